@@ -1,0 +1,7 @@
+"""The HTML5 tree. Only this package knows the parser engine, and it never imports Scrapy."""
+
+from scrapy_htmlq.dom.errors import HtmlqError, LimitError, SelectorError
+from scrapy_htmlq.dom.node import Node
+from scrapy_htmlq.dom.parsing import parse, parse_fragment
+
+__all__ = ["HtmlqError", "LimitError", "Node", "SelectorError", "parse", "parse_fragment"]

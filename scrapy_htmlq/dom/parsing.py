@@ -1,0 +1,30 @@
+"""From markup to a tree."""
+
+from __future__ import annotations
+
+import turbohtml
+
+from scrapy_htmlq.dom.node import Node
+from scrapy_htmlq.dom.tree import Tree
+
+
+def parse(
+    source: str | bytes,
+    *,
+    url: str | None = None,
+    encoding: str | None = None,
+    parser: str = "html5",
+) -> Node:
+    """Parse a page as a browser does and return its root."""
+    document = turbohtml.parse(source, encoding=encoding, allow_declarative_shadow_roots=False)
+    for template in document.select("template"):
+        for child in template.children:
+            if isinstance(child, turbohtml.DocumentFragment):
+                child.unwrap()
+    return Node(document, Tree(document, url=url, encoding=document.encoding or "utf-8"))
+
+
+def parse_fragment(source: str, context: str) -> Node:
+    """Parse markup as the content of a `context` element and return that element."""
+    element = turbohtml.parse_fragment(source, context)
+    return Node(element, Tree(element))

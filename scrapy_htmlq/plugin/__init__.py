@@ -1,0 +1,1 @@
+"""The glue between Scrapy and the tree."""
