@@ -1,0 +1,115 @@
+"""From a page's bytes to its text, by the browser's rules."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from functools import lru_cache
+from itertools import islice
+
+import turbohtml
+from turbohtml.detect import detect  # the import also registers the whatwg-* decoders
+
+_PRESCAN_BYTES = 1024
+_DETECTOR_BYTES = 1 << 20
+_META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
+# Confirming a late <meta> parses all that precedes it, which must stay cheap.
+_LATE_META_BYTES = 1 << 20
+_LATE_META_TAGS = 2_000
+
+# Python's nearest codec, where it has another name or its namesake is a smaller character set.
+_CODECS = {
+    "big5": "big5hkscs",
+    "euc-kr": "cp949",
+    "gbk": "gb18030",
+    "iso-8859-8-i": "iso8859-8",
+    "replacement": "utf-8",
+    "shift_jis": "cp932",
+    "windows-874": "cp874",
+    "x-mac-cyrillic": "mac-cyrillic",
+    "x-user-defined": "cp1252",
+}
+_LABELS = {
+    "big5hkscs": "big5",
+    "cp874": "windows-874",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "euc_jp": "euc-jp",
+    "euc_kr": "euc-kr",
+    "iso2022_jp": "iso-2022-jp",
+    "mac-cyrillic": "x-mac-cyrillic",
+    "mac-roman": "macintosh",
+    "utf-16-be": "utf-16be",
+    "utf-16-le": "utf-16le",
+    "utf-8-sig": "utf-8",
+}
+
+
+def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
+    """A page's text, and the name of a Python codec that also encodes.
+
+    A byte order mark decides, then the label, then a <meta>, then the bytes themselves. The label
+    is a web one or Python's name for one; any other is ignored, as in a browser.
+    """
+    label = web_encoding(transport_label) if transport_label else None
+    start = turbohtml.parse(body[: 3 if label else _PRESCAN_BYTES], encoding=label)
+    certain = start.encoding if start.encoding_confidence == "certain" else None
+    name = certain or _undeclared(body)
+    return body.decode(f"whatwg-{name}").removeprefix("\ufeff"), _codec(name)
+
+
+@lru_cache(maxsize=256)
+def web_encoding(label: str) -> str | None:
+    """The Encoding Standard's name for a web label or a Python codec, if it has one."""
+    try:
+        return turbohtml.parse(b"", encoding=label).encoding
+    except (LookupError, ValueError):
+        pass
+    try:
+        codec = codecs.lookup(label).name
+        return turbohtml.parse(b"", encoding=_LABELS.get(codec, codec)).encoding
+    except (LookupError, ValueError):
+        return None
+
+
+@lru_cache(maxsize=256)
+def codec_name(label: str) -> str:
+    """The Python codec for an encoding that a caller named. LookupError if there is none."""
+    if name := web_encoding(label):
+        return _codec(name)
+    try:
+        "a".encode(label)  # also refuses base64 and other codecs that are not for text
+    except (LookupError, ValueError):
+        raise LookupError(f"unknown encoding {label!r}") from None
+    return codecs.lookup(label).name
+
+
+@lru_cache
+def _codec(name: str) -> str:
+    return codecs.lookup(_CODECS.get(name.lower(), name)).name
+
+
+def _undeclared(body: bytes) -> str:
+    """The encoding of a page whose first kilobyte names none."""
+    guess = _guess(body)
+    for meta in islice(_META_CHARSET.finditer(body, 0, _LATE_META_BYTES), 4):
+        if detect(meta[0]).encoding == guess or body.count(b"<", 0, meta.end()) > _LATE_META_TAGS:
+            break
+        # Only the parser can tell an element from the same letters in a script or a comment.
+        start = turbohtml.parse(body[: meta.end()])
+        if start.encoding and start.encoding_confidence == "certain":
+            return start.encoding
+    return guess
+
+
+def _guess(body: bytes) -> str:
+    if len(body) > _DETECTOR_BYTES:
+        # The detector is slow, so it gets a sample that holds evidence and ends between characters.
+        first = None if body.isascii() else _NON_ASCII.search(body)
+        start = max(first.start() - _PRESCAN_BYTES, 0) if first else 0
+        sample = body[start : start + _DETECTOR_BYTES]
+        if start + _DETECTOR_BYTES < len(body):
+            sample = sample.rstrip(bytes(range(0x30, 0x100))) or sample
+        body = b" " * _PRESCAN_BYTES + sample
+    return detect(body).encoding or "windows-1252"
