@@ -2,16 +2,29 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
+
+from turbohtml import CData, Comment, Doctype, Document, Element, ProcessingInstruction, Text
+
+from scrapy_htmlq.dom.css import engine_css
+from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     import turbohtml
 
     from scrapy_htmlq.dom.tree import Tree
 
+Kind = Literal["document", "element", "text", "comment"]
+
+_KINDS: dict[type, Kind] = {Element: "element", Text: "text", CData: "text", Document: "document"}
+_COMMENTS = (Comment, ProcessingInstruction)
+_REPR_WIDTH = 40
+
 
 class Node:
-    """A place in an HTML5 tree."""
+    """A place in an HTML5 tree. It keeps its document alive."""
 
     __slots__ = ("_raw", "_tree")
 
@@ -21,17 +34,148 @@ class Node:
 
     def select(self, css: str) -> list[Node]:
         """The descendants that match, in document order."""
-        return [Node(raw, self._tree) for raw in self._raw.select(css)]
+        tree = self._tree
+        return [Node(raw, tree) for raw in self._raw.select(engine_css(css))]
 
     def select_first(self, css: str) -> Node | None:
-        """The first descendant that matches."""
-        raw = self._raw.select_one(css)
+        """The first descendant that matches, found without looking for the rest."""
+        raw = self._raw.select_one(engine_css(css))
         return None if raw is None else Node(raw, self._tree)
 
+    selectFirst = select_first
+
+    def matches(self, css: str) -> bool:
+        """Whether this node is an element that matches."""
+        return self._raw.matches(engine_css(css))
+
+    def closest(self, css: str) -> Node | None:
+        """The nearest element that matches, from this node up."""
+        raw = self._raw.closest(engine_css(css))
+        return None if raw is None else Node(raw, self._tree)
+
+    def xpath(self, expression: str, /, **variables: str | float | bool) -> Any:
+        """The value of an XPath 1.0 expression: a list of Nodes and strings, or a scalar."""
+        from scrapy_htmlq.dom.xpath import select
+
+        tree = self._tree
+        found = select(tree, self._raw, expression, variables)
+        if not isinstance(found, list):
+            return found
+        return [item if isinstance(item, str) else Node(item, tree) for item in found]
+
+    def kind(self) -> Kind:
+        """Which sort of node this is."""
+        return _KINDS.get(type(self._raw), "comment")
+
+    def tag(self) -> str:
+        """An element's name in lower case; "#document" for the root, "" for any other node."""
+        raw = self._raw
+        if type(raw) is Element:
+            return raw.tag.lower()
+        return "#document" if type(raw) is Document else ""
+
     def text(self) -> str:
-        """The text of all descendants, whitespace as written."""
-        return self._raw.text
+        """The text of all descendants, whitespace as written. Of a comment, its own text."""
+        raw = self._raw
+        return raw.text or (raw.data if isinstance(raw, _COMMENTS) else "")
+
+    def attr(self, name: str) -> str | None:
+        """An attribute's value as written; None if there is no such attribute."""
+        raw = self._raw
+        return raw.attr(name) if type(raw) is Element else None
+
+    def attrs(self) -> dict[str, str]:
+        """All attributes as written, in the page's order."""
+        raw = self._raw
+        if type(raw) is not Element:
+            return {}
+        return {name: raw.attr(name) or "" for name in raw.attrs}
+
+    def html(self) -> str:
+        """The node's content as markup."""
+        return self._raw.inner_html
 
     def outer_html(self) -> str:
-        """The node as markup."""
+        """The node and its content as markup."""
         return self._raw.html
+
+    def source_line(self) -> int | None:
+        """The line of an element's start tag, from 1; None if the page has no such tag."""
+        return self._tree.source_line(self._raw)
+
+    def url(self, attr: str = "href") -> str | None:
+        """An attribute as the absolute URL that a browser makes of it.
+
+        None if the attribute is missing or is not a URL.
+        """
+        reference = self.attr(attr)
+        if reference is None:
+            return None
+        tree = self._tree
+        return resolve(reference, tree.base_url(), tree.encoding)
+
+    def document_url(self) -> str | None:
+        """The address of the page, if it is known."""
+        return self._tree.url
+
+    def base_url(self) -> str | None:
+        """What the page's relative URLs start from: its `<base href>`, or else its address."""
+        return self._tree.base_url()
+
+    def parent(self) -> Node | None:
+        """The parent; None for the root."""
+        raw = self._raw.parent
+        return None if raw is None else Node(raw, self._tree)
+
+    def children(self) -> list[Node]:
+        """The child elements."""
+        tree = self._tree
+        return [Node(raw, tree) for raw in self._raw if type(raw) is Element]
+
+    def child_nodes(self) -> list[Node]:
+        """The child elements, texts and comments; `kind()` tells them apart."""
+        tree = self._tree
+        return [Node(raw, tree) for raw in self._raw if type(raw) is not Doctype]
+
+    def next_sibling(self) -> Node | None:
+        """The next element with the same parent."""
+        return self._first_element(self._raw.next_siblings)
+
+    def previous_sibling(self) -> Node | None:
+        """The previous element with the same parent."""
+        return self._first_element(self._raw.previous_siblings)
+
+    def _first_element(self, nodes: Iterable[turbohtml.Node]) -> Node | None:
+        for raw in nodes:
+            if type(raw) is Element:
+                return Node(raw, self._tree)
+        return None
+
+    def __eq__(self, other: object) -> bool:
+        return self._raw == other._raw if isinstance(other, Node) else NotImplemented
+
+    def __hash__(self) -> int:
+        return hash(self._raw)
+
+    def __copy__(self) -> Node:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Node:
+        # A Node is a read-only reference: a copied item points at the same place.
+        return self
+
+    def __str__(self) -> str:
+        return self._raw.html
+
+    def __repr__(self) -> str:
+        if self.kind() in ("text", "comment"):
+            return f"<Node {self.kind()} {_shorten(self.text())!r}>"
+        name = self.tag()
+        if identifier := self.attr("id"):
+            name += f"#{identifier}"
+        name = ".".join([name, *(self.attr("class") or "").split()])
+        return f"<Node {repr(_shorten(name))[1:-1]}>"
+
+
+def _shorten(text: str) -> str:
+    return text if len(text) <= _REPR_WIDTH else text[: _REPR_WIDTH - 3] + "..."

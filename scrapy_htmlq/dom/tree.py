@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import turbohtml
+import turbohtml
 
+from scrapy_htmlq.dom.urls import resolve
+
+if TYPE_CHECKING:
     from scrapy_htmlq.dom.mirror import Mirror
 
 
@@ -16,7 +18,7 @@ class Tree:
     It refers to no Node or Selector, so a dropped document is freed without the cycle collector.
     """
 
-    __slots__ = ("__weakref__", "encoding", "lines", "mirror", "root", "url")
+    __slots__ = ("__weakref__", "_base_url", "encoding", "lines", "mirror", "root", "url")
 
     def __init__(
         self,
@@ -32,7 +34,24 @@ class Tree:
         # The engine knows the lines only of what it parsed itself.
         self.lines = lines
         self.mirror: Mirror | None = None
+        self._base_url: str | None = ""  # not looked for yet
 
     def source_line(self, node: turbohtml.Node) -> int | None:
         """The line of an element's start tag; None for one that the parser implied."""
         return node.source_line if self.lines is None else self.lines.get(node)
+
+    def base_url(self) -> str | None:
+        """The URL of the first `<base href>` if that is usable, or else the document's own."""
+        if self._base_url == "":
+            self._base_url = self._declared_base() or self.url or None
+        return self._base_url
+
+    def _declared_base(self) -> str | None:
+        for base in self.root.iter_elements("base"):
+            href = base.attr("href")
+            if href is None or base.namespace is not turbohtml.Namespace.HTML:
+                continue
+            if base.closest("template") is None:
+                url = resolve(href, self.url, self.encoding)
+                return None if url is None or url.startswith(("data:", "javascript:")) else url
+        return None
