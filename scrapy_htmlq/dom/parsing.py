@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import turbohtml
 
-from scrapy_htmlq.dom.encoding import codec_name, decode
+from scrapy_htmlq.dom import bare_rows, engine
+from scrapy_htmlq.dom.encoding import codec_name, decode, web_encoding
+from scrapy_htmlq.dom.errors import LimitError
+from scrapy_htmlq.dom.limits import Budget, check_length
 from scrapy_htmlq.dom.node import Node
 from scrapy_htmlq.dom.tree import Tree
 
@@ -18,23 +21,29 @@ def parse(
     encoding: str | None = None,
     parser: str = "html5",
 ) -> Node:
-    """Parse a page as a browser does and return its root."""
-    if isinstance(source, str):
-        codec = codec_name(encoding or "utf-8")
-    else:
-        source, codec = decode(source, encoding)
-    document = turbohtml.parse(source, allow_declarative_shadow_roots=False)
-    for template in document.select("template"):
-        for child in template.children:
-            if isinstance(child, turbohtml.DocumentFragment):
-                child.unwrap()
-    return Node(document, Tree(document, url=url, encoding=codec))
+    """Parse a page as a browser does and return its root.
+
+    `encoding` stands for the charset of a Content-Type header: only a byte order mark outranks it.
+    For a str it only says how queries in the page's links are encoded.
+
+    Malformed markup never raises. A page that costs too much to parse raises LimitError.
+    """
+    _check_parser(parser)
+    text, codec = _read(source, encoding)
+    return _root(_build(text, parser, Budget(text)), url, codec)
 
 
-def parse_fragment(source: str, context: str) -> Node:
-    """Parse markup as the content of a `context` element and return that element."""
-    element = turbohtml.parse_fragment(source, context)
-    return Node(element, Tree(element))
+def parse_fragment(source: str, context: str, *, parser: str = "html5") -> Node:
+    """Parse markup as the content of a `context` element and return that element.
+
+    The context is a tag name such as "tr", or "svg path" or "math mi" for a foreign element.
+    """
+    _check_parser(parser)
+    if not isinstance(source, str):
+        raise TypeError(f"a fragment must be a str, not {type(source).__name__}")
+    check_length(source)
+    turbohtml.parse_fragment("", context)  # refuses an unknown context
+    return _root(_build(source, parser, Budget(source), context), None, "utf-8")
 
 
 def parse_response(
@@ -45,5 +54,92 @@ def parse_response(
     parser: str = "html5",
     xhtml: bool = False,
 ) -> Node:
-    """Parse the text of a response."""
-    return parse(text, url=url, encoding=encoding, parser=parser)
+    """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML."""
+    _check_parser(parser)
+    text, codec = _read(text, encoding)
+    budget = Budget(text)
+    if bare_rows.is_bare_rows(text):
+        tree = _build(bare_rows.wrap(text), parser, budget)
+        bare_rows.imply_table(tree)
+    else:
+        tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget)
+    return _root(tree, url, codec)
+
+
+def _check_parser(parser: str) -> None:
+    if parser not in PARSERS:
+        raise ValueError(f"unknown parser {parser!r}: use {' or '.join(map(repr, PARSERS))}")
+
+
+def _read(source: str | bytes, encoding: str | None) -> tuple[str, str]:
+    if not isinstance(source, str | bytes | bytearray):
+        raise TypeError(f"a page must be str or bytes, not {type(source).__name__}")
+    if not isinstance(encoding, str | None):
+        raise TypeError(f"encoding must be a str, not {type(encoding).__name__}")
+    check_length(source)
+    codec = codec_name(encoding or "utf-8")
+    if isinstance(source, str):
+        # A file read as UTF-8 keeps its byte order mark, which would push the head into the body.
+        return source.removeprefix("\ufeff"), codec
+    if encoding and not web_encoding(encoding):
+        return source.decode(codec, "replace"), codec
+    return decode(bytes(source), encoding)
+
+
+def _root(tree: Tree, url: str | None, codec: str) -> Node:
+    tree.url = url
+    tree.encoding = codec
+    return Node(tree.root, tree)
+
+
+def _build(text: str, parser: str, budget: Budget, context: str | None = None) -> Tree:
+    if parser == "html5lib" and (tree := _build_with_html5lib(text, context, budget)):
+        return tree
+    if context is None:
+        root: turbohtml.Document | turbohtml.Element | None = engine.parse_document(text, budget)
+    else:
+        root = engine.parse_in_context(text, context, budget)
+    if root is not None:
+        if not engine.is_near_cap(root):
+            return Tree(root)
+        if not engine.is_at_cap(root):
+            return _second_opinion(root, text, context, budget) or Tree(root)
+    del root
+    if tree := _build_with_html5lib(text, context, budget):
+        return tree
+    raise LimitError(
+        f"the page nests more than {engine.DEPTH_CAP} levels deep, "
+        "and html5lib, which parses such pages, fails on its markup"
+    )
+
+
+def _second_opinion(
+    root: turbohtml.Document | turbohtml.Element, text: str, context: str | None, budget: Budget
+) -> Tree | None:
+    """html5lib's tree, if the engine met its cap although its tree ends below it."""
+    if not engine.may_have_been_deeper(root, text):
+        return None
+    try:
+        return _build_with_html5lib(text, context, budget, min_depth=engine.DEPTH_CAP)
+    except LimitError:
+        return None
+
+
+def _build_with_html5lib(
+    text: str, context: str | None, budget: Budget, min_depth: int = 0
+) -> Tree | None:
+    from scrapy_htmlq.dom.html5lib_parser import Html5libFailure, build
+
+    element = None if context is None else turbohtml.parse_fragment("", context)
+    try:
+        built = build(text, element, budget)
+    except Html5libFailure:
+        return None
+    return Tree(built.root, lines=built.lines) if built.depth >= min_depth else None
+
+
+def _build_xhtml(text: str, budget: Budget) -> Tree | None:
+    from scrapy_htmlq.dom.xhtml import parse_xhtml
+
+    built = parse_xhtml(text, budget)
+    return built and Tree(built[0], lines=built[1])

@@ -1,0 +1,120 @@
+"""Parsing with the engine, kept clear of its depth cap.
+
+Past 512 levels the engine moves content out of its element and can turn quadratic, in one call
+that nothing can interrupt.
+"""
+
+from __future__ import annotations
+
+import re
+
+import turbohtml
+from turbohtml import Document, Element
+
+from scrapy_htmlq.dom.limits import Budget
+
+# The cap, less the levels that a path from the root does not count.
+DEPTH_CAP = 508
+
+# The worst page of this size costs about a second, so it needs no watching.
+_SMALL_TAGS = 5_000
+_SMALL_LENGTH = 2 * 2**20
+_CHUNK = re.compile(r"(?:[^<]{0,2048}+<?){64}")
+_SHADOW_ROOT = re.compile("shadowrootmode", re.IGNORECASE)
+_NEAR_CAP = turbohtml.XPath("/".join("*" * 100))
+_AT_CAP = turbohtml.XPath("/".join("*" * DEPTH_CAP))
+_FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()  # noqa: SIM905
+_MAX_REPAIRED_LENGTH = 2**20
+
+# Markup that puts a document's parser into the state in which a fragment's starts.
+_OPENERS = {
+    **dict.fromkeys(("table", "tbody", "thead", "tfoot", "tr", "colgroup"), "<table>"),
+    **{name: f"<{name}>" for name in ("svg", "math", "template")},
+    "html": "",
+}
+
+
+def parse_document(text: str, budget: Budget) -> Document | None:
+    """The engine's tree, or None if the page is too deep for the engine to finish."""
+    document = None
+    if not _is_small(text):
+        document = _parse_in_chunks(text, budget)
+        if document is None:
+            return None
+        # The incremental parser always hides declarative shadow roots.
+        if _SHADOW_ROOT.search(text):
+            if _AT_CAP(document):
+                return None
+            document = None
+            budget.reserve(budget.seconds())
+    if document is None:
+        document = turbohtml.parse(text, allow_declarative_shadow_roots=False)
+    _open_templates(document, budget)
+    return document
+
+
+def parse_in_context(text: str, context: str, budget: Budget) -> Element | None:
+    """The same for a fragment."""
+    if not _is_small(text):
+        # Fragments cannot be parsed in chunks, so a document stands in to show the cost.
+        opener = _OPENERS.get(context.lower().partition(" ")[0], "<body>")
+        if _parse_in_chunks(opener + text, budget) is None:
+            return None
+        budget.reserve(budget.seconds())
+    element = turbohtml.parse_fragment(text, context)
+    _open_templates(element, budget)
+    return element
+
+
+def is_near_cap(root: Document | Element) -> bool:
+    return bool(_NEAR_CAP(root))
+
+
+def is_at_cap(root: Document | Element) -> bool:
+    return bool(_AT_CAP(root))
+
+
+def may_have_been_deeper(root: Document | Element, text: str) -> bool:
+    """Whether a tree that ends below the cap may have met it on the way.
+
+    A template counts as two levels while it is parsed. And the repair of misnested formatting
+    lifts a block, leaving in it a copy of an element that began before it.
+    """
+    if root.select_one("template template"):
+        return True
+    if len(text) > _MAX_REPAIRED_LENGTH:
+        return False
+    for element in root.iter_elements(_FORMATTING):
+        parent = element.parent
+        if parent and parent.position and (element.position or (0, 0)) < parent.position:
+            return True
+    return False
+
+
+def _is_small(text: str) -> bool:
+    length = len(text)
+    return length <= 3 * _SMALL_TAGS or (length <= _SMALL_LENGTH and text.count("<") <= _SMALL_TAGS)
+
+
+def _parse_in_chunks(text: str, budget: Budget, *, patient: bool = False) -> Document | None:
+    parser = turbohtml.IncrementalParser()
+    for number, chunk in enumerate(_CHUNK.finditer(text)):
+        parser.feed(chunk[0])
+        budget.check()
+        # Falling behind a linear pace suggests the cap. Looking ends this parser, but if the page
+        # is deep it saves the budget for html5lib.
+        if not patient and budget.seconds() > 0.2 + number * 100e-6 + chunk.end() * 30e-9:
+            if _AT_CAP(parser.close()):
+                return None
+            del parser
+            return _parse_in_chunks(text, budget, patient=True)
+    return parser.close()
+
+
+def _open_templates(root: Document | Element, budget: Budget) -> None:
+    """Make each template's content its ordinary children."""
+    for template in list(root.iter_elements("template")):
+        for child in template.children:
+            if isinstance(child, turbohtml.DocumentFragment):
+                child.unwrap()
+        budget.step()
