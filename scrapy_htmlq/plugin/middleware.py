@@ -1,0 +1,44 @@
+"""The downloader middleware."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Self
+
+from scrapy import signals
+from scrapy.http import HtmlResponse
+
+from scrapy_htmlq.plugin.feeds import export_nodes_as_html
+from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
+from scrapy_htmlq.plugin.pipelines import track_item_responses
+from scrapy_htmlq.plugin.response import Html5Response, wrap
+
+if TYPE_CHECKING:
+    from scrapy import Request
+    from scrapy.crawler import Crawler
+    from scrapy.http import Response
+
+
+class Html5Middleware:
+    """Turns HTML responses into Html5Responses, and connects pipelines and feeds to them."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self.crawler = crawler
+        self.options = Options.from_settings(crawler.settings)
+        # A function is connected once, even if a project lists a subclass of this one too.
+        crawler.signals.connect(_connect_items, signals.spider_opened)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        if not isinstance(response, HtmlResponse) or isinstance(response, Html5Response):
+            return response
+        parser = self.options.parser_for(request)
+        self.crawler.stats.inc_value(f"htmlq/response_count/{parser}")
+        return response if parser == STOCK_PARSER else wrap(response, parser)
+
+
+def _connect_items(sender: Crawler) -> None:
+    track_item_responses(sender)
+    export_nodes_as_html(sender)

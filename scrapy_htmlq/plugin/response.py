@@ -1,0 +1,170 @@
+"""Responses that carry the HTML5 tree."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import TYPE_CHECKING, Any, cast
+from weakref import WeakKeyDictionary
+
+from scrapy.http import HtmlResponse, Response, TextResponse
+from scrapy.utils.python import global_object_name
+
+from scrapy_htmlq.dom import LimitError, Node
+from scrapy_htmlq.dom.parsing import PARSERS, parse_response
+from scrapy_htmlq.plugin.decoding import decode_body, is_xhtml
+from scrapy_htmlq.plugin.options import DEFAULT_PARSER
+from scrapy_htmlq.plugin.selector import Selector
+
+# What a response has worked out from its body. A wrapped or unpickled one starts without.
+_UNREAD = {
+    name: getattr(HtmlResponse(""), name)
+    for name in TextResponse.__slots__
+    if name.startswith("_cached_")
+}
+_OWN_CACHES = ("_decoded", "_parsed")
+
+
+class Html5Response(HtmlResponse):
+    """An HtmlResponse that is decoded and parsed as a browser does it, on first use."""
+
+    # No __slots__ and no need of __init__: this class mixes with other handlers' subclasses.
+    _parser = DEFAULT_PARSER
+    _from_cache = False
+    _decoded: tuple[str, str] | None = None
+    _parsed: Node | str | None = None
+    _foreign_class: type[HtmlResponse] | None = None
+
+    def __init__(self, *args: Any, parser: str = DEFAULT_PARSER, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self._parser = parser
+
+    @property
+    def document(self) -> Node:
+        """The root of the tree. Raises LimitError for a page past the parser's limits."""
+        if self._parsed is None:
+            self._parsed = _parse(self, self._parser)
+        return _root(self._parsed)
+
+    def select(self, css: str) -> list[Node]:
+        """The elements that match, in document order."""
+        return self.document.select(css)
+
+    def select_first(self, css: str) -> Node | None:
+        """The first element that matches."""
+        return self.document.select_first(css)
+
+    selectFirst = select_first
+
+    @property
+    def selector(self) -> Selector:
+        if self._cached_selector is None:
+            self._cached_selector = Selector.of_response(self)
+        return cast("Selector", self._cached_selector)
+
+    @property
+    def text(self) -> str:
+        return (self._decoded or self._decode())[0]
+
+    @property
+    def encoding(self) -> str:
+        return (self._decoded or self._decode())[1]
+
+    def _decode(self) -> tuple[str, str]:
+        self._decoded = decode_body(self, from_cache=self._from_cache)
+        return self._decoded
+
+    if not TYPE_CHECKING:  # Scrapy's overloads describe it
+
+        def replace(self, *args, **kwargs):
+            """A new response with a tree of its own, from the same parser."""
+            response = super().replace(*args, **kwargs)
+            if isinstance(response, Html5Response) and "parser" not in kwargs:
+                response._parser = self._parser
+            return response
+
+    def to_dict(self) -> dict[str, Any]:
+        data = super().to_dict()
+        if self._foreign_class:  # the mixed class has no import path
+            return data | {"_class": global_object_name(self._foreign_class)}
+        return data if self._parser == DEFAULT_PARSER else data | {"parser": self._parser}
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unread, (self._foreign_class or type(self),), _state(self)
+
+
+def wrap(response: HtmlResponse, parser: str = DEFAULT_PARSER) -> Html5Response:
+    """The same response as an Html5Response, still an instance of its own class.
+
+    Unlike `replace(cls=...)`, this neither reads the body nor copies the headers.
+    """
+    wrapped = _unread(type(response))
+    attributes, slots = _state(response)
+    vars(wrapped).update(attributes, _parser=parser, _from_cache="cached" in response.flags)
+    for name, value in slots.items():
+        setattr(wrapped, name, value)
+    return wrapped
+
+
+_documents: WeakKeyDictionary[Response, Node | str] = WeakKeyDictionary()
+
+
+def document(response: Response) -> Node:
+    """The root Node of any text response, parsed once."""
+    if isinstance(response, Html5Response):
+        return response.document
+    if not isinstance(response, TextResponse):
+        raise TypeError(f"document() needs a text response, not {type(response).__name__}")
+    if response not in _documents:
+        parser = response.request.meta.get("htmlq_parser") if response.request else None
+        _documents[response] = _parse(response, parser if parser in PARSERS else DEFAULT_PARSER)
+    return _root(_documents[response])
+
+
+def _parse(response: TextResponse, parser: str) -> Node | str:
+    """The root, or the reason for refusing the page.
+
+    A refusal can take seconds, so it is kept too; as text, since a traceback holds the response.
+    """
+    try:
+        return parse_response(
+            response.text,
+            url=response.url,
+            encoding=response.encoding,
+            parser=parser,
+            xhtml=is_xhtml(response),
+        )
+    except LimitError as error:
+        return f"{response.url}: {error}"
+
+
+def _root(parsed: Node | str) -> Node:
+    if isinstance(parsed, str):
+        raise LimitError(parsed)
+    return parsed
+
+
+def _state(response: HtmlResponse) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A response's attributes and slots, without what it has worked out from its body."""
+    attributes, slots = cast("tuple[Any, Any]", object.__getstate__(response))
+    return (
+        {name: value for name, value in (attributes or {}).items() if name not in _OWN_CACHES},
+        {name: value for name, value in slots.items() if name not in _UNREAD},
+    )
+
+
+def _unread(original: type) -> Html5Response:
+    """A blank response, to be filled with the `_state` of an `original`."""
+    cls = _html5_class(original)
+    response = cls.__new__(cls)
+    for name, value in _UNREAD.items():
+        setattr(response, name, value)
+    return response
+
+
+@cache
+def _html5_class(original: type) -> type[Html5Response]:
+    if issubclass(original, Html5Response):
+        return original
+    if original is HtmlResponse:
+        return Html5Response
+    return type(original.__name__, (original, Html5Response), {"_foreign_class": original})
