@@ -1,0 +1,167 @@
+"""A node-for-node `lxml.html` copy of a tree.
+
+It is built through lxml's API, because parsing serialised HTML would apply lxml's rules again.
+"""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
+from html import escape
+from typing import Any
+
+import turbohtml
+from lxml import etree, html
+from turbohtml import CData, Doctype, Element, ProcessingInstruction, Text
+
+from scrapy_htmlq.dom.forms import FormElement
+from scrapy_htmlq.dom.tree import Tree
+from scrapy_htmlq.dom.xpath.wrappers import Wrappers, implied_wrappers
+
+_TEXT_CARRIER = "htmlq-text"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def _html_parser() -> Any:
+    """A parser that gives `lxml.html` classes without calling into Python for each element."""
+
+    lookup = etree.ElementNamespaceClassLookup(
+        etree.ElementDefaultClassLookup(
+            element=html.HtmlElement,
+            comment=html.HtmlComment,
+            pi=html.HtmlProcessingInstruction,
+        )
+    )
+    classes = lookup.get_namespace(None)
+    classes["form"] = FormElement
+    for tag in ("input", "label", "select", "textarea"):
+        classes[tag] = getattr(html, f"{tag.capitalize()}Element")
+    parser = etree.HTMLParser(encoding="utf-8", huge_tree=True)
+    parser.set_element_class_lookup(lookup)
+    return parser
+
+
+_PARSER = _html_parser()
+
+
+class Mirror:
+    """The copy, and the way between its nodes and the tree's. lxml has no nodes for text."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._originals: dict[Any, turbohtml.Node] = {}
+        top = tree.root if isinstance(tree.root, Element) else tree.root.root
+        assert top is not None
+        self.root = self._copy_subtree(top)
+        for node in reversed(list(top.previous_siblings)):
+            if not isinstance(node, Doctype):
+                self.root.addprevious(self._copy_leaf(node))
+        for node in reversed(list(top.next_siblings)):
+            self.root.addnext(self._copy_leaf(node))
+        if url := tree.base_url():
+            self.root.getroottree().docinfo.URL = _SURROGATE.sub("\ufffd", url)
+        self._implied = implied_wrappers(tree)
+
+    @cached_property
+    def wrappers(self) -> Wrappers:
+        return Wrappers(map(self.copy_of, self._implied))
+
+    @cached_property
+    def _copies(self) -> dict[turbohtml.Node, Any]:
+        return {original: copy for copy, original in self._originals.items()}
+
+    def original_of(self, copy: Any) -> turbohtml.Node | None:
+        return self._originals.get(copy)
+
+    def copy_of(self, original: turbohtml.Node) -> Any:
+        if original not in self._copies:  # it was dropped before the copy was made
+            top = [original, *original.ancestors][-1]
+            if isinstance(top, Element):
+                self._copy_subtree(top)
+            else:
+                self._copy_leaf(top)
+            del self._copies
+        return self._copies[original]
+
+    def _copy_subtree(self, top: Element) -> Any:
+        originals, sub_element = self._originals, etree.SubElement
+        root = _element_apart(top)
+        originals[root] = top
+        has_carriers = False
+        pending = [(top, root)]
+        while pending:
+            original, parent = pending.pop()
+            last: Any = None
+            for child in original.children:
+                if type(child) is Element:
+                    attributes: Any = child.attrs.copy()
+                    try:
+                        for name, value in attributes.items():
+                            if type(value) is not str:  # the engine splits class and its kin
+                                attributes[name] = child.attr(name)
+                            elif name[0] == "{":  # lxml would read a namespace into it
+                                raise ValueError(name)
+                        last = sub_element(parent, child.tag, attributes)
+                    except ValueError:
+                        parent.append(last := _element_apart(child))
+                    originals[last] = child
+                    pending.append((child, last))
+                elif type(child) is Text or type(child) is CData:
+                    try:
+                        if last is None:
+                            parent.text = child.data
+                        else:
+                            last.tail = child.data
+                    except ValueError:
+                        parent.append(last := _text_carrier(child.data))
+                        has_carriers = True
+                else:
+                    parent.append(last := self._copy_leaf(child))
+        if has_carriers:
+            etree.strip_tags(root, _TEXT_CARRIER)
+        return root
+
+    def _copy_leaf(self, original: Any) -> Any:
+        try:
+            if isinstance(original, ProcessingInstruction):
+                copy = html.HtmlProcessingInstruction(original.target, original.data)
+            else:
+                copy = html.HtmlComment("")
+                copy.text = original.data  # the constructor refuses "--"
+        except ValueError:
+            copy = _parsed(original.html)
+        self._originals[copy] = original
+        return copy
+
+
+# lxml's API refuses control characters and some names, which its HTML parser lets through.
+
+
+def _parsed(markup: str) -> Any:
+    source = _SURROGATE.sub("\ufffd", f"<body><span>{markup}").encode()
+    return etree.fromstring(source, _PARSER)[0][0][0]
+
+
+def _escaped(text: str) -> str:
+    return escape(text).replace("\r", "&#13;")
+
+
+def _text_carrier(text: str) -> Any:
+    return _parsed(f"<{_TEXT_CARRIER}>{_escaped(text)}")
+
+
+def _element_apart(original: Element) -> Any:
+    """A childless copy that is the root of a document of its own."""
+    attributes = {name: original.attr(name) or "" for name in original.attrs}
+    if not any(name.startswith("{") for name in attributes):
+        with suppress(ValueError):
+            return _PARSER.makeelement(original.tag, attributes)
+    written = "".join(f' {name}="{_escaped(value)}"' for name, value in attributes.items())
+    try:
+        _PARSER.makeelement(original.tag)
+    except ValueError:
+        return deepcopy(_parsed(f"<{original.tag}{written}>"))
+    element = _parsed(f"<span{written}>")
+    element.tag = original.tag
+    return deepcopy(element)  # which also gets the class for its new name

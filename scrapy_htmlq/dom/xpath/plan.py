@@ -1,0 +1,94 @@
+"""An expression, prepared once for all the trees that it will run on."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import turbohtml
+
+from scrapy_htmlq.dom.xpath import rewrite
+from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, Kind, engine_is_exact
+from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
+from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
+from scrapy_htmlq.dom.xpath.seeds import seed
+from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
+
+_KINDS = {str: Kind.STRING, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}
+
+
+def _regex_test(_call: object, subject: str, pattern: str, flags: str) -> bool:
+    # Python's dialect, as in lxml; the engine has one of its own.
+    return re.search(pattern, subject, re.IGNORECASE if "i" in flags else 0) is not None
+
+
+REGEX_FUNCTIONS: dict[tuple[str | None, str], Any] = {(None, REGEX_TEST): _regex_test}
+
+
+class EngineQuery:
+    """The form of an expression that the engine answers exactly as lxml would."""
+
+    __slots__ = ("_seeded", "_seeds", "is_absolute", "rows", "run", "uses_regex")
+
+    def __init__(self, expr: Expr, rows: RowQuery | None) -> None:
+        parts = walk(expr)
+        self.is_absolute = any(isinstance(part, Root) for part in parts)
+        self.uses_regex = any(isinstance(part, Call) and part.name == REGEX_TEST for part in parts)
+        self.rows = rows
+        self.run: Callable[..., Any] = self._compile(expr)
+        seeded, seeds = seed(expr)
+        self._seeded = self._compile(seeded) if seeds else self.run
+        self._seeds = tuple(seeds.items())
+
+    def _compile(self, expr: Expr) -> Callable[..., Any]:
+        return turbohtml.XPath(str(expr), extensions=REGEX_FUNCTIONS if self.uses_regex else None)
+
+    def run_on_root(
+        self, root: turbohtml.Node, document: turbohtml.Node, variables: Mapping[str, Any]
+    ) -> Any:
+        """Faster than `run`, where `root` is the document or its `html` element."""
+        seeds = {name: document.select(css) for name, css in self._seeds}
+        return self._seeded(root, **seeds, **variables)
+
+
+class Plan:
+    """`engine` is None where only lxml can answer, and `expr` where only lxml can read it."""
+
+    __slots__ = ("engine", "expr", "rows", "source", "text")
+
+    def __init__(self, source: str, as_parsel: bool, kinds: Mapping[str, Kind | None]) -> None:
+        self.source = self.text = source
+        self.expr: Expr | None = None
+        self.rows: RowQuery | None = None
+        self.engine: EngineQuery | None = None
+        # The engine raises ValueError for an expression that is nested too deeply.
+        with suppress(Unparsed, RecursionError, ValueError):
+            self._prepare(as_parsel, kinds)
+
+    def _prepare(self, as_parsel: bool, kinds: Mapping[str, Kind | None]) -> None:
+        written = parse(self.source)
+        expr = rewrite.stop_at_first(written)
+        if as_parsel:
+            expr = rewrite.match_svg_names_in_either_case(expr)
+            self.rows = see_through(expr)
+        if expr != written:
+            self.text = str(expr)
+        self.expr = expr
+        expr = rewrite.inline_functions(expr)
+        if engine_is_exact(expr, kinds):
+            expr = rewrite.hide_document(expr) if as_parsel else expr
+            self.engine = EngineQuery(expr, self.rows and see_through(expr))
+
+
+def plan_for(source: str, variables: Mapping[str, Any], *, as_parsel: bool) -> Plan:
+    """With `as_parsel`, queries written for lxml's tree keep matching."""
+    kinds = [(name, _KINDS.get(type(value))) for name, value in variables.items()]
+    return _plan(source, as_parsel, *kinds)
+
+
+@lru_cache(maxsize=4096)
+def _plan(source: str, as_parsel: bool, *kinds: tuple[str, Kind | None]) -> Plan:
+    return Plan(source, as_parsel, dict(kinds))

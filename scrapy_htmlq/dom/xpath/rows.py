@@ -1,0 +1,205 @@
+"""Steps to table rows see through a `tbody` that the parser implied.
+
+lxml's parser adds no `tbody`, so selectors written for it say `table/tr`. Such a step must count
+and filter the rows as if the wrapper were not there, for one table at a time. XPath 1.0 cannot
+say that in the middle of a path, so the step becomes a call, `htmlq-rows(tables, number)`, that
+runs one of two expressions on each node: the step as written, or its see-through form.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import reduce
+
+from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS, is_index, is_positional
+from scrapy_htmlq.dom.xpath.parser import parse
+from scrapy_htmlq.dom.xpath.syntax import (
+    ANYWHERE,
+    ROOT,
+    SELF,
+    Binary,
+    Call,
+    Expr,
+    Filter,
+    Number,
+    Path,
+    Root,
+    Step,
+    Variable,
+    conjuncts,
+    map_operands,
+    map_predicates,
+    single_step,
+    walk,
+)
+
+# A table is implied only around a bare fragment of rows.
+WRAPPER_TAGS = ("tbody", "colgroup", "table")
+PLAIN_CONTEXTS = Variable("htmlq_contexts")
+
+_ROW_TAGS = ("tr", "col")
+_SIBLING_AXES = ("following-sibling", "preceding-sibling")
+_DOWNWARD_AXES = ("attribute", "child", "descendant", "descendant-or-self", "self")
+_IS_WRAPPER = parse(f"({' or '.join(f'self::{tag}' for tag in WRAPPER_TAGS)}) and {IS_IMPLIED}()")
+_IS_NO_WRAPPER = Call("not", (_IS_WRAPPER,))
+_POSITION_FROM_END = parse("last() + 1 - position()")
+
+
+@dataclass(frozen=True)
+class RowSteps:
+    """A step to rows, with the sibling and parent steps that follow it."""
+
+    goes_sideways: bool
+    see_through: str
+    # Runs on PLAIN_CONTEXTS. None after an earlier step has already seen through.
+    as_written: str | None
+
+
+@dataclass(frozen=True)
+class RowQuery:
+    text: str
+    steps: tuple[RowSteps, ...]
+    # Only wrappers below the context node can change the result.
+    stays_inside: bool
+
+
+def see_through(expr: Expr) -> RowQuery | None:
+    """The form of `expr` for a tree with implied wrappers; None if they cannot matter to it."""
+    rewriter = _Rewriter()
+    text = str(rewriter.rewrite(expr))
+    return RowQuery(text, tuple(rewriter.found), _stays_inside(expr)) if rewriter.found else None
+
+
+class _Rewriter:
+    def __init__(self) -> None:
+        self.found: list[RowSteps] = []
+
+    def rewrite(self, expr: Expr, among_rows: bool = False) -> Expr:
+        """With `among_rows`, the context node was itself reached by seeing through."""
+        expr = map_operands(expr, lambda operand: self.rewrite(operand, among_rows))
+        match expr:
+            case Filter(nodes, predicates):
+                return Filter(nodes, tuple(map(self.rewrite, predicates)))
+            case Path(None, (first, *rest)) if among_rows and _stays_among_rows(first):
+                return self._path(self._transparent(first), rest)
+            case Path(start, steps):
+                return self._path(start, list(steps))
+        return expr
+
+    def _path(self, start: Expr | None, ahead: list[Step]) -> Expr:
+        behind: list[Step] = []
+        while ahead:
+            step = ahead.pop(0)
+            contexts = _contexts_of_row_step(start, behind, step)
+            if contexts is None:
+                behind.append(map_predicates(step, self.rewrite))
+                continue
+            run = [step]
+            while ahead and run[-1].axis != "parent" and _continues_run(ahead[0]):
+                run.append(ahead.pop(0))
+            start, behind = self._run(contexts, run), []
+        return Path(start, tuple(behind)) if behind or start is None else start
+
+    def _run(self, contexts: Expr, run: list[Step]) -> Expr:
+        first, *rest = run
+        seen = self._transparent(first)
+        for step in rest:
+            seen = self._call(seen, RowSteps(True, str(self._transparent(step)), None))
+        written = Path(PLAIN_CONTEXTS, tuple(map_predicates(step, self.rewrite) for step in run))
+        return self._call(contexts, RowSteps(first.axis != "child", str(seen), str(written)))
+
+    def _call(self, contexts: Expr, steps: RowSteps) -> Expr:
+        self.found.append(steps)
+        return Call(ROW_STEPS, (contexts, Number(str(len(self.found) - 1))))
+
+    def _transparent(self, step: Step) -> Expr:
+        """The step from one node, as it would go if no wrapper were there."""
+        if step.axis == "parent":
+            parent = Step("ancestor", "*", (_IS_NO_WRAPPER, Number("1")))
+            test = map_predicates(Step("self", step.test, step.predicates), self.rewrite)
+            return Path(None, (parent, test))
+        predicates = [self.rewrite(predicate, among_rows=True) for predicate in step.predicates]
+        if step.axis == "preceding-sibling":
+            predicates = [_counted_backwards(predicate) for predicate in predicates]
+        routes: list[Expr] = [Path(None, route) for route in _routes(step)]
+        nodes = reduce(lambda left, right: Binary("|", left, right), routes)
+        return Filter(nodes, tuple(predicates)) if predicates else nodes
+
+
+def _routes(step: Step) -> list[tuple[Step, ...]]:
+    """The ways to a step's nodes: straight, out of a wrapper, and into one."""
+    may_be_wrapper = step.test in ("*", "node()", *WRAPPER_TAGS)
+    tests = (_IS_NO_WRAPPER,) if may_be_wrapper else ()
+    straight, inner = Step(step.axis, step.test, tests), Step("child", step.test, tests)
+    into = _wrappers(step.axis)
+    if step.axis == "child":
+        return [(straight,), (into, inner), (into, into, inner)]
+    out = _wrappers("parent")
+    return [(straight,), (into, inner), (out, straight), (out, into, inner)]
+
+
+def _wrappers(axis: str) -> Step:
+    return Step(axis, "*", (_IS_WRAPPER,))
+
+
+def _counted_backwards(predicate: Expr) -> Expr:
+    def mirror(expr: Expr) -> Expr:
+        return _POSITION_FROM_END if expr == Call("position") else map_operands(expr, mirror)
+
+    return mirror(Binary("=", Call("position"), predicate) if is_index(predicate) else predicate)
+
+
+def _contexts_of_row_step(start: Expr | None, behind: list[Step], step: Step) -> Expr | None:
+    """The elements that `step` starts from, if it is a step that has to see through."""
+    if step.axis not in ("child", *_SIBLING_AXES) or (start == ROOT and not behind):
+        return None
+    if behind and behind[-1] == ANYWHERE and step.axis == "child":
+        # "//tr" finds every row as it is, but "//tr[2]" counts within each parent.
+        if step.test not in _ROW_TAGS or not any(map(is_positional, step.predicates)):
+            return None
+        has_rows = Binary("or", parse(step.test), Path(None, (_wrappers("child"),)))
+        return Path(start, (*behind[:-1], Step("descendant-or-self", "*", (has_rows,))))
+    on_element = not behind or behind[-1].tests_name or behind[-1] == SELF
+    if (_names_rows(step) and (on_element or step.axis == "child")) or (
+        on_element and step.axis == "child" and _needs_attribute(step)
+    ):
+        return Path(start, (*behind, Step("self", "*")))
+    return None
+
+
+def _tests(step: Step) -> list[Expr]:
+    return [test for predicate in step.predicates for test in conjuncts(predicate)]
+
+
+def _names_rows(step: Step) -> bool:
+    if step.test != "*":
+        return step.test in _ROW_TAGS
+    return any(single_step(test) == Step("self", tag) for test in _tests(step) for tag in _ROW_TAGS)
+
+
+def _needs_attribute(step: Step) -> bool:
+    """Whether this is a step such as `> .row`, which no implied element can match."""
+    for test in _tests(step) if step.test == "*" else ():
+        subject = single_step(
+            test.left if isinstance(test, Binary) and test.operator == "=" else test
+        )
+        if subject and subject.axis == "attribute":
+            return True
+    return False
+
+
+def _stays_among_rows(step: Step) -> bool:
+    return step.axis in ("parent", *_SIBLING_AXES)
+
+
+def _continues_run(step: Step) -> bool:
+    return step.axis == "parent" or (step.axis in _SIBLING_AXES and step.tests_name)
+
+
+def _stays_inside(expr: Expr) -> bool:
+    for part in walk(expr):
+        if isinstance(part, Root):
+            return False
+        if isinstance(part, Path) and any(step.axis not in _DOWNWARD_AXES for step in part.steps):
+            return False
+    return True

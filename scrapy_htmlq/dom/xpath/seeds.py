@@ -1,0 +1,90 @@
+"""Start searches of the whole document from the engine's CSS index.
+
+Its XPath walks every node for `//a`, while its CSS has the `a` elements at hand. So
+`//a[test]/@href` runs as `$seed[test]/@href`. The CSS only narrows: the predicates still decide.
+"""
+
+from __future__ import annotations
+
+import re
+
+from scrapy_htmlq.dom.svg_names import SVG_ELEMENTS
+from scrapy_htmlq.dom.xpath.analysis import is_positional
+from scrapy_htmlq.dom.xpath.parser import parse
+from scrapy_htmlq.dom.xpath.syntax import (
+    ANYWHERE,
+    ROOT,
+    Binary,
+    Call,
+    Expr,
+    Filter,
+    Literal,
+    Path,
+    Step,
+    Variable,
+    conjuncts,
+    map_operands,
+    single_step,
+)
+
+_PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]*")
+_PLAIN_VALUE = re.compile(r"[\w\-:./# ]+", re.ASCII)
+_PADDED_CLASS = re.compile(r" ([A-Za-z_][\w-]*) ", re.ASCII)
+_CLASS_LIST = parse("concat(' ', normalize-space(@class), ' ')")
+
+
+def seed(expr: Expr) -> tuple[Expr, dict[str, str]]:
+    """For a query on the document's root: the expression, and the CSS for its new variables."""
+    seeds: dict[str, str] = {}
+
+    def plant(part: Expr) -> Expr:
+        steps = _search_steps(part)
+        if not steps or (css := _css(steps[0])) is None:
+            return map_operands(part, plant)
+        variable = Variable(f"htmlq_seed{len(seeds)}")
+        seeds[variable.name] = css
+        found = Filter(variable, steps[0].predicates) if steps[0].predicates else variable
+        return Path(found, steps[1:]) if steps[1:] else found
+
+    return plant(expr), seeds
+
+
+def _search_steps(expr: Expr) -> tuple[Step, ...]:
+    """The steps of a path from the one that tries every element on."""
+    if isinstance(expr, Path):
+        first, *rest = expr.steps
+        if expr.start == ROOT and first == ANYWHERE and rest and rest[0].axis == "child":
+            return tuple(rest)
+        if expr.start is None and first.axis == "descendant-or-self":
+            return expr.steps
+    return ()
+
+
+def _css(step: Step) -> str | None:
+    if any(map(is_positional, step.predicates)):
+        return None
+    tests = [test for predicate in step.predicates for test in conjuncts(predicate)]
+    # The last is the most telling of those that cssselect writes for a class.
+    narrowing = next(filter(None, map(_attribute_css, reversed(tests))), "")
+    if step.test == "*":
+        return narrowing or None
+    if _PLAIN_NAME.fullmatch(step.test) and step.test not in SVG_ELEMENTS:
+        return step.test + narrowing
+    return None
+
+
+def _attribute_css(test: Expr) -> str | None:
+    match test:
+        case Call("contains", (subject, Literal(value))) if subject == _CLASS_LIST:
+            padded = _PADDED_CLASS.fullmatch(value)
+            return f".{padded[1]}" if padded else None
+        case Call("contains" | "starts-with", (subject, Literal(value))):
+            operator = "*="
+        case Binary("=", subject, Literal(value)):
+            operator = "="
+        case _:
+            return None
+    step = single_step(subject)
+    if step and step.axis == "attribute" and _PLAIN_NAME.fullmatch(step.test):
+        return f'[{step.test}{operator}"{value}"]' if _PLAIN_VALUE.fullmatch(value) else None
+    return None

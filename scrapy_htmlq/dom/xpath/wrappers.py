@@ -1,0 +1,80 @@
+"""Run a see-through query. The engine's elements and lxml's have the same `xpath` method."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import turbohtml
+
+from scrapy_htmlq.dom.tree import Tree
+from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS
+from scrapy_htmlq.dom.xpath.plan import REGEX_FUNCTIONS
+from scrapy_htmlq.dom.xpath.rows import PLAIN_CONTEXTS, WRAPPER_TAGS, RowQuery, RowSteps
+
+
+def implied_wrappers(tree: Tree) -> list[turbohtml.Element]:
+    found = (element for tag in WRAPPER_TAGS for element in tree.root.select(tag))
+    return [element for element in found if tree.source_line(element) is None]
+
+
+class Wrappers:
+    """The implied `tbody` elements and their kin in one tree, and the elements around them."""
+
+    def __init__(self, elements: Iterable[Any]) -> None:
+        self.parent_of = {element: parent for element in elements for parent in element.xpath("..")}
+        self.parents = set(self.parent_of.values())
+        self.siblings = {child for parent in self.parents for child in parent.xpath("*")}
+        self.ancestors: set[Any] = set()
+        for element in self.parents:
+            while element is not None and element not in self.ancestors:
+                self.ancestors.add(element)
+                element = next(iter(element.xpath("parent::*")), None)
+
+    def matter_to(self, query: RowQuery, context: Any) -> bool:
+        return context in self.ancestors if query.stays_inside else bool(self.parents)
+
+
+class RowEvaluation:
+    """One run of a query, with the functions that its text calls."""
+
+    def __init__(self, query: RowQuery, wrappers: Wrappers, xpath: Callable[..., Any]) -> None:
+        self._query = query
+        self._wrappers = wrappers
+        self._xpath = xpath
+
+    def run(self, context: Any) -> Any:
+        return self._evaluate(self._query.text, context)
+
+    def _evaluate(self, text: str, context: Any, **variables: Any) -> Any:
+        functions = {(None, IS_IMPLIED): self._is_implied, (None, ROW_STEPS): self._row_steps}
+        return self._xpath(context, text, extensions=REGEX_FUNCTIONS | functions, **variables)
+
+    def _is_implied(self, call: Any) -> bool:
+        return call.context_node in self._wrappers.parent_of
+
+    def _row_steps(self, _call: Any, contexts: list[Any], number: float) -> list[Any]:
+        steps = self._query.steps[int(number)]
+        seeing, plain = self._split(steps, contexts)
+        parts = [self._evaluate(steps.see_through, context) for context in seeing]
+        if plain and steps.as_written:
+            parts.append(self._evaluate(steps.as_written, plain[0], **{PLAIN_CONTEXTS.name: plain}))
+        found = list(dict.fromkeys(element for part in parts for element in part))
+        if len(parts) > 1 and found:
+            return list(found[0].xpath("$found/self::*", found=found))  # in document order
+        return found
+
+    def _split(self, steps: RowSteps, contexts: list[Any]) -> tuple[list[Any], list[Any]]:
+        """The contexts that see through, and those that take the steps as written."""
+        if steps.as_written is None:
+            return contexts, []
+        wrappers = self._wrappers
+        if steps.goes_sideways:
+            near = wrappers.siblings
+        else:
+            near = wrappers.parents
+            # A table speaks for its wrappers, or rows would be counted in two ways at once.
+            present = set(contexts)
+            contexts = [node for node in contexts if wrappers.parent_of.get(node) not in present]
+        seeing = [node for node in contexts if node in near]
+        return seeing, [node for node in contexts if node not in near]

@@ -1,0 +1,225 @@
+"""Scrapy's Selector, over the HTML5 tree."""
+
+from __future__ import annotations
+
+import warnings
+import weakref
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
+
+import parsel
+import scrapy.selector
+from parsel.selector import CannotDropElementWithoutParent
+from scrapy.http import HtmlResponse, TextResponse
+from scrapy.utils.python import to_unicode
+
+from scrapy_htmlq.dom.page import Page
+from scrapy_htmlq.dom.parsing import parse_response
+from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
+
+if TYPE_CHECKING:
+    from scrapy.selector.unified import SelectorType
+
+    from scrapy_htmlq.plugin.response import Html5Response
+
+_NOT_SET = object()
+_NO_VARIABLES: Mapping[str, Any] = {}
+_SCALARS = (str, float, bool, tuple)
+_new = object.__new__
+
+
+@lru_cache(maxsize=4096)
+def _xpath_plan(query: str) -> Plan:
+    return plan_for(query, _NO_VARIABLES, as_parsel=True)
+
+
+@lru_cache(maxsize=4096)
+def _css_plan(query: str) -> Plan:
+    return _xpath_plan(parsel.css2xpath(query))
+
+
+class SelectorList(scrapy.selector.SelectorList):
+    """Scrapy's SelectorList, without its general flattening of results."""
+
+    def xpath(
+        self, xpath: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any
+    ) -> SelectorList:
+        found = self.__class__()
+        for selector in self:
+            found += selector.xpath(xpath, namespaces, **kwargs)
+        return found
+
+    def css(self, query: str) -> SelectorList:
+        found = self.__class__()
+        for selector in self:
+            found += selector.css(query)
+        return found
+
+
+class Selector(scrapy.selector.Selector):
+    """A drop-in for `scrapy.Selector` that reads HTML as a browser does.
+
+    XML, JSON and an lxml `root=` are handled by Scrapy's own code.
+    """
+
+    # `_page` is None unless `_value` is a node of an HTML5 tree; a string result has none.
+    __slots__ = ("_page", "_response", "_value")
+    _page: Page | None
+    _value: Any
+    _response: Any
+    selectorlist_cls = SelectorList
+
+    def __init__(
+        self,
+        response: TextResponse | None = None,
+        text: str | None = None,
+        type: SelectorType | None = None,
+        root: Any = _NOT_SET,
+        **kwargs: Any,
+    ) -> None:
+        page = _html5_page(response, text, type, kwargs)
+        if page is None:
+            given = {} if root is _NOT_SET else {"root": root}
+            super().__init__(response, text, type, **given, **kwargs)
+            return
+        if root is not _NOT_SET:
+            warnings.warn("Selector got both text and root, root is being ignored.", stacklevel=2)
+        kwargs.pop("body", None)
+        super().__init__(root="", type="html", **kwargs)
+        self._page, self._value = page, page.root
+        self.response = response
+
+    @classmethod
+    def of_response(cls, response: Html5Response) -> Self:
+        """A response's own selector. It holds the response weakly, so the two form no cycle."""
+        selector = _new(cls)
+        selector._page = page = Page(response.document, response.text)
+        selector._value = page.root
+        selector._expr = None
+        selector._response = weakref.ref(response)
+        selector.type = "html"
+        selector.namespaces = dict(cls._default_namespaces)
+        return selector
+
+    @property
+    def response(self) -> Any:
+        response = getattr(self, "_response", None)
+        return response() if isinstance(response, weakref.ref) else response
+
+    @response.setter
+    def response(self, response: Any) -> None:
+        self._response = response
+
+    @property
+    def root(self) -> Any:
+        """The `lxml.html` element. The first use copies the tree, and the copy then answers."""
+        return self._value if self._page is None else self._page.as_lxml(self._value)
+
+    @root.setter
+    def root(self, root: Any) -> None:
+        self._page, self._value = None, root
+
+    def css(self, query: str) -> Any:
+        if self._page is None:
+            return super().css(query)
+        return self._select(self._page, _css_plan(query), self.namespaces, _NO_VARIABLES)
+
+    def xpath(self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
+        if self._page is None:
+            if self.type == "text":  # a string out of JSON
+                inner = self.__class__(text=self._text or "", namespaces=self.namespaces)
+                return inner.xpath(query, namespaces, **kwargs)
+            return super().xpath(query, namespaces, **kwargs)
+        plan = plan_for(query, kwargs, as_parsel=True) if kwargs else _xpath_plan(query)
+        known = {**self.namespaces, **namespaces} if namespaces else self.namespaces
+        return self._select(self._page, plan, known, kwargs)
+
+    def _select(
+        self, page: Page, plan: Plan, namespaces: Mapping[str, str], variables: Mapping[str, Any]
+    ) -> SelectorList:
+        cls, query, shared = self.__class__, plan.source, self.namespaces
+        if cls._lxml_smart_strings:  # they lead to their parents, which are lxml's
+            page.as_lxml(self._value)
+            variables = {"smart_strings": True, **variables}
+        found = page.xpath(self._value, plan, namespaces, variables)
+        selectors: SelectorList = self.selectorlist_cls()
+        for value in found if type(found) is list else (found,):
+            if cls is Selector:  # __init__ would take longer than the query
+                selector = _new(cls)
+                selector._expr = query
+                selector.type = "html"
+                selector.namespaces = shared
+            else:
+                selector = cls(root="", type="html", _expr=query, namespaces=shared)
+            selector._value = value
+            selector._page = None if type(value) is str or isinstance(value, _SCALARS) else page
+            selectors.append(selector)
+        return selectors
+
+    def get(self) -> Any:
+        if self._page is not None:
+            return self._page.markup(self._value)
+        return self._value if type(self._value) is str else super().get()
+
+    extract = get
+
+    @property
+    def attrib(self) -> dict[str, str]:
+        return super().attrib if self._page is None else self._page.attributes(self._value)
+
+    def jmespath(self, query: str, **kwargs: Any) -> Any:
+        if self._page is None:
+            return super().jmespath(query, **kwargs)
+        text = self._page.leading_text(self._value) or ""
+        return self.__class__(root=text, type="html").jmespath(query, **kwargs)
+
+    def drop(self) -> None:
+        if self._page is None:
+            super().drop()
+        elif not self._page.drop(self._value):
+            raise CannotDropElementWithoutParent(
+                "Cannot drop this node: it is the root element, or is dropped already"
+            )
+
+    def register_namespace(self, prefix: str, uri: str) -> None:
+        self.namespaces = {**self.namespaces, prefix: uri}  # other selectors share the old one
+
+    def remove_namespaces(self) -> None:
+        if self._page is None:  # the HTML5 tree is queried without them
+            super().remove_namespaces()
+
+    def __bool__(self) -> bool:
+        return self._page is not None or bool(self.get())
+
+
+def _html5_page(
+    response: TextResponse | None, text: str | None, kind: str | None, options: Mapping[str, Any]
+) -> Page | None:
+    """The page for a Selector's arguments; None if they are not HTML, or are wrong."""
+    if kind not in (None, "html"):
+        return None
+    if response is not None:
+        return _response_page(response, kind) if text is None else None
+    body = options.get("body")
+    if isinstance(text, str | bytes):
+        source = to_unicode(text)
+    elif text is None and body and isinstance(body, bytes | bytearray):
+        source = body.decode(options.get("encoding", "utf-8"), "replace")
+    else:
+        return None
+    source = source.removeprefix("\ufeff")
+    return Page(parse_response(source, url=options.get("base_url") or "about:blank"), source)
+
+
+def _response_page(response: TextResponse, kind: str | None) -> Page | None:
+    from scrapy_htmlq.plugin.response import Html5Response, wrap  # it imports this module
+
+    if isinstance(response, Html5Response):
+        return response.selector._page
+    if isinstance(response, HtmlResponse):
+        return wrap(response).selector._page
+    # Only parsel knows whether it would take any other text for JSON, XML or HTML.
+    if (kind or scrapy.selector.Selector(response).type) == "html":
+        return _response_page(response.replace(cls=HtmlResponse), kind)
+    return None
