@@ -39,6 +39,8 @@ def main():
         items = crawl(url)
         stock_items = crawl(url, "-s", "HTMLQ_PARSER=lxml")
         server.shutdown()
+    if not items:  # scrapy exits with 0 after a spider's error
+        sys.exit("The crawl gave no items.")
     for item in items:
         print(json.dumps(item, ensure_ascii=False))
     print(f"\nWith scrapy_htmlq, as in a browser:  {summary(items)}")
