@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from turbohtml import CData, Comment, Doctype, Document, Element, ProcessingInstruction, Text
 
-from scrapy_htmlq.dom.css import engine_css
+from scrapy_htmlq.dom import css as _css
+from scrapy_htmlq.dom.css import DIRECT
+from scrapy_htmlq.dom.css_tokens import ascii_lower
+from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
     import turbohtml
-
-    from scrapy_htmlq.dom.tree import Tree
 
 Kind = Literal["document", "element", "text", "comment"]
 
@@ -35,22 +36,27 @@ class Node:
     def select(self, css: str) -> list[Node]:
         """The descendants that match, in document order."""
         tree = self._tree
-        return [Node(raw, tree) for raw in self._raw.select(engine_css(css))]
+        direct = DIRECT.get(css)
+        found = self._raw.select(direct) if direct else _css.select(tree, self._raw, css)
+        return [Node(raw, tree) for raw in found]
 
     def select_first(self, css: str) -> Node | None:
         """The first descendant that matches, found without looking for the rest."""
-        raw = self._raw.select_one(engine_css(css))
+        direct = DIRECT.get(css)
+        raw = (
+            self._raw.select_one(direct) if direct else _css.select_one(self._tree, self._raw, css)
+        )
         return None if raw is None else Node(raw, self._tree)
 
     selectFirst = select_first
 
     def matches(self, css: str) -> bool:
         """Whether this node is an element that matches."""
-        return self._raw.matches(engine_css(css))
+        return _css.matches(self._tree, self._raw, css)
 
     def closest(self, css: str) -> Node | None:
         """The nearest element that matches, from this node up."""
-        raw = self._raw.closest(engine_css(css))
+        raw = _css.closest(self._tree, self._raw, css)
         return None if raw is None else Node(raw, self._tree)
 
     def xpath(self, expression: str, /, **variables: str | float | bool) -> Any:
@@ -71,7 +77,7 @@ class Node:
         """An element's name in lower case; "#document" for the root, "" for any other node."""
         raw = self._raw
         if type(raw) is Element:
-            return raw.tag.lower()
+            return ascii_lower(raw.tag)
         return "#document" if type(raw) is Document else ""
 
     def text(self) -> str:
@@ -164,6 +170,16 @@ class Node:
         # A Node is a read-only reference: a copied item points at the same place.
         return self
 
+    def __reduce__(self) -> tuple[object, ...]:
+        raw, tree = self._raw, self._tree
+        path = []
+        while (parent := raw.parent) is not None:
+            path.append(sum(1 for _ in raw.previous_siblings))
+            raw = parent
+        if raw != tree.root:  # a part that was dropped from the tree
+            tree = Tree(cast(Element, raw), url=tree.base_url(), encoding=tree.encoding)
+        return _node_at, (tree, path[::-1])
+
     def __str__(self) -> str:
         return self._raw.html
 
@@ -175,6 +191,14 @@ class Node:
             name += f"#{identifier}"
         name = ".".join([name, *(self.attr("class") or "").split()])
         return f"<Node {repr(_shorten(name))[1:-1]}>"
+
+
+def _node_at(tree: Tree, path: list[int]) -> Node:
+    """Stored pickles call this by name."""
+    raw: turbohtml.Node = tree.root
+    for index in path:
+        raw = raw[index]
+    return Node(raw, tree)
 
 
 def _shorten(text: str) -> str:

@@ -1,0 +1,112 @@
+"""The tests that the engine lacks or gets wrong, written as tests of marks.
+
+A mark is an attribute that holds a fact about an element. Marks are put on a private copy of the
+tree (see `css_twin`), so the engine still does all the matching.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import turbohtml
+
+from scrapy_htmlq.dom import css_states
+from scrapy_htmlq.dom.css_tokens import escape
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+# Random, so that no page and no selector can hold it.
+PREFIX = f"mark{os.urandom(6).hex()}-"
+SCOPE_NUMBER = f"{PREFIX[:-1]}_scope"
+NUMBER = f"{PREFIX}number"
+SCOPE = f"[{NUMBER}={SCOPE_NUMBER}]"
+NOTHING = ":not(*)"
+
+_MARK = re.compile(rf"{PREFIX}([a-z-]+)")
+_FOREIGN = f"[{PREFIX}foreign]"
+_XLINK = ("actuate", "arcrole", "href", "role", "show", "title", "type")
+# On SVG and MathML elements the parser puts these in a namespace: {written name: local name}.
+_NAMESPACED = {
+    **{f"xlink:{name}": name for name in _XLINK},
+    "xml:lang": "lang",
+    "xml:space": "space",
+    "xmlns": "xmlns",
+    "xmlns:xlink": "xlink",
+}
+_AS_THE_ENGINE_HAS_THEM = (
+    *("first-child", "last-child", "only-child", "first-of-type", "last-of-type", "only-of-type"),
+    "root",
+)
+# What no element is until someone uses the page or a script runs.
+_NEVER = (
+    *("active", "focus", "focus-visible", "focus-within", "hover", "target", "visited"),
+    *("autofill", "user-invalid", "user-valid", "current", "future", "past", "host"),
+    *("fullscreen", "modal", "picture-in-picture", "popover-open"),
+)
+PSEUDO_CLASSES = {
+    **{name: f":{name}" for name in _AS_THE_ENGINE_HAS_THEM},
+    **dict.fromkeys(_NEVER, NOTHING),
+    **{name: f"[{PREFIX}{name}]" for name in css_states.STATES},
+    "any-link": f"[{PREFIX}link]",
+}
+
+
+def attribute_test(name: str, comparison: str, *, any_namespace: bool) -> str:
+    """The test of an attribute, whose name is in lower case."""
+    test = f"[{escape(name)}{comparison}]"
+    if name.isascii() and name.isalpha() and _has_mixed_case_spelling(name):
+        return f"[{PREFIX}value-of-{name}{comparison}]"
+    if name in _NAMESPACED:
+        test += f":not({_FOREIGN})"
+    for written, local in _NAMESPACED.items():
+        if any_namespace and local == name:
+            test = f":is({test},[{escape(written)}{comparison}]{_FOREIGN})"
+    return test
+
+
+def language_test(language: str) -> str:
+    """The test of :lang(), which takes a language or a longer form of it."""
+    return f'[{PREFIX}language|="{escape(language)}"i]'
+
+
+def direction_test(direction: str) -> str:
+    """The test of :dir()."""
+    return f'[{PREFIX}direction="{escape(direction)}"i]'
+
+
+def _has_mixed_case_spelling(name: str) -> bool:
+    """Whether the parser respells the attribute on SVG or MathML elements, as it does viewBox."""
+    probes = turbohtml.parse_fragment(f"<svg {name}></svg><math {name}>").iter_elements()
+    return any(list(probe.attrs) != [name] for probe in probes)
+
+
+@lru_cache(maxsize=256)
+def marks_in(engine_css: str) -> frozenset[str]:
+    """The marks that a rewritten selector tests."""
+    return frozenset(_MARK.findall(engine_css))
+
+
+def put_mark(mark: str, root: turbohtml.Node) -> None:
+    """Mark the elements of a tree that nobody else sees."""
+    for element, value in list(_values(mark, root)):
+        element.attrs[PREFIX + mark] = value
+
+
+def _values(mark: str, root: turbohtml.Node) -> Iterable[tuple[turbohtml.Element, str]]:
+    elements = root.iter_elements(include_self=True)
+    if mark in css_states.STATES:
+        return ((element, "") for element in css_states.STATES[mark](root))
+    if mark == "foreign":
+        return ((element, "") for element in elements if not css_states.is_html(element))
+    if mark == "number":
+        return ((element, f"n{number}") for number, element in enumerate(elements))
+    if mark == "language":
+        return css_states.languages(root).items()
+    if mark == "direction":
+        return css_states.directions(root).items()
+    name = mark.removeprefix("value-of-")
+    return ((element, value) for element in elements if (value := element.attr(name)) is not None)
