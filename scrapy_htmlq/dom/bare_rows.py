@@ -6,12 +6,20 @@ import re
 
 import turbohtml
 
+from scrapy_htmlq.dom.limits import Budget
 from scrapy_htmlq.dom.tree import Tree
 
+_PARTS = ("caption", "col", "colgroup", "tbody", "td", "tfoot", "th", "thead", "tr")
 _BEFORE = r"\s++|<!--.*?-->|<\?[^>]*+>|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
 _BARE_ROWS = re.compile(
-    rf"(?:{_BEFORE}){{0,100}}+<(?:t[dhr]|tbody|thead|tfoot|caption|col|colgroup)[\s/>]",
+    rf"(?:{_BEFORE}){{0,100}}+<(?:{'|'.join(_PARTS)})[\s/>]",
     re.IGNORECASE | re.DOTALL,
+)
+_TAG = re.compile(
+    r"""<!--.*?(?:-->|\Z)
+    | <(script|style|template|textarea)[\s/>].*?(?:</\1|\Z)
+    | <(?P<slash>/?)(?P<name>[a-z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
 
 
@@ -19,12 +27,24 @@ def is_bare_rows(text: str) -> bool:
     return _BARE_ROWS.match(text) is not None
 
 
-def wrap(text: str) -> str:
-    return "<table>" + text
+def wrap(text: str, budget: Budget) -> str:
+    """The text with a table around its table parts, on the same lines."""
+    end = None
+    inner_tables = 0
+    for tag in _TAG.finditer(text):
+        budget.step()
+        name = (tag["name"] or "").lower()
+        if name == "table":
+            inner_tables += -1 if tag["slash"] else 1
+        elif name in _PARTS and not inner_tables:
+            end = tag.end() if tag["slash"] or name == "col" else None
+    if end is None:
+        return "<table>" + text
+    return f"<table>{text[:end]}</table>{text[end:]}"
 
 
 def imply_table(tree: Tree) -> None:
-    """Make the table that `wrap` wrote an implied one, and put what followed it back behind it."""
+    """Make the table that `wrap` wrote an implied one, ahead of whatever was moved out of it."""
     body = tree.root.select_one("body")
     assert body is not None
     written = body.select_one(":scope > table")

@@ -14,6 +14,10 @@ _PRESCAN_BYTES = 1024
 _DETECTOR_BYTES = 1 << 20
 _META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
 _NON_ASCII = re.compile(rb"[\x80-\xff]")
+# It runs on to the end of a character: to a byte that is part of none, or else to UTF-8's next.
+_SAMPLE = re.compile(
+    rb"(?s).{0,%d}(?:[\x30-\xff]{0,65536}+(?![\x30-\xff])|[\x80-\xbf]{0,3})" % _DETECTOR_BYTES
+)
 # Confirming a late <meta> parses all that precedes it, which must stay cheap.
 _LATE_META_BYTES = 1 << 20
 _LATE_META_TAGS = 2_000
@@ -38,6 +42,7 @@ _LABELS = {
     "euc_jp": "euc-jp",
     "euc_kr": "euc-kr",
     "iso2022_jp": "iso-2022-jp",
+    "iso8859-16": "iso-8859-16",
     "mac-cyrillic": "x-mac-cyrillic",
     "mac-roman": "macintosh",
     "utf-16-be": "utf-16be",
@@ -104,12 +109,11 @@ def _undeclared(body: bytes) -> str:
 
 
 def _guess(body: bytes) -> str:
-    if len(body) > _DETECTOR_BYTES:
-        # The detector is slow, so it gets a sample that holds evidence and ends between characters.
-        first = None if body.isascii() else _NON_ASCII.search(body)
-        start = max(first.start() - _PRESCAN_BYTES, 0) if first else 0
-        sample = body[start : start + _DETECTOR_BYTES]
-        if start + _DETECTOR_BYTES < len(body):
-            sample = sample.rstrip(bytes(range(0x30, 0x100))) or sample
-        body = b" " * _PRESCAN_BYTES + sample
-    return detect(body).encoding or "windows-1252"
+    if len(body) <= _DETECTOR_BYTES:
+        return detect(body).encoding or "windows-1252"
+    # The detector is slow, so it reads one sample, from where the evidence begins.
+    first = None if body.isascii() else _NON_ASCII.search(body)
+    start = max(first.start() - _PRESCAN_BYTES, 0) if first else 0
+    sample = _SAMPLE.match(body, start)
+    assert sample is not None
+    return detect(b" " * _PRESCAN_BYTES + sample[0]).encoding or "windows-1252"

@@ -7,6 +7,7 @@ that nothing can interrupt.
 from __future__ import annotations
 
 import re
+from itertools import islice
 
 import turbohtml
 from turbohtml import Document, Element
@@ -21,9 +22,12 @@ _SMALL_TAGS = 5_000
 _SMALL_LENGTH = 2 * 2**20
 _CHUNK = re.compile(r"(?:[^<]{0,2048}+<?){64}")
 _SHADOW_ROOT = re.compile("shadowrootmode", re.IGNORECASE)
+_SELECTED_CONTENT = re.compile("<(?i:selectedcontent)")
+_MAX_COPIES = 16
+_MAX_COPIED_TAGS = 100_000
 _NEAR_CAP = turbohtml.XPath("/".join("*" * 100))
 _AT_CAP = turbohtml.XPath("/".join("*" * DEPTH_CAP))
-_FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()  # noqa: SIM905
+_FORMATTING = "a b big code em font i nobr s small strike strong tt u".split()
 _MAX_REPAIRED_LENGTH = 2**20
 
 # Markup that puts a document's parser into the state in which a fragment's starts.
@@ -35,7 +39,7 @@ _OPENERS = {
 
 
 def parse_document(text: str, budget: Budget) -> Document | None:
-    """The engine's tree, or None if the page is too deep for the engine to finish."""
+    """The engine's tree, or None if the page is more than the engine can finish."""
     document = None
     if not _is_small(text):
         document = _parse_in_chunks(text, budget)
@@ -96,7 +100,15 @@ def _is_small(text: str) -> bool:
     return length <= 3 * _SMALL_TAGS or (length <= _SMALL_LENGTH and text.count("<") <= _SMALL_TAGS)
 
 
+def _copies_too_much(text: str) -> bool:
+    """Whether copying an <option> into <selectedcontent>, all in one step, could cost too much."""
+    copies = len(list(islice(_SELECTED_CONTENT.finditer(text), _MAX_COPIES)))
+    return copies > 0 and copies * max(text.count("<"), len(text) // 200) > _MAX_COPIED_TAGS
+
+
 def _parse_in_chunks(text: str, budget: Budget, *, patient: bool = False) -> Document | None:
+    if not patient and _copies_too_much(text):
+        return None
     parser = turbohtml.IncrementalParser()
     for number, chunk in enumerate(_CHUNK.finditer(text)):
         parser.feed(chunk[0])

@@ -10,17 +10,31 @@ from html5lib.constants import tokenTypes
 from html5lib.html5parser import HTMLParser, impliedTagToken
 
 from scrapy_htmlq.dom.building import Lines, new_document
+from scrapy_htmlq.dom.errors import LimitError
+from scrapy_htmlq.dom.html5lib_rules import UPDATED_PHASES
 from scrapy_htmlq.dom.html5lib_tokens import Tokenizer
 from scrapy_htmlq.dom.html5lib_tree import HTML, Draft, Token, TreeBuilder
 from scrapy_htmlq.dom.limits import Budget
 
 _START_TAG, _END_TAG = tokenTypes["StartTag"], tokenTypes["EndTag"]
+_TEXT = tokenTypes["Characters"], tokenTypes["SpaceCharacters"]
 _FOREIGN = {
     turbohtml.Namespace.SVG: "http://www.w3.org/2000/svg",
     turbohtml.Namespace.MATHML: "http://www.w3.org/1998/Math/MathML",
 }
 # A template's first start tag decides what its content is parsed as; those of a head do not.
 _HEAD_TAGS = {"base", "basefont", "bgsound", "link", "meta", "noframes", "script", "style", "title"}
+_MODES: dict[str | bool, str] = {
+    **dict.fromkeys(("td", "th"), "inCell"),
+    **dict.fromkeys(("tbody", "tfoot", "thead"), "inTableBody"),
+    "body": "inBody",
+    "caption": "inCaption",
+    "colgroup": "inColumnGroup",
+    "frameset": "inFrameset",
+    "html": "beforeHead",
+    "table": "inTable",
+    "tr": "inRow",
+}
 _CONTAINERS = {
     **dict.fromkeys(("caption", "colgroup", "tbody", "tfoot", "thead"), "table"),
     "col": "colgroup",
@@ -30,32 +44,38 @@ _CONTAINERS = {
 }
 
 
-class Html5libFailure(Exception):
-    """html5lib tripped over the markup, as it does over `<table><svg><html>`."""
-
-
 class Built(NamedTuple):
     root: turbohtml.Document | turbohtml.Element
     lines: Lines
-    depth: int
-    """The most levels that were open at once, a template counting as two."""
 
 
-def build(text: str, context: turbohtml.Element | None, budget: Budget) -> Built:
-    """Parse a document, or the content of an empty `context` element."""
+def build(
+    text: str, context: turbohtml.Element | None, budget: Budget, min_depth: int = 0
+) -> Built | None:
+    """Parse a document, or the content of an empty `context` element.
+
+    The result is None if html5lib trips over the markup, as it does over `<table><svg><html>`, or
+    if fewer than `min_depth` levels were ever open, a template counting as two.
+    """
     parser = _Parser(text, context, budget)
     try:
         parser.mainLoop()
-    except (AssertionError, AttributeError, LookupError, ValueError) as error:
-        raise Html5libFailure from error
+    except (AssertionError, AttributeError, LookupError, ValueError):
+        return None
+    except LimitError:
+        if parser.tree.deepest >= min_depth:
+            raise
+    if parser.tree.deepest < min_depth:
+        return None
     top = parser.tree.document.children
     html = next(child for child in top if isinstance(child, Draft))
     if context is not None:
-        return Built(context, html.move_into(context, budget), parser.tree.deepest)
+        context.clear()
+        return Built(context, html.move_into(context, budget))
     children = [html.to_element() if child is html else child for child in top]
     document = new_document(children, quirks=parser.compatMode == "quirks")
     assert document.root is not None
-    return Built(document, html.move_into(document.root, budget), parser.tree.deepest)
+    return Built(document, html.move_into(document.root, budget))
 
 
 class _Parser(HTMLParser):  # type: ignore[misc]
@@ -66,6 +86,8 @@ class _Parser(HTMLParser):  # type: ignore[misc]
 
     def __init__(self, text: str, context: turbohtml.Element | None, budget: Budget) -> None:
         super().__init__(lambda _: TreeBuilder(budget))
+        self.phases.update((name, phase(self, self.tree)) for name, phase in UPDATED_PHASES.items())
+        self.skip_newline = False
         self.innerHTMLMode = context is not None
         self.container = context.tag if context else None
         self.scripting = False
@@ -84,25 +106,40 @@ class _Parser(HTMLParser):  # type: ignore[misc]
         self.innerHTML = "div"
         self.phase = self.phases["inBody"]
 
+    def resetInsertionMode(self) -> None:
+        stack = self.tree.openElements
+        for node in reversed(stack):
+            name = self.innerHTML if node is stack[0] else node.name
+            if node.namespace == HTML and name in _MODES:
+                self.phase = self.phases[_MODES[name]]
+                return
+        self.phase = self.phases["inBody"]
+
     def parseError(self, *_: object) -> None:
         """Errors are not kept, but html5lib reports one in each round of its endless loops."""
         self.tree.budget.step()
 
     def adapt(self, tokens: Iterator[Token]) -> Iterator[Token]:
         """The tokens that html5lib should see. It handles each before the next is made."""
-        tree = self.tree
+        tree, in_body = self.tree, self.phases["inBody"]
         for token in tokens:
             kind = token["type"]
+            if self.skip_newline:
+                self.skip_newline = False
+                if kind in _TEXT:
+                    token["data"] = token["data"].removeprefix("\n")
+                    if not token["data"]:
+                        continue
             if kind == _START_TAG:
                 name = token["name"]
-                if name == "template" and self._takes_html():
+                if name == "template" and self.takes_html():
                     yield from self._open_template(token)
                     continue
                 if name == "html" and not tree.openElements:
                     yield token
                     tree.openElements[0].line = token["line"]
                     continue
-                if self._outside and name in ("html", "body", "frameset") and self._takes_html():
+                if self._outside and name in ("html", "body", "frameset") and self.takes_html():
                     continue
                 if self.innerHTML == "template" and name not in _HEAD_TAGS:
                     self.innerHTML = _CONTAINERS.get(name, "div")
@@ -110,11 +147,13 @@ class _Parser(HTMLParser):  # type: ignore[misc]
             elif kind == _END_TAG and token["name"] == "template" and self._in_template():
                 yield from self._close_template()
                 continue
+            elif kind == _END_TAG and self.innerHTML == "template" and self.phase is in_body:
+                continue
             yield token
         while self._outside:
             yield from self._close_template()
 
-    def _takes_html(self) -> bool:
+    def takes_html(self) -> bool:
         if not self.tree.openElements:
             return True
         current = self.tree.openElements[-1]

@@ -16,7 +16,12 @@ from scrapy_htmlq.dom.limits import Budget, check_depth
 HTML = namespaces["html"]
 Token = dict[str, Any]
 
-_IMPLIED_END = frozenset(("dd", "dt", "li", "option", "optgroup", "p", "rp", "rt"))
+_IMPLIED_END = frozenset(("dd", "dt", "li", "option", "optgroup", "p", "rb", "rp", "rt", "rtc"))
+_SELECT = (HTML, "select")
+_SCOPES = {
+    variant: names if variant == "table" else names | {_SELECT}
+    for variant, (names, _) in base.listElementsMap.items()
+}
 
 
 class Draft:
@@ -53,6 +58,10 @@ class Draft:
     def removeChild(self, node: Draft) -> None:
         del self.children[self._index(node)]
         node.parent = None
+
+    def detach(self) -> None:
+        if self.parent:
+            self.parent.removeChild(self)
 
     def reparentChildren(self, parent: Draft) -> None:
         for child in self.children:
@@ -213,7 +222,13 @@ class TreeBuilder(base.TreeBuilder):  # type: ignore[misc]
         self.budget.step()
         if isinstance(target, str) and not self.openElements.names[HTML, target]:
             return False
-        return bool(super().elementInScope(target, variant))
+        wanted, boundaries = (HTML, target), _SCOPES[variant]
+        for node in reversed(self.openElements):
+            if node is target or node.nameTuple == wanted:
+                return True
+            if node.nameTuple in boundaries:
+                break
+        return False
 
     def generateImpliedEndTags(self, exclude: str | None = None) -> None:
         # html5lib's own recurses once for each.

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from scrapy_htmlq.dom.errors import LimitError
 
-MAX_LENGTH = 64 * 2**20
+MAX_LENGTH = 48 * 2**20
 MAX_DEPTH = 10_000
 # Both leave room, under 5 s and 1 GB, for the work between two checks and for freeing the tree.
 MAX_SECONDS = 3.8
-MAX_MEMORY = 750 * 2**20
+MAX_MEMORY = 650 * 2**20
 
 _STATM = Path("/proc/self/statm")
 _SECONDS_BETWEEN_MEMORY_CHECKS = 0.005

@@ -59,7 +59,7 @@ def parse_response(
     text, codec = _read(text, encoding)
     budget = Budget(text)
     if bare_rows.is_bare_rows(text):
-        tree = _build(bare_rows.wrap(text), parser, budget)
+        tree = _build(bare_rows.wrap(text, budget), parser, budget)
         bare_rows.imply_table(tree)
     else:
         tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget)
@@ -103,39 +103,25 @@ def _build(text: str, parser: str, budget: Budget, context: str | None = None) -
         if not engine.is_near_cap(root):
             return Tree(root)
         if not engine.is_at_cap(root):
-            return _second_opinion(root, text, context, budget) or Tree(root)
+            if engine.may_have_been_deeper(root, text):
+                return _build_with_html5lib(text, context, budget, engine.DEPTH_CAP) or Tree(root)
+            return Tree(root)
     del root
     if tree := _build_with_html5lib(text, context, budget):
         return tree
     raise LimitError(
-        f"the page nests more than {engine.DEPTH_CAP} levels deep, "
-        "and html5lib, which parses such pages, fails on its markup"
+        "the page is too deep or too costly for the html5 parser, and html5lib fails on its markup"
     )
-
-
-def _second_opinion(
-    root: turbohtml.Document | turbohtml.Element, text: str, context: str | None, budget: Budget
-) -> Tree | None:
-    """html5lib's tree, if the engine met its cap although its tree ends below it."""
-    if not engine.may_have_been_deeper(root, text):
-        return None
-    try:
-        return _build_with_html5lib(text, context, budget, min_depth=engine.DEPTH_CAP)
-    except LimitError:
-        return None
 
 
 def _build_with_html5lib(
     text: str, context: str | None, budget: Budget, min_depth: int = 0
 ) -> Tree | None:
-    from scrapy_htmlq.dom.html5lib_parser import Html5libFailure, build
+    from scrapy_htmlq.dom.html5lib_parser import build
 
     element = None if context is None else turbohtml.parse_fragment("", context)
-    try:
-        built = build(text, element, budget)
-    except Html5libFailure:
-        return None
-    return Tree(built.root, lines=built.lines) if built.depth >= min_depth else None
+    built = build(text, element, budget, min_depth)
+    return built and Tree(built.root, lines=built.lines)
 
 
 def _build_xhtml(text: str, budget: Budget) -> Tree | None:

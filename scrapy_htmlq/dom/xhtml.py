@@ -14,6 +14,8 @@ from scrapy_htmlq.dom.limits import Budget, check_depth
 _ENTITY = re.compile(r"&(\w{1,32};)")
 _MAX_EXPANSION = 10_000_000
 _CHUNK = 2**20
+# expat takes a tag's attributes in one step, which must stay short.
+_CROWDED_TAG = re.compile(r"""<[^\s<>]++(?:\s++[^\s<>=]++\s*+=\s*+(?:"[^"<]*+"|'[^'<]*+')){9999}""")
 
 
 class _NotXhtml(Exception):
@@ -22,6 +24,8 @@ class _NotXhtml(Exception):
 
 def parse_xhtml(text: str, budget: Budget) -> tuple[turbohtml.Document, Lines] | None:
     """The tree and its lines, or None for a page that should be read as HTML."""
+    if len(text) > _CHUNK and _CROWDED_TAG.search(text):
+        return None
     reader = _Reader(text, budget)
     try:
         return reader.read()

@@ -1,0 +1,76 @@
+import pytest
+
+from scrapy_htmlq.dom.encoding import decode
+from scrapy_htmlq.dom.parsing import parse
+
+RUSSIAN = "<p>Добрый вечер, сегодня хорошая погода и мы идём гулять</p>"
+CHINESE = "<p>今天的天气很好，我们去公园散步。</p>"
+PADDING = f"<script>{'x' * 2000}</script>"
+
+
+@pytest.mark.parametrize(
+    ("text", "written_in", "label", "codec"),
+    [
+        (RUSSIAN, "utf-8-sig", "koi8-r", "utf-8"),
+        (RUSSIAN, "utf-16", "utf-8", "utf-16-le"),
+        ("<meta charset=utf-8>" + RUSSIAN, "koi8-r", "KOI8-R", "koi8-r"),
+        ("<meta charset=koi8-r>" + RUSSIAN, "koi8-r", "no-such-label", "koi8-r"),
+        ("<meta charset=koi8-r>" + RUSSIAN, "koi8-r", "utf-7", "koi8-r"),
+        (
+            '<meta httpequiv=ContentType content="text/html; charset=gbk">' + CHINESE,
+            "gbk",
+            None,
+            "gb18030",
+        ),
+        ("<!-- <meta charset=koi8-r> --><meta charset=utf-8>" + RUSSIAN, "utf-8", None, "utf-8"),
+        ("<meta charset=utf-16><p>crème", "utf-8", None, "utf-8"),
+        ("<p>Crème brûlée à 5€</p>", "cp1252", None, "cp1252"),
+        ("<p>5€", "cp1252", "latin-1", "cp1252"),
+        ("<p>①", "cp932", "shift_jis", "cp932"),
+        (RUSSIAN, "cp1251", None, "cp1251"),
+        (PADDING + RUSSIAN, "utf-8", None, "utf-8"),
+        (PADDING + "<META CHARSET=iso-8859-15><p>5€", "iso8859-15", None, "iso8859-15"),
+        (PADDING + "<script>'<meta charset=koi8-r>'</script>" + RUSSIAN, "utf-8", None, "utf-8"),
+        (PADDING + "<!--<meta charset=utf-8>--><meta charset=koi8-r>", "ascii", None, "koi8-r"),
+        (PADDING * 600 + CHINESE * 30_000, "utf-8", None, "utf-8"),
+        (PADDING * 600 + RUSSIAN, "cp1251", None, "cp1251"),
+        ("é" + "語" * 500_000, "utf-8", None, "utf-8"),
+        ("", "ascii", None, "cp1252"),
+    ],
+    ids=lambda value: ascii(value)[-30:],
+)
+def test_decode(text, written_in, label, codec):
+    assert decode(text.encode(written_in), label) == (text, codec)
+
+
+WEB_ENCODINGS = [
+    *("utf-8", "ibm866", "koi8-r", "koi8-u", "macintosh", "x-mac-cyrillic", "windows-874"),
+    *(f"iso-8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, "8-i", 10, 13, 14, 15, 16)),
+    *(f"windows-{page}" for page in range(1250, 1259)),
+    *("gbk", "gb18030", "big5", "euc-jp", "iso-2022-jp", "shift_jis", "euc-kr"),
+    *("utf-16be", "utf-16le"),
+]
+
+
+@pytest.mark.parametrize("label", WEB_ENCODINGS)
+def test_the_codec_encodes_and_names_the_same_encoding_again(label):
+    body = bytes(range(32, 256))
+    text, codec = decode(body, label)
+    assert "a".encode(codec).decode(codec) == "a"
+    assert decode(body, codec) == (text, codec)
+
+
+def test_parse_decodes_bytes_and_keeps_the_codec():
+    root = parse(RUSSIAN.encode("koi8-r"), encoding="koi8-r")
+    assert root.text() == RUSSIAN[3:-4]
+    assert root._tree.encoding == "koi8-r"
+
+
+def test_for_a_str_the_encoding_is_only_noted():
+    root = parse(RUSSIAN, encoding="shift_jis")
+    assert root.text() == RUSSIAN[3:-4]
+    assert root._tree.encoding == "cp932"
+
+
+def test_a_caller_may_name_a_codec_that_the_web_lacks():
+    assert parse("é".encode("cp437"), encoding="cp437").text() == "é"
