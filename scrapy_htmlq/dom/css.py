@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from scrapy_htmlq.dom.css_marks import marks_in
-from scrapy_htmlq.dom.css_rewrite import Refused, rewrite
+from scrapy_htmlq.dom.css_rewrite import Query, Refused, rewrite
 from scrapy_htmlq.dom.css_twin import Twin
 from scrapy_htmlq.dom.errors import SelectorError
 
@@ -28,53 +27,51 @@ def check_css(css: str) -> None:
 
 
 def select(tree: Tree, raw: turbohtml.Node, css: str) -> list[turbohtml.Node]:
-    twin, css = _route(tree, raw, css)
-    return twin.select(raw, css) if twin else list(raw.select(css))
+    twin, query = _route(tree, raw, css)
+    return twin.select(raw, query) if twin else list(raw.select(query.css))
 
 
 def select_one(tree: Tree, raw: turbohtml.Node, css: str) -> turbohtml.Node | None:
-    twin, css = _route(tree, raw, css)
-    return twin.select_one(raw, css) if twin else raw.select_one(css)
+    twin, query = _route(tree, raw, css)
+    return twin.select_one(raw, query) if twin else raw.select_one(query.css)
 
 
 def matches(tree: Tree, raw: turbohtml.Node, css: str) -> bool:
-    twin, css = _route(tree, raw, css)
-    return twin.matches(raw, css) if twin else raw.matches(css)
+    twin, query = _route(tree, raw, css)
+    return twin.matches(raw, query) if twin else raw.matches(query.css)
 
 
 def closest(tree: Tree, raw: turbohtml.Node, css: str) -> turbohtml.Node | None:
     if not isinstance(raw, turbohtml.Element):
         raw = raw.parent or raw
-    twin, css = _route(tree, raw, css)
-    return twin.closest(raw, css) if twin else raw.closest(css)
+    twin, query = _route(tree, raw, css)
+    return twin.closest(raw, query) if twin else raw.closest(query.css)
 
 
-def _route(tree: Tree, raw: turbohtml.Node, css: str) -> tuple[Twin | None, str]:
+def _route(tree: Tree, raw: turbohtml.Node, css: str) -> tuple[Twin | None, Query]:
     """The selector for the engine, and the copy to run it on if it tests marks."""
-    if direct := DIRECT.get(css):
-        return None, direct
-    rewritten = _compile(css)
-    if not marks_in(rewritten):
+    query = _compile(css)
+    if not query.marks:
         if len(DIRECT) >= _CACHE_SIZE:
             DIRECT.clear()
-        DIRECT[css] = rewritten
-        return None, rewritten
+        DIRECT[css] = query.css
+        return None, query
     if not isinstance(raw, turbohtml.Element | turbohtml.Document):
-        return None, rewritten
+        return None, query
     if tree.twin is None or tree.twin.is_stale():
         tree.twin = Twin(tree.root)
     if raw in tree.twin:
-        return tree.twin, rewritten
-    return Twin([raw, *raw.ancestors][-1]), rewritten  # a part that was dropped from the tree
+        return tree.twin, query
+    return Twin([raw, *raw.ancestors][-1]), query  # a part that was dropped from the tree
 
 
 @lru_cache(maxsize=_CACHE_SIZE)
-def _compile(css: str) -> str:
+def _compile(css: str) -> Query:
     if not isinstance(css, str):
         raise TypeError(f"a CSS selector must be a str, not {type(css).__name__}")
     try:
-        rewritten = rewrite(css)
-        turbohtml.Element("p").matches(rewritten)
+        query = rewrite(css)
+        turbohtml.Element("p").matches(query.css)
     except Refused as error:
         reason = str(error)
         if css.lstrip().startswith(("/", "./", "(/")):
@@ -82,5 +79,5 @@ def _compile(css: str) -> str:
     except RecursionError:
         reason = "it is too long"
     else:
-        return rewritten
+        return query
     raise SelectorError(f"invalid CSS selector {css!r}: {reason}")

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import os
 import re
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import turbohtml
 
 from scrapy_htmlq.dom import css_states
+from scrapy_htmlq.dom.css_positions import Position
 from scrapy_htmlq.dom.css_tokens import escape
 
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ NUMBER = f"{PREFIX}number"
 SCOPE = f"[{NUMBER}={SCOPE_NUMBER}]"
 NOTHING = ":not(*)"
 
-_MARK = re.compile(rf"{PREFIX}([a-z-]+)")
+_MARK = re.compile(rf"{PREFIX}(?!position-)([a-z-]+)")
 _FOREIGN = f"[{PREFIX}foreign]"
 _XLINK = ("actuate", "arcrole", "href", "role", "show", "title", "type")
 # On SVG and MathML elements the parser puts these in a namespace: {written name: local name}.
@@ -78,26 +78,33 @@ def direction_test(direction: str) -> str:
     return f'[{PREFIX}direction="{escape(direction)}"i]'
 
 
+def position_test(position: Position) -> str:
+    """The test of :nth-child(An+B of S)."""
+    return f"[{PREFIX}{position.mark}]"
+
+
 def _has_mixed_case_spelling(name: str) -> bool:
     """Whether the parser respells the attribute on SVG or MathML elements, as it does viewBox."""
     probes = turbohtml.parse_fragment(f"<svg {name}></svg><math {name}>").iter_elements()
     return any(list(probe.attrs) != [name] for probe in probes)
 
 
-@lru_cache(maxsize=256)
 def marks_in(engine_css: str) -> frozenset[str]:
-    """The marks that a rewritten selector tests."""
+    """The marks that a rewritten selector tests, apart from positions."""
     return frozenset(_MARK.findall(engine_css))
 
 
-def put_mark(mark: str, root: turbohtml.Node) -> None:
+def put_mark(mark: str | Position, root: turbohtml.Node) -> None:
     """Mark the elements of a tree that nobody else sees."""
+    name = PREFIX + (mark.mark if isinstance(mark, Position) else mark)
     for element, value in list(_values(mark, root)):
-        element.attrs[PREFIX + mark] = value
+        element.attrs[name] = value
 
 
-def _values(mark: str, root: turbohtml.Node) -> Iterable[tuple[turbohtml.Element, str]]:
+def _values(mark: str | Position, root: turbohtml.Node) -> Iterable[tuple[turbohtml.Element, str]]:
     elements = root.iter_elements(include_self=True)
+    if isinstance(mark, Position):
+        return ((element, "") for element in mark.elements(root))
     if mark in css_states.STATES:
         return ((element, "") for element in css_states.STATES[mark](root))
     if mark == "foreign":

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from scrapy_htmlq.dom.css_marks import (
     NOTHING,
     PSEUDO_CLASSES,
     SCOPE,
+    SCOPE_NUMBER,
     attribute_test,
     direction_test,
     language_test,
+    marks_in,
+    position_test,
 )
+from scrapy_htmlq.dom.css_positions import Position
 from scrapy_htmlq.dom.css_tokens import Token, ascii_lower, escape, tokenize
 
 MAX_NESTING = 32
@@ -40,12 +45,19 @@ class _Invalid(Refused):
     """A syntax error, which :is() and :where() forgive."""
 
 
-def rewrite(css: str) -> str:
-    """The selector for the engine. It may test the marks of `css_marks`."""
+class Query(NamedTuple):
+    """A selector for the engine, and the marks that it tests, in the order to put them on."""
+
+    css: str
+    marks: tuple[str | Position, ...]
+
+
+def rewrite(css: str) -> Query:
     reader = _Reader(tokenize(css))
     selectors = reader.selector_list()
     reader.expect("end", "a combinator, a comma or the end")
-    return selectors
+    named = marks_in(" ".join([selectors, *(position.among for position in reader.positions)]))
+    return Query(selectors, (*named, *reader.positions))
 
 
 class _Reader:
@@ -53,6 +65,7 @@ class _Reader:
         self.tokens = tokens
         self.index = 0
         self.inside: list[str] = []  # the functions that are open
+        self.positions: list[Position] = []
 
     def peek(self, ahead: int = 0) -> Token:
         return self.tokens[min(self.index + ahead, len(self.tokens) - 1)]
@@ -84,9 +97,9 @@ class _Reader:
         return self.index > start
 
     def selector_list(self, *, relative: bool = False) -> str:
-        selectors = [self.complex(relative=relative)]
+        selectors = [self.chain(relative=relative)]
         while self.take(","):
-            selectors.append(self.complex(relative=relative))
+            selectors.append(self.chain(relative=relative))
         return ",".join(selectors)
 
     def forgiving_list(self) -> str:
@@ -94,7 +107,7 @@ class _Reader:
         while True:
             start, depth = self.index, len(self.inside)
             try:
-                selectors.append(self.complex())
+                selectors.append(self.chain())
             except _Invalid:
                 self.index = start
                 del self.inside[depth:]
@@ -111,7 +124,7 @@ class _Reader:
                 closers.pop()
             self.index += 1
 
-    def complex(self, *, relative: bool = False) -> str:
+    def chain(self, *, relative: bool = False) -> str:
         self.skip_space()
         combinator = self.take(*_COMBINATORS)
         if combinator and not relative:
@@ -241,7 +254,7 @@ class _Reader:
                 raise _Invalid(":has() cannot stand inside :has()")
             return f":has({self.selector_list(relative=True)})"
         if name in _NTH:
-            return f":{name}({self.nth(name)})"
+            return self.nth(name)
         if name == "lang":
             return language_test(self.expect("name", "one language, without quotes"))
         if name == "dir":
@@ -257,6 +270,10 @@ class _Reader:
             formula += " " if token.kind == "space" else ascii_lower(token.value)
         if not _AN_PLUS_B.fullmatch(formula.rstrip(" ")):
             raise error
-        if name.endswith("child") and self.take("name"):
-            return f"{formula} of {self.selector_list()}"
-        return formula
+        if not (name.endswith("child") and self.take("name")):
+            return f":{name}({formula})"
+        among = self.selector_list()
+        if ":scope" in among or SCOPE_NUMBER in among:  # a mark serves every scope
+            return f":{name}({formula} of {among})"
+        self.positions.append(Position(formula, among, from_end="last" in name))
+        return position_test(self.positions[-1])

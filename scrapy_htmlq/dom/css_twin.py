@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import copy
+from typing import TYPE_CHECKING
 
 from turbohtml import Element, MutationObserver, Node
 
-from scrapy_htmlq.dom.css_marks import NUMBER, SCOPE_NUMBER, marks_in, put_mark
+from scrapy_htmlq.dom.css_marks import NUMBER, SCOPE_NUMBER, put_mark
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.dom.css_rewrite import Query
 
 
 class Twin:
@@ -18,7 +22,7 @@ class Twin:
         copies = [self._root, *self._root.iter_elements()]
         self._copies = dict(zip(originals, copies, strict=True))
         self._originals = dict(zip(copies, originals, strict=True))
-        self._marks: set[str] = set()
+        self._marks: set[object] = set()
         self._changes = MutationObserver()
         self._changes.observe(root, child_list=True, attributes=True, subtree=True)
 
@@ -29,29 +33,30 @@ class Twin:
     def __contains__(self, node: Node) -> bool:
         return node in self._copies
 
-    def select(self, node: Node, css: str) -> list[Node]:
-        node, css = self._prepare(node, css)
+    def select(self, node: Node, query: Query) -> list[Node]:
+        node, css = self._prepare(node, query)
         return [self._originals[found] for found in node.select(css)]
 
-    def select_one(self, node: Node, css: str) -> Node | None:
-        node, css = self._prepare(node, css)
+    def select_one(self, node: Node, query: Query) -> Node | None:
+        node, css = self._prepare(node, query)
         found = node.select_one(css)
         return found and self._originals[found]
 
-    def matches(self, node: Node, css: str) -> bool:
-        node, css = self._prepare(node, css)
+    def matches(self, node: Node, query: Query) -> bool:
+        node, css = self._prepare(node, query)
         return node.matches(css)
 
-    def closest(self, node: Node, css: str) -> Node | None:
-        node, css = self._prepare(node, css)
+    def closest(self, node: Node, query: Query) -> Node | None:
+        node, css = self._prepare(node, query)
         found = node.closest(css)
         return found and self._originals[found]
 
-    def _prepare(self, original: Node, css: str) -> tuple[Node, str]:
-        for mark in marks_in(css) - self._marks:
-            put_mark(mark, self._root)
-            self._marks.add(mark)
-        node = self._copies[original]
+    def _prepare(self, original: Node, query: Query) -> tuple[Node, str]:
+        for mark in query.marks:
+            if mark not in self._marks:
+                put_mark(mark, self._root)
+                self._marks.add(mark)
+        node, css = self._copies[original], query.css
         if SCOPE_NUMBER in css:
             # The scope of a document is its first element.
             number = node.attr(NUMBER) if isinstance(node, Element) else None

@@ -22,6 +22,7 @@ Kind = Literal["document", "element", "text", "comment"]
 _KINDS: dict[type, Kind] = {Element: "element", Text: "text", CData: "text", Document: "document"}
 _COMMENTS = (Comment, ProcessingInstruction)
 _REPR_WIDTH = 40
+_new = object.__new__
 
 
 class Node:
@@ -38,7 +39,13 @@ class Node:
         tree = self._tree
         direct = DIRECT.get(css)
         found = self._raw.select(direct) if direct else _css.select(tree, self._raw, css)
-        return [Node(raw, tree) for raw in found]
+        nodes = []
+        for raw in found:
+            node = _new(Node)  # a quarter faster than a call of __init__
+            node._raw = raw
+            node._tree = tree
+            nodes.append(node)
+        return nodes
 
     def select_first(self, css: str) -> Node | None:
         """The first descendant that matches, found without looking for the rest."""
@@ -95,7 +102,11 @@ class Node:
         raw = self._raw
         if type(raw) is not Element:
             return {}
-        return {name: raw.attr(name) or "" for name in raw.attrs}
+        # The engine splits class and its kin into lists.
+        return {
+            name: value if isinstance(value, str) else raw.attr(name) or ""
+            for name, value in raw.attrs.copy().items()
+        }
 
     def html(self) -> str:
         """The node's content as markup."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, cast
 
 import turbohtml
-from turbohtml._html import _reconstruct_tree
 
+from scrapy_htmlq.dom.pickling import Record, from_records, to_records
 from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
@@ -51,14 +51,8 @@ class Tree:
 
     def __reduce__(self) -> tuple[object, ...]:
         nodes = [self.root, *self.root.descendants]
-        # One record a node, in document order: (kind, description, number of children).
-        records, xml = cast(Any, self.root.__reduce__())[1]
-        for node, (_, description, _) in zip(nodes, records, strict=True):
-            if isinstance(node, turbohtml.Element):
-                # The engine splits class and its kin, which loses their spacing.
-                description[1].update({name: node.attr(name) for name in description[1]})
         lines = [self.source_line(node) for node in nodes]
-        return _restore_v1, (records, xml, lines, self.url, self.encoding)
+        return _restore_v1, (to_records(nodes), lines, self.url, self.encoding)
 
     def _declared_base(self) -> str | None:
         for base in self.root.iter_elements("base"):
@@ -72,10 +66,10 @@ class Tree:
 
 
 def _restore_v1(
-    records: list[Any], xml: int, lines: list[int | None], url: str | None, encoding: str
+    records: list[Record], lines: list[int | None], url: str | None, encoding: str
 ) -> Tree:
     """Stored pickles call this by name, so another layout needs another function."""
-    root = cast(turbohtml.Document | turbohtml.Element, _reconstruct_tree(records, xml))
-    nodes = zip([root, *root.descendants], lines, strict=True)
-    known = {node: line for node, line in nodes if line is not None}
+    nodes = from_records(records)
+    root = cast(turbohtml.Document | turbohtml.Element, nodes[0])
+    known = {node: line for node, line in zip(nodes, lines, strict=True) if line is not None}
     return Tree(root, url=url, encoding=encoding, lines=known)

@@ -15,6 +15,7 @@ from scrapy_htmlq.dom.encoding import web_encoding
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NON_ASCII = re.compile("[^\0-\x7f]+")
 _QUERY = re.compile(r"[^?#]*\?([^#]*)")
+_DROPPED = str.maketrans("", "", "\t\n\r")
 _QUERY_SAFE = "!$%&()*+,/:;=?@[\\]^`{|}"
 _SCHEMES_IN_PAGE_ENCODING = ("http:", "https:", "ftp:", "file:")
 _UTF_8_QUERIES = ("utf-8", "utf-16be", "utf-16le", "replacement")
@@ -58,7 +59,8 @@ def _parse_unicode(reference: str, base: Any, encoding: str) -> Any:
     if query is None:
         return url
     # The parser writes UTF-8, but leaves alone what is percent-encoded already.
-    encoded = _NON_ASCII.sub(lambda run: _percent_encode(run[0], name), query[1])
+    text = query[1].translate(_DROPPED)
+    encoded = _NON_ASCII.sub(lambda run: _percent_encode(run[0], name), text)
     return _parse(reference[: query.start(1)] + encoded + reference[query.end(1) :], base)
 
 
@@ -84,6 +86,8 @@ def _codes(name: str) -> dict[str, bytes]:
             character: b"\x1b$B%c%c\x1b(B" % (code[0] - 0x80, code[1] - 0x80)
             for character, code in _codes("euc-jp").items()
             if code[0] >= 0xA1
+        } | {
+            character: b"\x1b(J%b\x1b(B" % code for character, code in _JAPANESE_LOOKALIKES.items()
         }
     singles = product(() if name == "gb18030" else range(0x80, 0x100))
     codes: dict[str, bytes] = {}

@@ -51,13 +51,15 @@ CSS_CASES = [
     CssCase("p-in-heading", "<!DOCTYPE html><h2>Title<p>Subtitle</p></h2>", "h2 > p", ["Subtitle"]),
     CssCase(
         "script-after-html",
-        "<!DOCTYPE html><html><body><p>x</p></body></html><script type=application/json>[1]</script>",
+        "<!DOCTYPE html><html><body><p>x</p></body></html>"
+        "<script type=application/json>[1]</script>",
         "script",
         ["[1]"],
     ),
     CssCase(
         "early-html-close",
-        "<!DOCTYPE html><html><body><div id=w><div>promo</body></html></div><h1>Kettle</h1></div></body></html>",
+        "<!DOCTYPE html><html><body><div id=w><div>promo</body></html></div>"
+        "<h1>Kettle</h1></div></body></html>",
         "#w > h1",
         ["Kettle"],
     ),
@@ -143,7 +145,9 @@ CSS_CASES = [
     ),
     CssCase(
         "charset-in-comment",
-        "<!DOCTYPE html><!-- <meta charset=koi8-r> --><meta charset=utf-8><p>Добрый вечер</p>".encode(),
+        (
+            "<!DOCTYPE html><!-- <meta charset=koi8-r> --><meta charset=utf-8><p>Добрый вечер</p>"
+        ).encode(),
         "p",
         ["Добрый вечер"],
         "text/html",
