@@ -38,10 +38,10 @@ _OPENERS = {
 }
 
 
-def parse_document(text: str, budget: Budget) -> Document | None:
+def parse_document(text: str, budget: Budget, body: bytes | None = None) -> Document | None:
     """The engine's tree, or None if the page is more than the engine can finish."""
     document = None
-    if not _is_small(text):
+    if not _is_small(text, body):
         document = _parse_in_chunks(text, budget)
         if document is None:
             return None
@@ -95,9 +95,15 @@ def may_have_been_deeper(root: Document | Element, text: str) -> bool:
     return False
 
 
-def _is_small(text: str) -> bool:
-    length = len(text)
-    return length <= 3 * _SMALL_TAGS or (length <= _SMALL_LENGTH and text.count("<") <= _SMALL_TAGS)
+def _is_small(text: str, body: bytes | None = None) -> bool:
+    if len(text) <= 3 * _SMALL_TAGS:
+        return True
+    if len(text) > _SMALL_LENGTH:
+        return False
+    if body is None:
+        return text.count("<") <= _SMALL_TAGS
+    # Unlike count(), this leaps from one to the next, in a third of the time.
+    return b"<" not in body.replace(b"<", b">", _SMALL_TAGS)
 
 
 def _copies_too_much(text: str) -> bool:

@@ -19,10 +19,11 @@ _SPECIAL = (specialElements - {(HTML, "command"), (HTML, "isindex")}) | {
     *((namespaces["mathml"], name) for name in ("annotation-xml", "mi", "mn", "mo", "ms", "mtext")),
 }
 _ENDS_ITEM_SEARCH = _SPECIAL - {(HTML, "address"), (HTML, "div"), (HTML, "p")}
+_SPACE = "\t\n\f\r "
 _TABLE_PARTS = {"table", "tbody", "tfoot", "thead", "tr"}
 
 
-class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined]
+class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined,valid-type]
     def __init__(self, parser: object, tree: object) -> None:
         super().__init__(parser, tree)
         self._start_tags: dict[str, Any] = {
@@ -49,6 +50,13 @@ class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined]
             return self.endTagBlock(token)
         # html5lib's table holds its own functions, so those replaced below are found by name.
         return getattr(self, self.endTagHandler.dispatcher[name].__name__)(token)
+
+    def processCharacters(self, token: Token) -> None:
+        # Here and below, html5lib's own looks at every character in a loop that cannot be stopped.
+        if token["data"] != "\0":
+            self.processSpaceCharactersNonPre(token)
+            if token["data"].strip(_SPACE):
+                self.parser.framesetOK = False
 
     def _close(self, name: str, scope: str | None = None) -> bool:
         if not self.tree.elementInScope(name, scope):
@@ -194,7 +202,7 @@ class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined]
         stack.insert(stack.index(block) + 1, copy)
 
 
-class InTable(_PHASES["inTable"]):  # type: ignore[misc,name-defined]
+class InTable(_PHASES["inTable"]):  # type: ignore[misc,name-defined,valid-type]
     def processStartTag(self, token: Token) -> Any:
         # html5lib drops the second of two tables in a fragment, and so in a template.
         if token["name"] == "table" and self.tree.elementInScope("table", "table"):
@@ -208,17 +216,32 @@ class InTable(_PHASES["inTable"]):  # type: ignore[misc,name-defined]
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
 
-class InCell(_PHASES["inCell"]):  # type: ignore[misc,name-defined]
+class InTableText(_PHASES["inTableText"]):  # type: ignore[misc,name-defined,valid-type]
+    def flushCharacters(self) -> None:
+        data = "".join(token["data"] for token in self.characterTokens)
+        self.characterTokens.clear()
+        if data.strip(_SPACE):
+            self.parser.phases["inTable"].insertText({"data": data})
+        elif data:
+            self.tree.insertText(data)
+
+
+class InCell(_PHASES["inCell"]):  # type: ignore[misc,name-defined,valid-type]
     def processSpaceCharacters(self, token: Token) -> Any:
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
 
-class InCaption(_PHASES["inCaption"]):  # type: ignore[misc,name-defined]
+class InCaption(_PHASES["inCaption"]):  # type: ignore[misc,name-defined,valid-type]
     def processSpaceCharacters(self, token: Token) -> Any:
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
 
-class InForeignContent(_PHASES["inForeignContent"]):  # type: ignore[misc,name-defined]
+class InForeignContent(_PHASES["inForeignContent"]):  # type: ignore[misc,name-defined,valid-type]
+    def processCharacters(self, token: Token) -> None:
+        if token["data"].strip(_SPACE + "\0"):
+            self.parser.framesetOK = False
+        self.tree.insertText(token["data"].replace("\0", "\ufffd"))
+
     def processEndTag(self, token: Token) -> Any:
         if token["name"] not in ("br", "p"):
             return super().processEndTag(token)
@@ -233,4 +256,5 @@ UPDATED_PHASES = {
     "inCell": InCell,
     "inForeignContent": InForeignContent,
     "inTable": InTable,
+    "inTableText": InTableText,
 }

@@ -98,16 +98,20 @@ class Draft:
             for child in draft._take_children():
                 budget.step()
                 if isinstance(child, Draft):
+                    # Each copy of a formatting element gets its own attributes, in UTF-32, twice.
+                    if child.attributes and (size := child._attribute_size()) > 4096:
+                        budget.check(wanted_bytes=8 * size)
                     element = child.to_element()
                     parent.append(element)
                     if child.line:
                         lines[element] = child.line
-                    if len(child.attributes) > 64:
-                        budget.check()
                     pending.append((child, element))
                 else:
                     parent.append(child)
         return lines
+
+    def _attribute_size(self) -> int:
+        return sum(map(len, self.attributes)) + sum(map(len, self.attributes.values()))
 
     def _take_children(self) -> Iterator[Draft | turbohtml.Node]:
         children, self.children = self.children, []

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from scrapy_htmlq.dom.errors import LimitError
 
-MAX_LENGTH = 48 * 2**20
+MAX_LENGTH = 40 * 2**20
 MAX_DEPTH = 10_000
 # Both leave room, under 5 s and 1 GB, for the work between two checks and for freeing the tree.
 MAX_SECONDS = 3.8
-MAX_MEMORY = 650 * 2**20
+MAX_MEMORY = 620 * 2**20
 
 _STATM = Path("/proc/self/statm")
 _SECONDS_BETWEEN_MEMORY_CHECKS = 0.005
@@ -57,17 +57,18 @@ class Budget:
         if self.seconds() + seconds > MAX_SECONDS:
             raise _too_slow()
 
-    def check(self) -> None:
+    def check(self, wanted_bytes: int = 0) -> None:
+        """Refuse if the budget is spent, or has no room for `wanted_bytes` more."""
         seconds = self.seconds()
         if seconds > MAX_SECONDS:
             raise _too_slow()
-        if seconds - self._memory_checked < _SECONDS_BETWEEN_MEMORY_CHECKS:
+        if seconds - self._memory_checked < _SECONDS_BETWEEN_MEMORY_CHECKS and not wanted_bytes:
             return
         self._memory_checked = seconds
         memory = _resident_bytes()
         if self._memory_start is None:
             self._memory_start = memory
-        elif memory - self._memory_start > self._memory_limit:
+        if memory + wanted_bytes - self._memory_start > self._memory_limit:
             raise LimitError(f"the page takes more than {MAX_MEMORY >> 20} MB of memory to parse")
 
 

@@ -42,7 +42,10 @@ PAGES = {
     "32 MB table": lambda: "<table>" + filled(ROW, 32 * MB),
     "32 MB, shadow root": lambda: "<p><template shadowrootmode=open>" + filled(ARTICLE, 32 * MB),
     "50 MB of paragraphs": lambda: filled("<p>x</p>", 50 * MB),
-    "60 MB of astral text": lambda: "😀" + filled("a&amp;\r", 60 * MB),
+    "39 MB of paragraphs": lambda: filled("<p>x</p>", 39 * MB),
+    "39 MB of astral text": lambda: "😀" + filled("a&amp;\r", 39 * MB),
+    "39 MB of text in a table": lambda: "<table>😀" + "x" * (39 * MB),
+    "39 MB of text in a bare row": lambda: "<td>😀" + "x" * (39 * MB) + "</td>",
     "100,000 nested divs": lambda: "<div>" * 100_000,
     "50,000 distinct fonts": lambda: numbered("<font size={}>x", 50_000),
     "30,000 paragraphs in 700 divs": lambda: "<div>" * 700 + "<p>x</p>" * 30_000,
@@ -52,16 +55,17 @@ PAGES = {
     "reconstruction, 3,000 open": lambda: "<p>" + numbered("<b id={}>", 3000) + "<p>x" * 1900,
     "reconstruction, attributes": lambda: f"<p><b {numbered('a{} ', 3000)}>" + "<p>x" * 50_000,
     "reconstruction, long value": lambda: f"<p><b a={'x' * MB}>" + "<p>x" * 4900,
+    "reconstruction, huge value": lambda: f"<p><b a={'x' * 30 * MB}>" + "<p>x" * 4900,
     "alike formatting": lambda: numbered("<b a=" + "x" * 390 + "{:04}>", 2490) * 2,
     "attributes, small": lambda: f"<p {numbered('a{} ', 250_000)}>",
-    "attributes, large": lambda: f"<p {numbered('a{} ', 5_000_000)}>",
+    "attributes, large": lambda: f"<p {numbered('{:x} ', 5_500_000)}>",
     "attributes on body": lambda: numbered("<body a{}>", 1_000_000),
     "adoption agency": lambda: "<b>" + "<div>" * 4000 + "</b>" * 100_000,
     "adoption of many children": lambda: "<b><i>" * 200 + "<div>" + "<br>" * 50_000 + "</b>" * 200,
     "stray end tags": lambda: "<span>" * 9000 + "</x>" * 1_000_000,
     "deep, then closed": lambda: "<div>" * 500_000 + "</div>" * 499_000 + "<p>" * 100_000,
     "nested templates": lambda: "<template>" * 100_000,
-    "many templates": lambda: "<template></template>" * 2_500_000,
+    "many templates": lambda: "<template></template>" * 1_900_000,
     "nested tables": lambda: "<table><td>" * 100_000,
     "nested svg": lambda: "<svg>" * 9000 + "</x>" * 100_000,
     "foster parenting": lambda: "<table>" + "x<br>" * 2_000_000,
@@ -69,11 +73,11 @@ PAGES = {
     "selectedcontent": lambda: (
         "<select>" + "<selectedcontent></selectedcontent>" * 16 + "<option>" + "<br>" * 1_500_000
     ),
-    "NULs": lambda: "\0" * (60 * MB),
+    "NULs": lambda: "\0" * (39 * MB),
     "long number": lambda: "&#" + "1" * (30 * MB),
     "XHTML, 100,000 rows": lambda: f"<html><table>{ROW * 100_000}</table></html>",
-    "XHTML, 50 MB": lambda: f"<html>{filled('<p/>', 50 * MB)}</html>",
-    "XHTML, attributes": lambda: "<p " + numbered("a{}='' ", 4_000_000) + "/>",
+    "XHTML, 39 MB": lambda: f"<html>{filled('<p/>', 39 * MB)}</html>",
+    "XHTML, attributes": lambda: "<p " + numbered("a{}='' ", 3_000_000) + "/>",
 }
 
 
@@ -87,7 +91,7 @@ def measure(name, parser):
         outcome = f"refused: {error}"
     seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    megabytes = peak / (MB if sys.platform == "darwin" else 1024)
+    megabytes = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
     over = seconds > 5 or megabytes > 1000
     print(f"{name:32}{parser:9}{seconds:5.2f} s{megabytes:6.0f} MB  {'OVER ' * over}{outcome}")
     return over

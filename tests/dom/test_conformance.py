@@ -57,7 +57,7 @@ def test_the_standards_cases_through_html5lib():
 
 
 def test_the_standards_documents_on_the_route_for_large_pages(monkeypatch):
-    monkeypatch.setattr("scrapy_htmlq.dom.engine._is_small", lambda text: False)
+    monkeypatch.setattr("scrapy_htmlq.dom.engine._is_small", lambda *_: False)
     cases = [case for case in standard_cases() if not case.scripting]
     assert misses(cases) == PROCESSING_INSTRUCTIONS
 

@@ -76,7 +76,7 @@ def test_xhtml_past_the_depth_limit_is_refused():
 
 @pytest.mark.parametrize("unit", ["x", b"x"])
 def test_a_page_past_the_length_limit_is_refused(unit):
-    with pytest.raises(LimitError, match="the limit is 50,331,648"):
+    with pytest.raises(LimitError, match="the limit is 41,943,040"):
         parse(unit * (limits.MAX_LENGTH + 1))
 
 
@@ -85,6 +85,13 @@ def test_a_page_past_the_time_budget_is_refused(monkeypatch, options):
     monkeypatch.setattr(limits, "MAX_SECONDS", 0)
     with pytest.raises(LimitError, match="CPU"):
         parse_response(f"<div>{'<p>x</p>' * 50_000}</div>", **options)
+
+
+def test_tags_are_counted_in_bytes_too(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_SECONDS", 0)
+    assert len(parse(b"<br >" * 5000).select("br")) == 5000
+    with pytest.raises(LimitError, match="CPU"):
+        parse(b"<br >" * 5001)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems report only peak memory")
