@@ -11,6 +11,7 @@ __all__ = [
     "Html5Response",
     "HtmlqError",
     "LimitError",
+    "LinkExtractor",
     "Node",
     "Selector",
     "SelectorError",
@@ -25,6 +26,7 @@ _PLUGIN_MODULES = {
     "Addon": "addon",
     "Html5Middleware": "middleware",
     "Html5Response": "response",
+    "LinkExtractor": "links",
     "Selector": "selector",
     "current_response": "pipelines",
     "document": "response",
@@ -32,6 +34,7 @@ _PLUGIN_MODULES = {
 
 if TYPE_CHECKING:
     from scrapy_htmlq.plugin.addon import Addon
+    from scrapy_htmlq.plugin.links import LinkExtractor
     from scrapy_htmlq.plugin.middleware import Html5Middleware
     from scrapy_htmlq.plugin.pipelines import current_response
     from scrapy_htmlq.plugin.response import Html5Response, document

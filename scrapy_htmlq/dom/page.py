@@ -67,10 +67,6 @@ class Page:
             self._wrappers = Wrappers(implied_wrappers(self._tree))
         return self._wrappers
 
-    @property
-    def is_handed_out(self) -> bool:
-        return self._handed_out is not None
-
     def as_lxml(self, node: Any) -> Any:
         if self._handed_out is None:
             # The tree's own copy has to stay unchanged, so it will make another if it needs one.
@@ -79,10 +75,10 @@ class Page:
         return self._handed_out.copy_of(node) if isinstance(node, turbohtml.Node) else node
 
     def as_node(self, node: Any) -> Node | None:
-        """The Node for an element; None for other nodes, or once lxml's copy answers."""
-        if self._handed_out is None and isinstance(node, turbohtml.Element):
-            return Node(node, self._tree)
-        return None
+        """The Node for a node of the tree or of its copy; None for one added through lxml."""
+        if self._handed_out is not None and not isinstance(node, turbohtml.Node):
+            node = self._handed_out.original_of(node)
+        return None if node is None else Node(node, self._tree)
 
     def markup(self, node: Any) -> str:
         return engine_markup(node) if self._handed_out is None else lxml_markup(self.as_lxml(node))

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.http import HtmlResponse
 
+from scrapy_htmlq.plugin.compare import Comparison
 from scrapy_htmlq.plugin.feeds import export_nodes_as_html
 from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
 from scrapy_htmlq.plugin.pipelines import track_item_responses
@@ -24,6 +25,7 @@ class Html5Middleware:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
         self.options = Options.from_settings(crawler.settings)
+        self.comparison = Comparison(crawler) if self.options.compare else None
         # A function is connected once, even if a project lists a subclass of this one too.
         crawler.signals.connect(_connect_items, signals.spider_opened)
 
@@ -36,7 +38,11 @@ class Html5Middleware:
             return response
         parser = self.options.parser_for(request)
         self.crawler.stats.inc_value(f"htmlq/response_count/{parser}")
-        return response if parser == STOCK_PARSER else wrap(response, parser)
+        if parser == STOCK_PARSER:
+            return response
+        wrapped = wrap(response, parser)
+        wrapped._comparison = self.comparison
+        return wrapped
 
 
 def _connect_items(sender: Crawler) -> None:

@@ -21,11 +21,16 @@ class Options:
     """The settings, read and checked once."""
 
     parser: str = DEFAULT_PARSER
+    compare: bool = False
 
     @classmethod
     def from_settings(cls, settings: BaseSettings) -> Self:
         parser = settings.get("HTMLQ_PARSER", DEFAULT_PARSER)
-        return cls(parser=_checked_parser(parser, "The HTMLQ_PARSER setting"))
+        try:
+            compare = settings.getbool("HTMLQ_COMPARE")
+        except ValueError as error:
+            raise ValueError(f"The HTMLQ_COMPARE setting is wrong: {error}") from None
+        return cls(parser=_checked_parser(parser, "The HTMLQ_PARSER setting"), compare=compare)
 
     def parser_for(self, request: Request) -> str:
         parser = request.meta.get("htmlq_parser")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
 
 from scrapy.http import HtmlResponse, Response, TextResponse
@@ -11,9 +12,15 @@ from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.dom import LimitError, Node
 from scrapy_htmlq.dom.parsing import PARSERS, parse_response
+from scrapy_htmlq.dom.urls import resolve
 from scrapy_htmlq.plugin.decoding import decode_body, is_xhtml
+from scrapy_htmlq.plugin.following import followable, href_of
+from scrapy_htmlq.plugin.loader import make_loaders_share_the_tree
 from scrapy_htmlq.plugin.options import DEFAULT_PARSER
 from scrapy_htmlq.plugin.selector import Selector
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.plugin.compare import Comparison
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
 _UNREAD = {
@@ -21,7 +28,7 @@ _UNREAD = {
     for name in TextResponse.__slots__
     if name.startswith("_cached_")
 }
-_OWN_CACHES = ("_decoded", "_parsed")
+_OWN_CACHES = ("_decoded", "_parsed", "_comparison")
 
 
 class Html5Response(HtmlResponse):
@@ -32,11 +39,13 @@ class Html5Response(HtmlResponse):
     _from_cache = False
     _decoded: tuple[str, str] | None = None
     _parsed: Node | str | None = None
+    _comparison: Comparison | None = None
     _foreign_class: type[HtmlResponse] | None = None
 
-    def __init__(self, *args: Any, parser: str = DEFAULT_PARSER, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, parser: str | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._parser = parser
+        self._parser = parser or self._parser
+        make_loaders_share_the_tree()
 
     @property
     def document(self) -> Node:
@@ -58,7 +67,8 @@ class Html5Response(HtmlResponse):
     @property
     def selector(self) -> Selector:
         if self._cached_selector is None:
-            self._cached_selector = Selector.of_response(self)
+            maker = self._comparison or Selector
+            self._cached_selector = maker.of_response(self)
         return cast("Selector", self._cached_selector)
 
     @property
@@ -73,13 +83,35 @@ class Html5Response(HtmlResponse):
         self._decoded = decode_body(self, from_cache=self._from_cache)
         return self._decoded
 
-    if not TYPE_CHECKING:  # Scrapy's overloads describe it
+    def urljoin(self, url: str) -> str:
+        """The URL as a browser resolves it, from the document's `<base>` if it has one."""
+        try:
+            base = self.document.base_url() or self.url
+        except LimitError:
+            base = self.url
+        # Where a browser sees no URL, Scrapy's answer stands: the text, or a ValueError.
+        return resolve(url or "", base, self.encoding) or urljoin(base, url)
+
+    if not TYPE_CHECKING:  # Scrapy's signatures describe these
+
+        def follow(self, url, *args, **kwargs):
+            href = href_of(url)
+            return super().follow(url if href is None else href, *args, **kwargs)
+
+        def follow_all(self, urls=None, *args, css=None, xpath=None, **kwargs):
+            """A request for each link, but for those that cannot be requested."""
+            if [urls, css, xpath].count(None) != 2:
+                return super().follow_all(urls, *args, css=css, xpath=xpath, **kwargs)  # raises
+            if urls is None:
+                urls = self.xpath(xpath) if css is None else self.css(css)
+            return super().follow_all(followable(self, urls), *args, **kwargs)
 
         def replace(self, *args, **kwargs):
             """A new response with a tree of its own, from the same parser."""
             response = super().replace(*args, **kwargs)
-            if isinstance(response, Html5Response) and "parser" not in kwargs:
-                response._parser = self._parser
+            if isinstance(response, Html5Response):
+                response._parser = kwargs.get("parser") or self._parser
+                response._comparison = self._comparison
             return response
 
     def to_dict(self) -> dict[str, Any]:
@@ -154,7 +186,8 @@ def _state(response: HtmlResponse) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def _unread(original: type) -> Html5Response:
     """A blank response, to be filled with the `_state` of an `original`."""
-    cls = _html5_class(original)
+    make_loaders_share_the_tree()
+    cls = html5_class(original)
     response = cls.__new__(cls)
     for name, value in _UNREAD.items():
         setattr(response, name, value)
@@ -162,7 +195,8 @@ def _unread(original: type) -> Html5Response:
 
 
 @cache
-def _html5_class(original: type) -> type[Html5Response]:
+def html5_class(original: type) -> type[Html5Response]:
+    """The subclass of an HtmlResponse class that is an Html5Response too."""
     if issubclass(original, Html5Response):
         return original
     if original is HtmlResponse:

@@ -21,6 +21,7 @@ from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
 if TYPE_CHECKING:
     from scrapy.selector.unified import SelectorType
 
+    from scrapy_htmlq.dom import Node
     from scrapy_htmlq.plugin.response import Html5Response
 
 _NOT_SET = object()
@@ -119,6 +120,9 @@ class Selector(scrapy.selector.Selector):
     @root.setter
     def root(self, root: Any) -> None:
         self._page, self._value = None, root
+
+    def _node(self) -> Node | None:
+        return None if self._page is None else self._page.as_node(self._value)
 
     def css(self, query: str) -> Any:
         if self._page is None:

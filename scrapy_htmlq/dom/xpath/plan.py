@@ -69,6 +69,8 @@ class Plan:
             self._prepare(as_parsel, kinds)
 
     def _prepare(self, as_parsel: bool, kinds: Mapping[str, Kind | None]) -> None:
+        if not isinstance(self.source, str):  # lxml also takes bytes
+            return
         written = parse(self.source)
         expr = rewrite.stop_at_first(written)
         if as_parsel:

@@ -1,0 +1,54 @@
+"""What `follow` and `follow_all` take from selectors."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import parsel
+from scrapy.link import Link
+
+from scrapy_htmlq.dom.urls import resolve
+from scrapy_htmlq.plugin.selector import Selector
+
+if TYPE_CHECKING:
+    from scrapy.http import Response
+
+logger = logging.getLogger(__name__)
+
+_LINK_TAGS = ("a", "link")
+
+
+def href_of(link: object) -> str | None:
+    """The reference in a selector, read without the lxml copy that Scrapy's way would build."""
+    if not isinstance(link, parsel.Selector):
+        return None
+    if isinstance(link, Selector) and (node := link._node()):
+        return link.attrib.get("href") if node.tag() in _LINK_TAGS else None
+    if isinstance(link.root, str):
+        return link.root
+    return link.attrib.get("href") if getattr(link.root, "tag", None) in _LINK_TAGS else None
+
+
+def followable(response: Response, links: Iterable[Any]) -> Iterator[Any]:
+    """Leave out `mailto:`, `javascript:` and broken links, which would raise and end the rest."""
+    if not isinstance(links, Iterable):
+        raise TypeError("'urls' argument must be an iterable")
+    if isinstance(links, parsel.SelectorList):
+        links = [href for href in map(href_of, links) if href is not None]
+    return (link for link in links if _can_request(response, link))
+
+
+def _can_request(response: Response, link: Any) -> bool:
+    reference = link.url if isinstance(link, Link) else href_of(link) or link
+    if not isinstance(reference, str):
+        return True  # the caller's mistake, which Scrapy names
+    try:
+        url = resolve(response.urljoin(reference), None) or ""
+    except ValueError:
+        url = ""
+    if url.partition(":")[2].startswith("//") or url.startswith(("about:", "data:")):
+        return True
+    logger.debug("Not following %r on %s: it cannot be requested", reference, response.url)
+    return False

@@ -1,0 +1,40 @@
+"""A pytest plugin, on with `pytest -p scrapy_htmlq.testing`.
+
+Each `HtmlResponse` that a test builds is then the response that a crawl with the add-on would give.
+"""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+import pytest
+from scrapy.http import HtmlResponse
+from scrapy.utils.project import get_project_settings
+
+from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
+from scrapy_htmlq.plugin.response import Html5Response, html5_class
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """Before any conftest, which may build responses as it is imported."""
+    create: Any = HtmlResponse.__new__
+
+    def create_html5(cls: type, *args: Any, **kwargs: Any) -> Any:
+        request = kwargs.get("request")
+        parser = _options().parser if request is None else _options().parser_for(request)
+        if parser == STOCK_PARSER or issubclass(cls, Html5Response):
+            return create(cls)
+        response = create(html5_class(cls))
+        response._parser = parser
+        return response
+
+    patch = pytest.MonkeyPatch()
+    patch.setattr(HtmlResponse, "__new__", staticmethod(create_html5), raising=False)
+    early_config.add_cleanup(patch.undo)
+
+
+@cache
+def _options() -> Options:
+    return Options.from_settings(get_project_settings())
