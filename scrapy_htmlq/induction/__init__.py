@@ -1,0 +1,1 @@
+"""Un-applying a site's template. This package never imports Scrapy."""
