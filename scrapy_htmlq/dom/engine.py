@@ -7,6 +7,7 @@ that nothing can interrupt.
 from __future__ import annotations
 
 import re
+from collections import deque
 from itertools import islice
 
 import turbohtml
@@ -20,6 +21,7 @@ DEPTH_CAP = 508
 # The worst page of this size costs about a second, so it needs no watching.
 _SMALL_TAGS = 5_000
 _SMALL_LENGTH = 2 * 2**20
+_HUGE_LENGTH = 8 * 2**20
 _CHUNK = re.compile(r"(?:[^<]{0,2048}+<?){64}")
 _SHADOW_ROOT = re.compile("shadowrootmode", re.IGNORECASE)
 _SELECTED_CONTENT = re.compile("<(?i:selectedcontent)")
@@ -38,10 +40,10 @@ _OPENERS = {
 }
 
 
-def parse_document(text: str, budget: Budget, body: bytes | None = None) -> Document | None:
+def parse_document(text: str, budget: Budget) -> Document | None:
     """The engine's tree, or None if the page is more than the engine can finish."""
     document = None
-    if not _is_small(text, body):
+    if not _is_small(text):
         document = _parse_in_chunks(text, budget)
         if document is None:
             return None
@@ -95,15 +97,9 @@ def may_have_been_deeper(root: Document | Element, text: str) -> bool:
     return False
 
 
-def _is_small(text: str, body: bytes | None = None) -> bool:
-    if len(text) <= 3 * _SMALL_TAGS:
-        return True
-    if len(text) > _SMALL_LENGTH:
-        return False
-    if body is None:
-        return text.count("<") <= _SMALL_TAGS
-    # Unlike count(), this leaps from one to the next, in a third of the time.
-    return b"<" not in body.replace(b"<", b">", _SMALL_TAGS)
+def _is_small(text: str) -> bool:
+    length = len(text)
+    return length <= 3 * _SMALL_TAGS or (length <= _SMALL_LENGTH and text.count("<") <= _SMALL_TAGS)
 
 
 def _copies_too_much(text: str) -> bool:
@@ -116,15 +112,21 @@ def _parse_in_chunks(text: str, budget: Budget, *, patient: bool = False) -> Doc
     if not patient and _copies_too_much(text):
         return None
     parser = turbohtml.IncrementalParser()
+    scout = turbohtml.Tokenizer(capture_attributes=False) if len(text) > _HUGE_LENGTH else None
+    token_start = 0
     for number, chunk in enumerate(_CHUNK.finditer(text)):
+        if scout is None or deque(scout.feed(chunk[0]), maxlen=1):
+            token_start = chunk.end()
+        # A tag's attributes are all built in the step that ends it, so a long token needs room.
+        unfinished = chunk.end() - token_start
         parser.feed(chunk[0])
-        budget.check()
+        budget.check(wanted_bytes=8 * unfinished if unfinished > _SMALL_LENGTH else 0)
         # Falling behind a linear pace suggests the cap. Looking ends this parser, but if the page
         # is deep it saves the budget for html5lib.
         if not patient and budget.seconds() > 0.2 + number * 100e-6 + chunk.end() * 30e-9:
             if _AT_CAP(parser.close()):
                 return None
-            del parser
+            del parser, scout
             return _parse_in_chunks(text, budget, patient=True)
     return parser.close()
 

@@ -74,6 +74,7 @@ def build(
         return Built(context, html.move_into(context, budget))
     children = [html.to_element() if child is html else child for child in top]
     document = new_document(children, quirks=parser.compatMode == "quirks")
+    top.clear()  # the parser lingers in a cycle, and must not keep the document alive
     assert document.root is not None
     return Built(document, html.move_into(document.root, budget))
 

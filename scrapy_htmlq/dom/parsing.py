@@ -30,8 +30,7 @@ def parse(
     """
     _check_parser(parser)
     text, codec = _read(source, encoding)
-    body = source if isinstance(source, bytes) and not encoding else None
-    return _root(_build(text, parser, Budget(text), body=body), url, codec)
+    return _root(_build(text, parser, Budget(text)), url, codec)
 
 
 def parse_fragment(source: str, context: str, *, parser: str = "html5") -> Node:
@@ -54,12 +53,8 @@ def parse_response(
     encoding: str | None = None,
     parser: str = "html5",
     xhtml: bool = False,
-    body: bytes | None = None,
 ) -> Node:
-    """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML.
-
-    `body` is the bytes that `decode` made the text from. It only makes the checks faster.
-    """
+    """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML."""
     _check_parser(parser)
     text, codec = _read(text, encoding)
     budget = Budget(text)
@@ -67,7 +62,7 @@ def parse_response(
         tree = _build(bare_rows.wrap(text, budget), parser, budget)
         bare_rows.imply_table(tree)
     else:
-        tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget, body=body)
+        tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget)
     return _root(tree, url, codec)
 
 
@@ -97,15 +92,11 @@ def _root(tree: Tree, url: str | None, codec: str) -> Node:
     return Node(tree.root, tree)
 
 
-def _build(
-    text: str, parser: str, budget: Budget, context: str | None = None, body: bytes | None = None
-) -> Tree:
+def _build(text: str, parser: str, budget: Budget, context: str | None = None) -> Tree:
     if parser == "html5lib" and (tree := _build_with_html5lib(text, context, budget)):
         return tree
     if context is None:
-        root: turbohtml.Document | turbohtml.Element | None = engine.parse_document(
-            text, budget, body
-        )
+        root: turbohtml.Document | turbohtml.Element | None = engine.parse_document(text, budget)
     else:
         root = engine.parse_in_context(text, context, budget)
     if root is not None:

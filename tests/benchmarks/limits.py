@@ -31,6 +31,7 @@ def filled(markup, size):
     return markup * (size // len(markup))
 
 
+HAN = [chr(0x4E00 + number) for number in range(3000)]
 OPEN_FORMATTING = "<p>" + numbered("<b id={}>", 16)
 PAGES = {
     "4,096 unclosed items": lambda: numbered("<div class=item><a href=/{0}>name {0}</a>", 4096),
@@ -41,6 +42,7 @@ PAGES = {
     "32 MB of articles": lambda: filled(ARTICLE, 32 * MB),
     "32 MB table": lambda: "<table>" + filled(ROW, 32 * MB),
     "32 MB, shadow root": lambda: "<p><template shadowrootmode=open>" + filled(ARTICLE, 32 * MB),
+    "30 MB script": lambda: f"<p>€<script>{filled('[1, 2], ', 30 * MB)}</script>",
     "50 MB of paragraphs": lambda: filled("<p>x</p>", 50 * MB),
     "39 MB of paragraphs": lambda: filled("<p>x</p>", 39 * MB),
     "39 MB of astral text": lambda: "😀" + filled("a&amp;\r", 39 * MB),
@@ -59,6 +61,9 @@ PAGES = {
     "alike formatting": lambda: numbered("<b a=" + "x" * 390 + "{:04}>", 2490) * 2,
     "attributes, small": lambda: f"<p {numbered('a{} ', 250_000)}>",
     "attributes, large": lambda: f"<p {numbered('{:x} ', 5_500_000)}>",
+    "attributes, short": lambda: (
+        "<p " + "".join(f"{first} ".join(HAN) + f"{first} " for first in HAN[:1500]) + ">"
+    ),
     "attributes on body": lambda: numbered("<body a{}>", 1_000_000),
     "adoption agency": lambda: "<b>" + "<div>" * 4000 + "</b>" * 100_000,
     "adoption of many children": lambda: "<b><i>" * 200 + "<div>" + "<br>" * 50_000 + "</b>" * 200,

@@ -87,7 +87,7 @@ def test_a_page_past_the_time_budget_is_refused(monkeypatch, options):
         parse_response(f"<div>{'<p>x</p>' * 50_000}</div>", **options)
 
 
-def test_tags_are_counted_in_bytes_too(monkeypatch):
+def test_a_small_page_never_meets_the_clock(monkeypatch):
     monkeypatch.setattr(limits, "MAX_SECONDS", 0)
     assert len(parse(b"<br >" * 5000).select("br")) == 5000
     with pytest.raises(LimitError, match="CPU"):
