@@ -14,6 +14,7 @@ from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
+    from xml.sax.handler import ContentHandler
 
     import turbohtml
 
@@ -115,6 +116,24 @@ class Node:
     def outer_html(self) -> str:
         """The node and its content as markup."""
         return self._raw.html
+
+    def to_xml(self, *, namespaces: bool = True) -> str:
+        """The node and its content as a well-formed XML document."""
+        from scrapy_htmlq.dom.xml_output import to_xml
+
+        return to_xml(self._raw, namespaces)
+
+    def to_etree(self, *, namespaces: bool = True) -> Any:
+        """The same document as the root element of a new lxml tree."""
+        from scrapy_htmlq.dom.xml_output import to_etree
+
+        return to_etree(self._raw, namespaces)
+
+    def to_sax(self, handler: ContentHandler, *, namespaces: bool = True) -> None:
+        """Send the same document to a SAX handler."""
+        from scrapy_htmlq.dom.xml_output import to_sax
+
+        to_sax(self._raw, handler, namespaces)
 
     def source_line(self) -> int | None:
         """The line of an element's start tag, from 1; None if the page has no such tag."""
