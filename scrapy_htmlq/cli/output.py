@@ -37,6 +37,7 @@ class Output:
     def __init__(self, stream: IO[str]) -> None:
         self._stream = stream
         self.is_terminal = stream.isatty()
+        self.is_discarded = False
 
     def write(self, text: str, style: str | None = None) -> None:
         """Write text, in colour if `style` is an SGR code such as "1;34"."""
@@ -46,6 +47,10 @@ class Output:
 
     def line(self, text: str = "") -> None:
         self.write(text + "\n")
+
+    def discard(self) -> None:
+        """Leave an output file as it was, for a run that failed and has nothing to show."""
+        self.is_discarded = True
 
     def wants_color(self, choice: bool | None = None) -> bool:
         """The user's choice, or else whether this is a terminal and NO_COLOR is not set."""
@@ -81,15 +86,17 @@ def open_output(path: str | None) -> Iterator[Output]:
         with tempfile.TemporaryFile(
             "w+", encoding="utf-8", errors="backslashreplace", newline=""
         ) as draft:
+            output, is_wanted = Output(draft), False
             try:
-                yield Output(draft)
-            except BaseException:
-                if is_new:
+                yield output
+                is_wanted = not output.is_discarded
+            finally:
+                if is_new and not is_wanted:
                     Path(path).unlink(missing_ok=True)
-                raise
-            draft.seek(0)
-            file.truncate(0)
-            shutil.copyfileobj(draft, file)
+            if is_wanted:
+                draft.seek(0)
+                file.truncate(0)
+                shutil.copyfileobj(draft, file)
 
 
 def harmless(text: str) -> str:
