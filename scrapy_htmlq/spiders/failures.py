@@ -1,0 +1,74 @@
+"""A failed download, in words."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from scrapy import exceptions
+from scrapy.spidermiddlewares.httperror import HttpError
+from twisted.web.http import RESPONSES
+
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, UNVERIFIED, Finding, Refusal
+from scrapy_htmlq.spiders.urls import without_password
+
+if TYPE_CHECKING:
+    from scrapy import Request
+    from scrapy.settings import BaseSettings
+
+_NAMES: dict[type, str] = {
+    exceptions.DownloadConnectionRefusedError: "Connection refused",
+    exceptions.CannotResolveHostError: "The host name cannot be resolved (DNS)",
+    exceptions.ResponseDataLossError: "The connection closed before the body was complete",
+}
+_MESSAGE_LENGTH = 300
+
+
+def status_finding(url: str, status: int) -> Finding:
+    return Finding(
+        BROKEN_LINK, url, status, f"{status} {RESPONSES.get(status, b'').decode()}".strip()
+    )
+
+
+def failure_finding(
+    url: str, error: BaseException, request: Request, settings: BaseSettings
+) -> Finding:
+    if isinstance(error, Refusal):
+        return Finding(error.kind, url, error.status, str(error))
+    if isinstance(error, HttpError):
+        return status_finding(url, error.response.status)
+    # Scrapy gives these two no classes of their own.
+    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
+        size = request.meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
+        message = f"The body is larger than {size:,} bytes (DOWNLOAD_MAXSIZE)"
+        return Finding(LIMIT, url, None, message)
+    if "max redirections" in str(error):
+        return Finding(BROKEN_LINK, url, None, "Too many redirects (REDIRECT_MAX_TIMES)")
+    if isinstance(error, exceptions.IgnoreRequest):
+        return Finding(UNVERIFIED, url, None, f"Could not verify: {describe(error)}")
+    if isinstance(error, exceptions.DownloadTimeoutError):
+        seconds = float(request.meta.get("download_timeout", 0))
+        return Finding(BROKEN_LINK, url, None, f"Timed out after {seconds:g} s (DOWNLOAD_TIMEOUT)")
+    return Finding(BROKEN_LINK, url, None, describe(error))
+
+
+def describe(error: BaseException) -> str:
+    if name := _NAMES.get(type(error)):
+        return name
+    if isinstance(error, exceptions.IgnoreRequest):
+        return without_password(str(error)) or "a middleware ignored the request"
+    if isinstance(error, exceptions.DownloadFailedError):
+        for reason in getattr(error.__cause__, "reasons", ()):
+            cause = reason.value
+            module = type(cause).__module__
+            if module.startswith("OpenSSL") and cause.args and isinstance(cause.args[0], list):
+                return f"TLS failure: {'; '.join(str(part[-1]) for part in cause.args[0])}"
+            if module.startswith(("OpenSSL", "service_identity")):
+                return f"TLS failure: {exception_text(cause)}"
+            if module == "twisted.internet.error":
+                return "The connection was reset or closed without an answer"
+            return f"Not a valid HTTP response: {exception_text(cause)}"
+    return exception_text(error)
+
+
+def exception_text(error: BaseException) -> str:
+    return without_password(f"{type(error).__name__}: {error}")[:_MESSAGE_LENGTH]

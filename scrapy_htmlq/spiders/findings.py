@@ -1,0 +1,59 @@
+"""What a crawl has to say about a URL."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+BROKEN_LINK = "broken-link"
+BROKEN_FRAGMENT = "broken-fragment"
+REDIRECT = "redirect"
+MARKUP = "markup"
+LIMIT = "limit"
+UNVERIFIED = "unverified"
+ERROR = "error"
+
+
+@dataclass(frozen=True, slots=True)
+class Referrer:
+    """A link: the page that holds it, its line there, and its text."""
+
+    url: str
+    line: int | None
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """A problem at a URL. Only markup errors have a code, a line and a column."""
+
+    kind: str
+    url: str
+    status: int | None
+    message: str
+    referrers: tuple[Referrer, ...] = ()
+    code: str | None = None
+    line: int | None = None
+    column: int | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The finding as plain data, fit to be an item."""
+        record: dict[str, Any] = {
+            "kind": self.kind,
+            "url": self.url,
+            "status": self.status,
+            "message": self.message,
+            "referrers": [{"url": r.url, "line": r.line, "text": r.text} for r in self.referrers],
+        }
+        if self.code is not None:
+            record |= {"code": self.code, "line": self.line, "column": self.column}
+        return record
+
+
+class Refusal(Exception):
+    """Why a URL is not requested, or its response is not used. It ends as a Finding."""
+
+    def __init__(self, kind: str, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.kind = kind
+        self.status = status

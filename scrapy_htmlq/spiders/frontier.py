@@ -1,0 +1,150 @@
+"""A worker's side of the store: it gathers changes and writes them in order."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import DeferredLock
+
+from scrapy_htmlq.spiders.feeds import FeedFiles
+from scrapy_htmlq.spiders.findings import Referrer
+from scrapy_htmlq.spiders.store import Batch, Claim, Job, StateError, Store
+from scrapy_htmlq.spiders.urls import key_of
+
+if TYPE_CHECKING:
+    from scrapy import Request
+
+logger = logging.getLogger(__name__)
+
+_RECENT_KEYS = 20_000
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    """A job in this worker's hands."""
+
+    job: Job
+    request: Request | None = None
+    """As it was yielded, for a job that lives in memory alone."""
+    parent: Visit | None = None
+    """What yielded such a request. It is not done until this is, so a resumed crawl repeats it."""
+    is_prelude: bool = False
+    """It comes from `start()` on every run, like a log-in, so a resumed crawl waits for it."""
+    open_parts: int = 1
+    repeats_yielded: int = 0
+    is_page: bool = False
+    findings: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Frontier:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.feeds = FeedFiles()
+        self.error: Exception | None = None
+        """What stopped the crawl. Nothing is written after it."""
+        self.pages = 0
+        self.unfinished = 0
+        self.in_memory: dict[str, Visit] = {}
+        self.on_change: Callable[[], None] = lambda: None
+        self._batch: Batch | None = None
+        self._recent: set[str] = set()
+        self._lock = DeferredLock()
+
+    @property
+    def is_dirty(self) -> bool:
+        return self._batch is not None or self._lock.locked
+
+    def write(self) -> Batch:
+        """The batch that the store gets next."""
+        if self._batch is None:
+            self._batch = Batch()
+            self.on_change()
+        return self._batch
+
+    def knows(self, key: str) -> bool:
+        """Whether the key was added lately, which spares building a job for the store to drop."""
+        return key in self._recent or key in self.in_memory
+
+    def add(self, job: Job) -> None:
+        if len(self._recent) >= _RECENT_KEYS:
+            self._recent.clear()
+        self._recent.add(job.key)
+        self.write().jobs.append(job)
+
+    def finish(self, visit: Visit | None) -> None:
+        """Close one part of a visit. With the last, it is done, together with its findings."""
+        while visit is not None:
+            visit.open_parts -= 1
+            if visit.open_parts:
+                return
+            batch = self.write()
+            batch.findings += visit.findings
+            batch.pages += visit.is_page
+            if visit.job.id is None:
+                batch.seen.append(visit.job.key)
+                del self.in_memory[visit.job.key]
+            else:
+                batch.done.append(visit.job)
+            visit = visit.parent
+
+    def fail(self, error: Exception) -> None:
+        if self.error is None:
+            self.error = error
+            logger.error("%s", error, exc_info=None if isinstance(error, StateError) else error)
+            self.on_change()
+
+    async def flush(self, *wanted: Any) -> Claim | None:
+        """Write what has gathered, then make a claim if its arguments are given."""
+        await maybe_deferred_to_future(self._lock.acquire())
+        try:
+            batch, self._batch = self._batch, None
+            if batch and not self.error:
+                self.feeds.flush()  # first, or a page could be done and its items lost
+                await self.store.commit(batch)
+            if wanted and not self.error:
+                claim = await self.store.claim(*wanted)
+                self.pages, self.unfinished = claim.pages, claim.unfinished
+                return claim
+        except Exception as error:
+            self.fail(error)
+        finally:
+            self._lock.release()
+        return None
+
+    async def referrers(self, url: str, *, direct: bool = False) -> tuple[Referrer, ...]:
+        """The links found so far that lead to a URL, through redirects too unless `direct`."""
+        if self.is_dirty:
+            await self.flush()
+        found: list[Referrer] = []
+        targets = [key_of(url)]
+        met = set(targets)
+        for target in targets:
+            for page, places in (await self.store.links_to(target)).items():
+                found += (Referrer(page, line, text) for line, text in places)
+            if not direct:
+                sources = set(await self.store.redirects_to(target)) - met
+                met |= sources
+                targets += sources
+        return tuple(sorted(found, key=lambda referrer: (referrer.url, referrer.line or 0)))
+
+    def note_redirect(self, source: str, status: int, target: str) -> None:
+        batch = self.write()
+        batch.redirects[key_of(source)] = key_of(target)
+        batch.notes[f"redirect {key_of(source)}"] = [status, target]
+
+    async def redirects_from(self, url: str, most: int) -> list[tuple[int, str]]:
+        """The known hops from a URL, as status and target. A loop ends on a URL met before."""
+        hops: list[tuple[int, str]] = []
+        met = set()
+        key = key_of(url)
+        while key not in met and len(hops) < most:
+            met.add(key)
+            if not (hop := await self.store.note(f"redirect {key}")):
+                break
+            hops.append((hop[0], hop[1]))
+            key = key_of(hop[1])
+        return hops

@@ -1,0 +1,113 @@
+"""A page's links, with the places where they stand."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import chain
+
+from scrapy_htmlq.dom import Node, resolve
+from scrapy_htmlq.spiders.store import Place
+from scrapy_htmlq.spiders.urls import HTTP, requestable, without_password
+
+_REFRESH = re.compile(
+    r"""\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
+)
+# A candidate's URL runs to the next space; commas that end it, or its descriptors, close it.
+_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
+_LOADED_RELS = frozenset(
+    "stylesheet icon apple-touch-icon manifest preload modulepreload mask-icon".split()
+)
+_SOURCES = "img, script, source, video, audio, track, embed, input[type=image]"
+_TEXT_LENGTH = 120
+_BAD_URL_LENGTH = 500
+# Nested links share their text, and all share a <base>, so a small page could cost any amount.
+_CHARACTER_BUDGET = 64 * 1024 * 1024
+
+
+@dataclass(slots=True)
+class PageLinks:
+    targets: dict[str, list[Place]] = field(default_factory=dict)
+    """By URL, without fragment. What is meant as a URL and is none stands as written."""
+    bad: set[str] = field(default_factory=set)
+    assets: set[str] = field(default_factory=set)
+    fragments: dict[tuple[str, str], list[Place]] = field(default_factory=dict)
+    cut: bool = False
+
+
+def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> PageLinks:
+    """Each target's first link; or if thorough, every link, with assets and fragments."""
+    found = PageLinks()
+    base = root.base_url()
+    urls: dict[str, str | None] = {}
+    budget = _CHARACTER_BUDGET
+    references = chain(_navigation(root), _assets(root) if thorough else ())
+    for node, reference, is_asset in references:
+        address, mark, fragment = reference.partition("#")
+        if address in urls:
+            if not thorough:
+                continue
+            url = urls[address]
+        else:
+            if len(urls) >= limit:
+                found.cut = True
+                break
+            url = urls[address] = _target(address + mark, base, encoding, found)
+            budget -= len(url or "")
+        if url is None:
+            continue
+        text = node.text()
+        if (budget := budget - len(text)) < 0:
+            found.cut = True
+            break
+        place = node.source_line(), _label(node, text)
+        if is_asset:
+            found.assets.add(url)
+        elif thorough and fragment and url not in found.bad:
+            found.fragments.setdefault((url, fragment.rstrip()), []).append(place)
+        if address or not mark:  # "#part" alone does not load the page again
+            found.targets.setdefault(url, []).append(place)
+    return found
+
+
+def _target(reference: str, base: str | None, encoding: str, found: PageLinks) -> str | None:
+    url = resolve(reference, base, encoding)
+    if url is None:
+        written = without_password(reference.strip().rstrip("#"))[:_BAD_URL_LENGTH]
+        found.bad.add(written)
+        return written
+    return requestable(url) if url.startswith(HTTP) else None
+
+
+def _label(node: Node, text: str) -> str:
+    if words := text[: _TEXT_LENGTH * 10].split():
+        return " ".join(words)[:_TEXT_LENGTH]
+    image = node.select_first("img") or node
+    return (image.attr("alt") or node.attr("aria-label") or node.attr("title") or "")[:_TEXT_LENGTH]
+
+
+def _navigation(root: Node) -> Iterator[tuple[Node, str, bool]]:
+    for node in root.select("a, area, iframe, frame, meta"):
+        if (href := node.attr("href")) is not None:
+            yield node, href, False
+        elif src := node.attr("src"):
+            yield node, src, False
+        elif (node.attr("http-equiv") or "").lower() == "refresh":
+            refresh = _REFRESH.match(node.attr("content") or "")
+            if refresh and (url := refresh[1] or refresh[2] or refresh[3]):
+                yield node, url, False
+
+
+def _assets(root: Node) -> Iterator[tuple[Node, str, bool]]:
+    for node in root.select(f"{_SOURCES}, link, object"):
+        tag = node.tag()
+        if tag == "link":
+            is_loaded = not _LOADED_RELS.isdisjoint((node.attr("rel") or "").lower().split())
+            references = [node.attr("href")] if is_loaded else []
+        elif tag == "object":
+            references = [node.attr("data")]
+        else:
+            references = [node.attr("src"), node.attr("poster")]
+            references += _SRCSET.findall(node.attr("srcset") or "")
+        yield from ((node, reference, True) for reference in dict.fromkeys(references) if reference)

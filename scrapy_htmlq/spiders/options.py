@@ -1,0 +1,71 @@
+"""The settings that a SiteSpider needs, those that it prefers, and its own."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy.utils.python import global_object_name
+
+from scrapy_htmlq.plugin.addon import Addon
+
+if TYPE_CHECKING:
+    from scrapy.settings import BaseSettings
+
+_PREFERRED = {
+    "DOWNLOAD_TIMEOUT": 30,
+    "DOWNLOAD_MAXSIZE": 32 * 1024 * 1024,
+    "METAREFRESH_ENABLED": False,  # a refresh is a link here; the middleware decodes every page
+    "CONCURRENT_ITEMS": 10,  # Scrapy starts this many tasks for each response
+    "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # the finding says it
+}
+# Responses come here before they are decompressed (590) or retried (550).
+_MIDDLEWARE_PRIORITY = 595
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    """The HTMLQ_MAX_* settings. Zero turns one off."""
+
+    depth: float = 5000
+    path_depth: float = 50
+    repeats: float = 5
+    echoes: float = 2
+    variants: float = 1_000_000
+    links: float = 100_000
+    retry_after: float = 60
+
+    @classmethod
+    def from_settings(cls, settings: BaseSettings) -> Self:
+        values = {}
+        for field in fields(cls):
+            name = f"HTMLQ_MAX_{field.name.upper()}"
+            given = settings.get(name, field.default)
+            try:
+                value = float(given)
+            except (TypeError, ValueError):
+                value = math.nan
+            if not value >= 0:
+                raise ValueError(f"The {name} setting must be a number from 0 up, not {given!r}")
+            values[field.name] = value or math.inf
+        return cls(**values)
+
+
+def configure(settings: BaseSettings) -> None:
+    """Set a crawler up for a SiteSpider, whatever its own `custom_settings` hold."""
+    prefer(settings, _PREFERRED)
+    scheduler = "scrapy_htmlq.spiders.scheduler.SiteScheduler"
+    settings.set("SCHEDULER", scheduler, priority=settings.maxpriority())
+    addons = settings["ADDONS"]
+    if {Addon, "scrapy_htmlq.Addon", global_object_name(Addon)}.isdisjoint(addons):
+        addons[Addon] = 500
+    middleware = "scrapy_htmlq.spiders.middleware.SiteMiddleware"
+    settings["DOWNLOADER_MIDDLEWARES_BASE"][middleware] = _MIDDLEWARE_PRIORITY
+    for scheme in ("", "file"):
+        settings["FEED_STORAGES_BASE"][scheme] = "scrapy_htmlq.spiders.feeds.ResumableFileStorage"
+
+
+def prefer(settings: BaseSettings, values: dict[str, Any]) -> None:
+    """Replace Scrapy's defaults, but nothing that a project, a spider or a command has set."""
+    settings.setdict(values, priority="addon")

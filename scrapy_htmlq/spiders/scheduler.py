@@ -1,0 +1,254 @@
+"""Scrapy's scheduler, over a store."""
+
+from __future__ import annotations
+
+import logging
+from contextvars import ContextVar
+from itertools import count
+from time import monotonic
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from scrapy import Request, signals
+from scrapy.core.scheduler import BaseScheduler
+from scrapy.utils.asyncio import CallLaterResult, call_later
+from scrapy.utils.defer import deferred_from_coro
+from twisted.python.failure import Failure
+
+from scrapy_htmlq.spiders.findings import Refusal
+from scrapy_htmlq.spiders.frontier import Visit
+from scrapy_htmlq.spiders.jobs import CALLBACK, CONCLUSION, ROLE, VISIT
+from scrapy_htmlq.spiders.lanes import Lanes
+from scrapy_htmlq.spiders.store import Claim, Job
+from scrapy_htmlq.spiders.urls import host_of, http_url
+
+if TYPE_CHECKING:
+    from scrapy import Spider
+    from scrapy.crawler import Crawler
+    from twisted.internet.defer import Deferred
+
+    from scrapy_htmlq.spiders.site import SiteSpider
+
+logger = logging.getLogger(__name__)
+
+_START_WAIT = 5  # seconds; start() may never end
+_START_POLL = 0.02
+
+# The visit whose callback yielded the request that is being scheduled.
+_yielding: ContextVar[Visit | None] = ContextVar("htmlq_yielding_visit", default=None)
+
+
+class SiteScheduler(BaseScheduler):
+    """Claims jobs ahead of the engine, which cannot wait for a store, and reports them done."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        self._engine = crawler.engine
+        self._spider = cast("SiteSpider", crawler.spider)
+        self._frontier = self._spider._frontier
+        self._lanes = Lanes(self._engine.downloader)
+        self._width = crawler.settings.getint("CONCURRENT_REQUESTS") or 64
+        self._visits: dict[int, Visit] = {}
+        self._numbers = count()
+        self._unchecked: list[Visit] = []
+        self._refused: list[tuple[Refusal, Request]] = []
+        self._timer: CallLaterResult | None = None
+        self._due = 0.0
+        self._resumed_at: float | None = None
+        self._is_syncing = self._is_stale = self._is_closed = self._has_concluded = False
+        # Scrapy has no hook for "this response's items have passed the pipelines".
+        self._handle_output = self._engine._handle_downloader_output
+        self._engine._handle_downloader_output = self._on_output  # type: ignore[method-assign]
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    def open(self, spider: Spider) -> Deferred[None]:
+        return deferred_from_coro(self._open())
+
+    async def _open(self) -> None:
+        frontier = self._frontier
+        claim = await frontier.flush(0, 0)
+        if claim is None:
+            raise cast(Exception, frontier.error)
+        if claim.unfinished:
+            self._resumed_at = monotonic()
+            logger.info("Resuming: %d pages done, %d to go", claim.pages, claim.unfinished)
+        elif claim.sites:
+            logger.warning(
+                "This crawl has finished already, with %d pages."
+                " To crawl them again, delete its state.",
+                claim.pages,
+            )
+        if frontier.store.durable:
+            await frontier.feeds.adopt(self._crawler, frontier)
+        await self._spider._open(self, claim.sites)
+        frontier.on_change = self._sync_soon
+        self._crawler.signals.connect(self._sync_soon, signals.engine_started)
+        self._crawler.signals.connect(self._on_idle, signals.spider_idle)
+
+    def close(self, reason: str) -> Deferred[Any]:
+        self._is_closed = True
+        if self._timer:
+            self._timer.cancel()
+        return deferred_from_coro(self._frontier.flush(0, 0))
+
+    def __len__(self) -> int:
+        return self._frontier.unfinished + len(self._frontier.in_memory)
+
+    def has_pending_requests(self) -> bool:
+        # After an error too: the crawl is being closed, and must not pass for finished.
+        frontier = self._frontier
+        return bool(len(self) or frontier.is_dirty or self._is_stale or frontier.error)
+
+    def enqueue_request(self, request: Request) -> bool:
+        parent = _yielding.get()
+        is_open = parent is not None and parent.open_parts
+        return self.add_request(request, parent if is_open else None)
+
+    def add_request(
+        self, request: Request, parent: Visit | None, data: dict[str, Any] | None = None
+    ) -> bool:
+        added = self._spider._jobs.add_request(request, parent, data)
+        if isinstance(added, Visit):
+            self._unchecked.append(added)
+            self._sync_soon()
+        self._crawler.stats.inc_value("scheduler/enqueued", int(bool(added)))
+        return bool(added)
+
+    def next_request(self) -> Request | None:
+        if self._frontier.error:
+            return None
+        refused, self._refused = self._refused, []
+        for refusal, placeholder in refused:
+            self._on_output(Failure(refusal), placeholder)  # type: ignore[no-untyped-call]
+        request = self._lanes.pop()
+        if request is not None:
+            self._crawler.stats.inc_value("scheduler/dequeued")
+            self._sync_soon()  # there is room for more
+        return request
+
+    def visit_of(self, request: Request) -> Visit | None:
+        return self._visits.get(request.meta.get(VISIT, -1))
+
+    def hold(self, request: Request, seconds: float) -> None:
+        """Send nothing to a request's host for a while, from any worker."""
+        if url := http_url(request.url):
+            self._lanes.hold(host_of(url), request, seconds)
+            holds = self._frontier.write().holds
+            holds[host_of(url)] = max(seconds, holds.get(host_of(url), 0))
+
+    def _on_output(self, result: Any, request: Request) -> Any:
+        self._lanes.downloaded(request)
+        number = request.meta[VISIT]
+        visit = self._visits[number]
+        if isinstance(result, Request) and not _is_new_target(result, request):
+            result.meta.setdefault(ROLE, request.meta.get(ROLE))
+            result.meta[VISIT] = number
+            self._lanes.push(visit.job.host, result)  # a retry: the same job goes on
+            return None
+        token = _yielding.set(visit)
+        try:
+            handled = self._handle_output(result, request)
+        finally:
+            _yielding.reset(token)
+        return handled.addBoth(self._on_handled, number)
+
+    def _on_handled(self, result: Any, number: int) -> Any:
+        self._frontier.finish(self._visits.pop(number))
+        return result
+
+    def _on_idle(self) -> None:
+        if self._spider._concludes and not self._has_concluded:
+            self._has_concluded = True
+            self._frontier.add(Job(CONCLUSION, "", "", {"role": CONCLUSION}))
+
+    def _sync_soon(self) -> None:
+        self._is_stale = True
+        if not self._is_syncing:
+            self._sync_in(0)
+
+    def _sync_in(self, seconds: float) -> None:
+        due = monotonic() + seconds
+        if self._is_closed or (self._timer and self._due <= due):
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._due, self._timer = due, call_later(seconds, self._start_sync)
+
+    def _start_sync(self) -> None:
+        self._timer = None
+        self._is_syncing, self._is_stale = True, False
+        deferred_from_coro(self._sync())
+
+    async def _sync(self) -> None:
+        """Write what has gathered, and top up the lanes."""
+        frontier, lanes = self._frontier, self._lanes
+        unchecked, self._unchecked = self._unchecked, []
+        is_waiting = self._awaits_start()
+        hosts = 0 if self._refused or is_waiting else max(0, self._width - lanes.count_unheld())
+        claim = await frontier.flush(hosts, self._width, lanes.longer_than(self._width // 2))
+        try:
+            if claim and not self._is_closed:
+                await self._take(claim, unchecked)
+        except Exception as error:
+            frontier.fail(error)
+        self._is_syncing = False
+        slot = self._engine._slot
+        if slot is None or self._is_closed:
+            return
+        if claim is None or frontier.error:
+            if self._engine.running and not slot.closing:
+                deferred_from_coro(self._engine.close_spider_async(reason="htmlq_error"))
+            return
+        waits = [until - monotonic() for until in lanes.held().values()]
+        if claim.ask_again is not None:
+            waits.append(claim.ask_again)
+        if is_waiting:
+            waits.append(_START_POLL)
+        if self._is_stale or waits:
+            self._sync_in(0 if self._is_stale else min(waits))
+        slot.nextcall.schedule()  # or the engine would sleep until its next heartbeat
+
+    def _awaits_start(self) -> bool:
+        """A resumed crawl needs the passwords and cookies that `start()` brings."""
+        if self._resumed_at is None:
+            return False
+        if self._engine._start is not None and monotonic() < self._resumed_at + _START_WAIT:
+            return True
+        if not any(visit.is_prelude for visit in self._frontier.in_memory.values()):
+            self._resumed_at = None
+        return self._resumed_at is not None
+
+    async def _take(self, claim: Claim, unchecked: list[Visit]) -> None:
+        self._spider._scope.sites.update(claim.sites)
+        for job in claim.jobs:
+            self._begin(Visit(job))
+        if unchecked:
+            seen = await self._frontier.store.seen([visit.job.key for visit in unchecked])
+            for visit in unchecked:
+                if visit.job.key in seen:
+                    self._frontier.finish(visit)
+                else:
+                    self._begin(visit)
+
+    def _begin(self, visit: Visit) -> None:
+        number = next(self._numbers)
+        self._visits[number] = visit
+        try:
+            request = self._spider._jobs.request_for(visit)
+        except Refusal as refusal:
+            meta = {VISIT: number, "depth": visit.job.data.get("depth", 0)}
+            placeholder = Request("about:blank", errback=self._spider._on_failure, meta=meta)
+            self._refused.append((refusal, placeholder))
+            self._is_stale = True
+        else:
+            request.meta[VISIT] = number
+            self._lanes.push(visit.job.host, request)
+
+
+def _is_new_target(result: Request, request: Request) -> bool:
+    """Whether Scrapy redirected a request with a callback to where it has not been."""
+    earlier = result.meta.get("redirect_urls", ())
+    is_redirect = len(earlier) > len(request.meta.get("redirect_urls", ()))
+    return is_redirect and request.meta.get(ROLE) == CALLBACK and result.url not in earlier

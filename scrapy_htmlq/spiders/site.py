@@ -1,0 +1,266 @@
+"""SiteSpider."""
+
+from __future__ import annotations
+
+import inspect
+import logging
+from collections.abc import AsyncIterator, Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy import Request, Spider, signals
+from scrapy.exceptions import CloseSpider
+from scrapy.http import HtmlResponse
+from scrapy.utils.misc import arg_to_iter
+from twisted.python.failure import Failure
+
+from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.plugin.response import document
+from scrapy_htmlq.spiders.failures import exception_text, failure_finding, status_finding
+from scrapy_htmlq.spiders.findings import ERROR, LIMIT, UNVERIFIED, Finding, Referrer
+from scrapy_htmlq.spiders.following import Follower
+from scrapy_htmlq.spiders.frontier import Frontier, Visit
+from scrapy_htmlq.spiders.jobs import PAGE, REDIRECT_STATUSES, SITEMAP, Jobs
+from scrapy_htmlq.spiders.links import PageLinks, page_links
+from scrapy_htmlq.spiders.middleware import may_be_html
+from scrapy_htmlq.spiders.options import Limits, configure
+from scrapy_htmlq.spiders.scope import Scope
+from scrapy_htmlq.spiders.store import StateError, store_for
+from scrapy_htmlq.spiders.urls import HTTP, host_of, http_url, key_of, without_password
+
+if TYPE_CHECKING:
+    import re
+    from collections.abc import Sequence
+
+    from scrapy.crawler import Crawler
+    from scrapy.http import Response
+
+    from scrapy_htmlq.plugin.response import Html5Response
+    from scrapy_htmlq.spiders.scheduler import SiteScheduler
+
+    Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
+
+logger = logging.getLogger(__name__)
+
+
+class SiteSpider(Spider):
+    """Crawls the sites of `start_urls`, and calls `parse_page` once for each HTML page."""
+
+    allow: Patterns = ()
+    """If set, only URLs in which one of these regular expressions is found are followed."""
+    deny: Patterns = ()
+    """URLs in which one of these regular expressions is found are not followed."""
+    sitemap_urls: str | Sequence[str] = ()
+    """Sitemaps, or robots.txt files that name some. They may be relative to the start URLs."""
+
+    # What CheckSpider does differently.
+    _is_thorough = False
+    _probes_remote_links = False
+    _concludes = False
+
+    def parse_page(self, response: Html5Response) -> Any:
+        """Yield a page's items and requests. It may be asynchronous."""
+
+    def on_finding(self, finding: Finding) -> Any:
+        """Log a finding. An override may yield items and requests, and may be asynchronous."""
+        source = f" (linked from {finding.referrers[0].url})" if finding.referrers else ""
+        text = f"{finding.kind}: {finding.url}: {finding.message}{source}"
+        self.logger.warning("%s", text if text.isprintable() else repr(text)[1:-1])
+
+    async def referrers(self, url: str) -> tuple[Referrer, ...]:
+        """The links found so far that lead to a URL, directly or through redirects."""
+        return await self._frontier.referrers(http_url(url) or url)
+
+    async def remote_links(self) -> AsyncIterator[str]:
+        """The URLs on other sites that the pages so far link to."""
+        await self._frontier.flush()
+        async for url in self._frontier.store.targets():
+            is_url = url.startswith(HTTP) and "#" not in url and http_url(url)
+            if is_url and not self._scope.is_local(host_of(url)):
+                yield url
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        configure(crawler.settings)
+        spider._limits = Limits.from_settings(crawler.settings)
+        # Now, before any extension can touch the files of a crawl that is running already.
+        try:
+            spider._frontier = Frontier(store_for(crawler.settings))
+        except StateError as error:
+            logger.error("%s", error)
+            raise
+        if folder := crawler.settings.get("JOBDIR"):
+            # Scrapy cannot read its own file if it was killed between opening and writing it.
+            state = Path(folder, "spider.state")
+            if state.exists() and not state.stat().st_size:
+                state.unlink()
+        crawler.signals.connect(spider._frontier.store.close, signals.engine_stopped)
+        return spider
+
+    async def start(self) -> AsyncIterator[Any]:
+        for reference in self._start_references():
+            if url := http_url(reference):
+                yield Request(url, meta={"allow_offsite": True, "verbatim_url": True})
+            else:
+                self._jobs.add_refusal(without_password(reference), "Not a valid http or https URL")
+
+    def _start_references(self) -> list[str]:
+        references = getattr(self, "start_urls", None)
+        if isinstance(references, str | None):  # `-a start_urls=URL` gives a string
+            return (references or "").split()
+        self.start_urls = list(references)  # a generator can be read once
+        return self.start_urls
+
+    _limits: Limits
+    _frontier: Frontier
+
+    async def _open(self, scheduler: SiteScheduler, known_sites: list[str]) -> None:
+        self._scheduler = scheduler
+        self._scope = Scope(self.allow, self.deny, getattr(self, "allowed_domains", None))
+        self._scope.sites.update(known_sites)
+        self._jobs = Jobs(self)
+        self._follower = Follower(self)
+        starts = [url for url in map(self._scope.add_start, self._start_references()) if url]
+        for url in starts:
+            self._jobs.add_site(host_of(url))
+        for reference in arg_to_iter(self.sitemap_urls):
+            urls = {http_url(reference, base) for base in starts} or {http_url(reference)}
+            for sitemap in urls:
+                if sitemap:
+                    self._jobs.add(sitemap, {"role": SITEMAP})
+                else:
+                    self._jobs.add_refusal(without_password(reference), "Not a valid sitemap URL")
+
+    async def _parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
+        visit = self._scheduler.visit_of(response.request) if response.request else None
+        if visit is None:  # not from our scheduler: `scrapy parse`, say
+            outputs = _outputs(self.parse_page, response, **kwargs)
+        else:
+            outputs = self._handle(visit, response, kwargs)
+        try:
+            async for output in outputs:
+                yield output
+        except StateError as error:
+            self._frontier.fail(error)
+
+    async def _handle(
+        self, visit: Visit, response: Response, kwargs: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        role = visit.job.data.get("role", PAGE)
+        finding = None
+        if response.status in REDIRECT_STATUSES:
+            finding = await self._on_redirect(visit, response)
+        elif role == SITEMAP:
+            finding = self._follower.sitemap(visit, response)
+        elif role == PAGE and isinstance(response, HtmlResponse) and may_be_html(response.headers):
+            async for output in self._on_page(visit, response, kwargs):
+                yield output
+        elif response.status >= 400:
+            finding = status_finding(visit.job.url, response.status)
+        if finding:
+            async for output in self._report(visit, finding):
+                yield output
+
+    async def _on_redirect(self, visit: Visit, response: Response) -> Finding | None:
+        return await self._follower.redirect(visit, response)
+
+    async def _on_page(
+        self, visit: Visit, response: HtmlResponse, kwargs: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        url, status = visit.job.url, response.status
+        try:
+            root = document(response)
+        except LimitError as error:
+            message = f"Not parsed: {str(error).removeprefix(f'{response.url}: ')}"
+            async for output in self._report(visit, Finding(LIMIT, url, status, message)):
+                yield output
+            return
+        visit.is_page = True
+        self.crawler.stats.inc_value("htmlq/site/pages")
+        # Read first, since parse_page may change the tree.
+        links = page_links(root, response.encoding, self._limits.links, thorough=self._is_thorough)
+        findings = await self._inspect(visit, response, links)
+        yielded = set()
+        try:
+            async for output in _outputs(self.parse_page, response, **kwargs):
+                if isinstance(output, Request) and self._jobs.is_plain_page(output):
+                    yielded.add(key_of(http_url(output.url) or ""))
+                yield output
+        except (CloseSpider, StateError):
+            raise
+        except Exception as error:
+            self._log_exception(response)
+            message = f"parse_page raised {exception_text(error)}"
+            findings.append(Finding(ERROR, url, status, message))
+        finally:
+            self._follower.links(visit, response.body, links, yielded)
+        for finding in findings:
+            async for output in self._report(visit, finding):
+                yield output
+
+    async def _inspect(
+        self, visit: Visit, response: HtmlResponse, links: PageLinks
+    ) -> list[Finding]:
+        """What is wrong with a page itself."""
+        if not links.cut:
+            return []
+        message = f"Only its first {len(links.targets):,} links were read (HTMLQ_MAX_LINKS)"
+        return [Finding(LIMIT, visit.job.url, response.status, message)]
+
+    async def _on_failure(self, failure: Failure) -> AsyncIterator[Any]:
+        request: Request = failure.request  # type: ignore[attr-defined]
+        visit = self._scheduler.visit_of(request)
+        assert visit is not None
+        assert failure.value is not None
+        finding = failure_finding(visit.job.url, failure.value, request, self.settings)
+        try:
+            async for output in self._handle_failure(visit, finding):
+                yield output
+        except StateError as error:
+            self._frontier.fail(error)
+
+    async def _handle_failure(self, visit: Visit, finding: Finding) -> AsyncIterator[Any]:
+        # What robots.txt or a middleware holds back is no error, unless it is the whole crawl.
+        if finding.kind != UNVERIFIED or visit.job.data.get("start"):
+            async for output in self._report(visit, finding):
+                yield output
+
+    async def _report(self, visit: Visit, finding: Finding) -> AsyncIterator[Any]:
+        self._record(visit, finding)
+        referrers = await self._frontier.referrers(finding.url)
+        async for output in self._announce(replace(finding, referrers=referrers)):
+            yield output
+
+    def _record(self, visit: Visit, finding: Finding) -> None:
+        visit.findings.append(finding.to_dict())
+        self.crawler.stats.inc_value(f"htmlq/site/findings/{finding.kind}")
+
+    async def _announce(self, finding: Finding) -> AsyncIterator[Any]:
+        try:
+            async for output in _outputs(self.on_finding, finding):
+                yield output
+        except (CloseSpider, StateError):
+            raise
+        except Exception:
+            self.logger.exception("on_finding failed for %r", finding.url)
+
+    def _log_exception(self, response: Response) -> None:
+        """As Scrapy does for any callback: the traceback, the stats, and the signal."""
+        assert response.request is not None
+        failure = Failure()  # type: ignore[no-untyped-call]
+        self.crawler.engine.scraper.handle_spider_error(failure, response.request, response)
+
+
+async def _outputs(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> AsyncIterator[Any]:
+    """What a callback gives, in whichever way Scrapy lets it."""
+    result = method(*args, **kwargs)
+    if inspect.iscoroutine(result):
+        result = await result
+    if inspect.isasyncgen(result):
+        async for output in result:
+            yield output
+    else:
+        for output in arg_to_iter(result):
+            yield output

@@ -1,0 +1,50 @@
+"""Where endless URL spaces end."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.spiders.options import Limits
+    from scrapy_htmlq.spiders.store import Job
+
+_WORD = re.compile(r"[A-Za-z0-9]+")
+
+
+def family_of(url: str) -> str:
+    """What URLs share that differ only in their query and in words with digits; "" for neither."""
+    path_start = url.index("/", 8)
+    path, mark, _ = url[path_start:].partition("?")
+    masked = _WORD.sub(lambda word: word[0] if word[0].isalpha() else "*", path)
+    return url[:path_start] + masked + mark if mark or masked != path else ""
+
+
+def path_depth(url: str) -> int:
+    return url.partition("?")[0].count("/") - 2
+
+
+def limit_passed(job: Job, limits: Limits, max_length: int) -> str | None:
+    """Why a job is past a limit; None if it is not."""
+    url = job.url
+    if 0 < max_length < len(url):
+        return f"the URL is longer than {max_length:,} characters (URLLENGTH_LIMIT)"
+    if job.data.get("depth", 0) > limits.depth:
+        return f"it is more than {limits.depth:,.0f} links from the start (HTMLQ_MAX_DEPTH)"
+    if job.rank > limits.variants:
+        return (
+            f"more than {limits.variants:,.0f} URLs differ from it only in numbers and query"
+            " (HTMLQ_MAX_VARIANTS)"
+        )
+    if job.data.get("echoes", 0) >= limits.echoes:
+        return "the same page keeps coming back under ever longer paths (HTMLQ_MAX_ECHOES)"
+    if path_depth(url) > limits.path_depth:
+        return f"its path has more than {limits.path_depth:,.0f} segments (HTMLQ_MAX_PATH_DEPTH)"
+    path, _, query = url.partition("?")
+    for parts in (path.split("/")[3:], query.split("&")):
+        if len(parts) > limits.repeats:
+            part, count = Counter(parts).most_common(1)[0]
+            if count > limits.repeats:
+                return f"it repeats {part!r} {count} times (HTMLQ_MAX_REPEATS)"
+    return None

@@ -1,0 +1,64 @@
+"""One spelling for each URL. All but `without_password` take what `dom.resolve` gives."""
+
+from __future__ import annotations
+
+import re
+import string
+from urllib.parse import unquote
+
+from scrapy_htmlq.dom import resolve
+
+HTTP = ("http://", "https://")
+
+_UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
+# Escapes, and the characters that a browser sends as they are but Scrapy escapes.
+_VARIABLE = re.compile(r"%[0-9A-Fa-f]{2}|[|^\[\]\\`{}']")
+_USERINFO = re.compile(r"(?<=//)[^/?#\s]*@")
+
+
+def host_of(url: str) -> str:
+    """The host, with its port unless that is the scheme's default."""
+    return url.split("/", 3)[2]
+
+
+def origin_of(url: str) -> str:
+    return url[: url.index("/", 8)]
+
+
+def requestable(url: str) -> str:
+    """An HTTP URL without its fragment, user and password."""
+    url = url.partition("#")[0]
+    if "@" in url and "@" in host_of(url):
+        return _USERINFO.sub("", url, count=1)
+    return url
+
+
+def http_url(reference: str, base: str | None = None) -> str | None:
+    """The URL to request for a reference; None unless it is a valid http or https URL."""
+    url = resolve(reference, base)
+    return requestable(url) if url and url.startswith(HTTP) else None
+
+
+def credentials_of(url: str) -> tuple[str, str] | None:
+    userinfo, at, _ = host_of(url).rpartition("@")
+    user, _, password = userinfo.partition(":")
+    return (unquote(user), unquote(password)) if at else None
+
+
+def without_password(text: str) -> str:
+    """Any text, without the user and password of the URLs in it."""
+    return _USERINFO.sub("", text)
+
+
+def key_of(url: str) -> str:
+    """What two spellings of a URL share: `/%7ea` and `/~a` are one page, `/a%2Fb` is not `/a/b`."""
+    if not _VARIABLE.search(url) or not url.startswith(HTTP):
+        return url
+    path = url.find("/", 8)
+    return url[:path] + _VARIABLE.sub(_one_spelling, url[path:])
+
+
+def _one_spelling(match: re.Match[str]) -> str:
+    text = match[0]
+    character = chr(int(text[1:], 16)) if len(text) == 3 else text
+    return character if character in _UNRESERVED else f"%{ord(character):02X}"
