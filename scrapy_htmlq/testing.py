@@ -21,7 +21,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     """Before any conftest, which may build responses as it is imported."""
     create: Any = HtmlResponse.__new__
 
-    def create_html5(cls: type, *args: Any, **kwargs: Any) -> Any:
+    def create_html5(cls: Any, *args: Any, **kwargs: Any) -> Any:
         request = kwargs.get("request")
         parser = _options().parser if request is None else _options().parser_for(request)
         if parser == STOCK_PARSER or issubclass(cls, Html5Response):

@@ -50,7 +50,8 @@ class Mirror:
     """The copy, and the way between its nodes and the tree's. lxml has no nodes for text."""
 
     def __init__(self, tree: Tree) -> None:
-        self._originals: dict[Any, turbohtml.Node] = {}
+        # Original and copy by turns. Most callers only want the root, so this is no dict yet.
+        self._pairs: list[Any] = []
         top = tree.root if isinstance(tree.root, Element) else tree.root.root
         assert top is not None
         self.root = self._copy_subtree(top)
@@ -69,7 +70,11 @@ class Mirror:
 
     @cached_property
     def _copies(self) -> dict[turbohtml.Node, Any]:
-        return {original: copy for copy, original in self._originals.items()}
+        return dict(zip(self._pairs[::2], self._pairs[1::2], strict=True))
+
+    @cached_property
+    def _originals(self) -> dict[Any, turbohtml.Node]:
+        return dict(zip(self._pairs[1::2], self._pairs[::2], strict=True))
 
     def original_of(self, copy: Any) -> turbohtml.Node | None:
         return self._originals.get(copy)
@@ -82,30 +87,33 @@ class Mirror:
             else:
                 self._copy_leaf(top)
             del self._copies
+            vars(self).pop("_originals", None)
         return self._copies[original]
 
     def _copy_subtree(self, top: Element) -> Any:
-        originals, sub_element = self._originals, etree.SubElement
+        """Scrapy's own LinkExtractor pays for this loop on every page, so it calls no helpers."""
+        pairs, sub_element = self._pairs, etree.SubElement
+        set_attribute = etree._Element.set  # lxml.html's own is a slower wrapper
         root = _element_apart(top)
-        originals[root] = top
         has_carriers = False
         pending = [(top, root)]
         while pending:
-            original, parent = pending.pop()
+            original, parent = pair = pending.pop()
+            pairs += pair
             last: Any = None
-            for child in original.children:
+            for child in original:
                 if type(child) is Element:
-                    attributes: Any = child.attrs.copy()
+                    last = None
                     try:
-                        for name, value in attributes.items():
-                            if type(value) is not str:  # the engine splits class and its kin
-                                attributes[name] = child.attr(name)
-                            elif name[0] == "{":  # lxml would read a namespace into it
+                        last = sub_element(parent, child.tag)
+                        for name in child.attrs:
+                            if "{" in name:  # lxml would read a namespace into it
                                 raise ValueError(name)
-                        last = sub_element(parent, child.tag, attributes)
+                            set_attribute(last, name, child.attr(name))
                     except ValueError:
+                        if last is not None:
+                            parent.remove(last)
                         parent.append(last := _element_apart(child))
-                    originals[last] = child
                     pending.append((child, last))
                 elif type(child) is Text or type(child) is CData:
                     try:
@@ -131,7 +139,7 @@ class Mirror:
                 copy.text = original.data  # the constructor refuses "--"
         except ValueError:
             copy = _parsed(original.html)
-        self._originals[copy] = original
+        self._pairs += original, copy
         return copy
 
 
@@ -154,7 +162,7 @@ def _text_carrier(text: str) -> Any:
 def _element_apart(original: Element) -> Any:
     """A childless copy that is the root of a document of its own."""
     attributes = {name: original.attr(name) or "" for name in original.attrs}
-    if not any(name.startswith("{") for name in attributes):
+    if not any("{" in name for name in attributes):
         with suppress(ValueError):
             return _PARSER.makeelement(original.tag, attributes)
     written = "".join(f' {name}="{_escaped(value)}"' for name, value in attributes.items())

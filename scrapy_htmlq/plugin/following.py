@@ -44,10 +44,7 @@ def _can_request(response: Response, link: Any) -> bool:
     reference = link.url if isinstance(link, Link) else href_of(link) or link
     if not isinstance(reference, str):
         return True  # the caller's mistake, which Scrapy names
-    try:
-        url = resolve(response.urljoin(reference), None) or ""
-    except ValueError:
-        url = ""
+    url = resolve(reference, response.urljoin("")) or ""
     if url.partition(":")[2].startswith("//") or url.startswith(("about:", "data:")):
         return True
     logger.debug("Not following %r on %s: it cannot be requested", reference, response.url)

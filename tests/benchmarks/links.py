@@ -1,0 +1,16 @@
+"""Link extraction, from a page's bytes to its links."""
+
+from scrapy.linkextractors import LinkExtractor as StockLinkExtractor
+
+from scrapy_htmlq import LinkExtractor
+from tests.benchmarks.harness import our_response, race, report, stock_response
+
+
+def run(pages, workloads):
+    stock, ours = StockLinkExtractor().extract_links, LinkExtractor().extract_links
+    contenders = {
+        "stock Scrapy": lambda body: stock(stock_response(body)),
+        "scrapy_htmlq.LinkExtractor": lambda body: ours(our_response(body)),
+        "stock extractor on our responses": lambda body: stock(our_response(body)),
+    }
+    report("Link extraction with parsing, CPU a page", race(contenders, pages), "stock Scrapy")
