@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 import weakref
 from collections.abc import Mapping
 from functools import lru_cache
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.dom import Node
     from scrapy_htmlq.plugin.response import Html5Response
 
-_NOT_SET = object()
 _NO_VARIABLES: Mapping[str, Any] = {}
 _SCALARS = (str, float, bool, tuple)
 _new = object.__new__
@@ -76,16 +74,13 @@ class Selector(scrapy.selector.Selector):
         response: TextResponse | None = None,
         text: str | None = None,
         type: SelectorType | None = None,
-        root: Any = _NOT_SET,
+        *root: Any,
         **kwargs: Any,
     ) -> None:
-        page = _html5_page(response, text, type, kwargs)
+        page = None if root or "root" in kwargs else _html5_page(response, text, type, kwargs)
         if page is None:
-            given = {} if root is _NOT_SET else {"root": root}
-            super().__init__(response, text, type, **given, **kwargs)
+            super().__init__(response, text, type, *root, **kwargs)
             return
-        if root is not _NOT_SET:
-            warnings.warn("Selector got both text and root, root is being ignored.", stacklevel=2)
         kwargs.pop("body", None)
         super().__init__(root="", type="html", **kwargs)
         self._page, self._value = page, page.root

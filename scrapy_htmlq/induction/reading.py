@@ -1,0 +1,94 @@
+"""A page's text as a person reads it, and the data in its JSON scripts."""
+
+from __future__ import annotations
+
+import html
+import json
+import re
+import unicodedata
+from collections.abc import Mapping
+from typing import Any
+
+from scrapy_htmlq.dom import Node
+
+# A key, an index, or the members that an object must have.
+JsonStep = str | int | tuple[tuple[str, str], ...]
+
+UNSEEN_TAGS = frozenset("script style template noscript iframe noembed noframes".split())
+_BLOCK_TAGS = frozenset(
+    """address article aside blockquote br caption center dd details div dl dt fieldset figcaption
+    figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section
+    summary table td th tr ul""".split()
+)
+_BLANK = " \u200b\u200e\u200f\ufeff"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_ENTITY = re.compile(r"&#?\w{1,10};")
+
+
+def clean(text: str) -> str:
+    """Text with its whitespace collapsed and trimmed."""
+    return " ".join(text.split()).strip(_BLANK)
+
+
+def fold(text: str) -> str:
+    """The form in which typed values and the page's are compared."""
+    return clean(text if text.isascii() else unicodedata.normalize("NFKC", text))
+
+
+def text_of(node: Node, spaced: bool = False) -> str:
+    """Visible text, with a space at each line break, or with `spaced` at each tag."""
+    if not node.children():
+        return clean(node.text())
+    parts: list[str] = []
+    ahead: list[Node | None] = [*reversed(node.child_nodes())]
+    while ahead:
+        child = ahead.pop()
+        if child is None:
+            parts.append(" ")
+        elif not (tag := child.tag()):
+            if child.kind() == "text":
+                parts.append(child.text())
+        elif tag not in UNSEEN_TAGS:
+            if spaced or tag in _BLOCK_TAGS:
+                parts.append(" ")
+                ahead.append(None)
+            ahead.extend(reversed(child.child_nodes()))
+    return clean("".join(parts))
+
+
+def json_roots(source: str) -> list[Any]:
+    """The top objects of a script, those of a JSON-LD graph too. Numbers stay as written."""
+    try:
+        data = json.loads(source, parse_float=str, parse_int=str, strict=False)
+    except (ValueError, RecursionError):
+        return []
+    roots = _members([data])
+    return roots + _members([root.get("@graph") for root in roots if isinstance(root, dict)])
+
+
+def json_values(roots: list[Any], path: tuple[JsonStep, ...]) -> list[str]:
+    """The strings and numbers at a path. An array stands for each of its members."""
+    found = roots
+    for step in path:
+        if isinstance(step, str):
+            found = _members([item.get(step) for item in found if isinstance(item, dict)])
+        elif isinstance(step, int):
+            found = [found[step]] if -len(found) <= step < len(found) else []
+        else:
+            found = [item for item in found if isinstance(item, dict) and _has(item, step)]
+    return [json_text(item) for item in found if isinstance(item, str)]
+
+
+def json_text(value: str) -> str:
+    # Sites escape JSON-LD as they do their HTML, though a script needs no such thing.
+    unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
+    return clean(_SURROGATE.sub("\ufffd", unescaped))
+
+
+def _has(item: Mapping[str, Any], members: tuple[tuple[str, str], ...]) -> bool:
+    return all(value in _members([item.get(key)]) for key, value in members)
+
+
+def _members(values: list[Any]) -> list[Any]:
+    members = (item for value in values for item in (value if isinstance(value, list) else [value]))
+    return [item for item in members if item is not None]

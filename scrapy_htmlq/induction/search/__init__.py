@@ -1,0 +1,5 @@
+"""The search for a field's rules.
+
+`samples` indexes the pages, `spots` finds where an example stands, `routes` writes XPaths to
+those places, `judging` weighs what they give on the other pages, and `choosing` picks among them.
+"""

@@ -1,0 +1,91 @@
+"""The ways to take a value out of the text around it."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from itertools import product
+
+from scrapy_htmlq.induction.rules import LONGEST_MASK, Cut
+
+_REACH = 40
+_TOKEN = re.compile(r"\w+|[^\w\s]+")
+_DIGIT = re.compile("[0-9]")
+_LETTER = re.compile(r"[^\W\d_]")
+_MOST_CUTS = 8
+
+_Side = tuple[str, str, float]  # the name of Cut's member, its text, and the cost
+
+
+def cuts_around(text: str, start: int, end: int, base: Cut) -> list[tuple[Cut, float]]:
+    """Cuts that leave `text[start:end]`. Which holds on other pages is for those to show."""
+    around = len(text) - (end - start)
+    if not around:
+        return [(base, 0.0)]
+    # A value in running text is more often a coincidence than one beside a label or a unit.
+    doubt = min(0.7, around / 120) + 0.05
+    found = []
+    if base.number:
+        is_first = not _DIGIT.search(text, 0, start)
+        sides = [("after", "", 0.0)] if is_first and around < 15 else []
+        if _LETTER.search(text, 0, start) or not sides:
+            sides += _leads(text, start)
+        sides = sides or [("after", "", 0.2)] * is_first
+        found = [(replace(base, **{name: mark}), doubt + cost) for name, mark, cost in sides]  # type: ignore[arg-type]
+    else:
+        for lead, trail in product(_leads(text, start), _trails(text, start, end)):
+            cut = replace(base, **{lead[0]: lead[1], trail[0]: trail[1]})  # type: ignore[arg-type]
+            found.append((cut, doubt + lead[2] + trail[2]))
+        mask = _DIGIT.sub("9", text[start:end])
+        if mask.count("9") >= 4 and len(mask) <= LONGEST_MASK and not _LETTER.search(mask):
+            found.append((replace(base, like=mask), doubt + (0.4 if mask.isdigit() else 0.25)))
+    return sorted(found, key=lambda pair: pair[1])[:_MOST_CUTS]
+
+
+def _leads(text: str, start: int) -> list[_Side]:
+    if not start:
+        return [("after", "", 0.0)]
+    window = max(0, start - _REACH)
+    starts = [token.start() for token in _TOKEN.finditer(text, window, start)]
+    edges = [*starts[-3:], *([start - 1] if text[start - 1] == " " else [])]
+    if not window and 0 not in edges:
+        edges.append(0)
+    sides = []
+    for edge in edges:
+        mark = text[edge:start]
+        cost = _cost(mark) - (0.08 if edge == 0 and mark.rstrip().endswith(":") else 0)
+        if text.find(mark) == edge:
+            sides.append(("after", mark.strip() if _LETTER.search(mark) else mark, cost))
+        elif text.rfind(mark) == edge:
+            sides.append(("after_last", mark, cost + 0.1))
+        # A separator is likelier to be the template's than the word before it.
+        if not _LETTER.search(mark) and text.find(spaced := f" {mark}") == edge - 1 >= 0:
+            sides.append(("after", spaced, cost - 0.02))
+    return sides
+
+
+def _trails(text: str, start: int, end: int) -> list[_Side]:
+    if end == len(text):
+        return [("before", "", 0.0)]
+    ends = [token.end() for token in _TOKEN.finditer(text, end, end + _REACH)]
+    edges = [*ends[:2], *([end + 1] if text[end] == " " else [])]
+    if ends and text[ends[0] : ends[0] + 1] == " ":
+        edges[0] += not text[ends[0] - 1].isalnum()
+    if not text[end].isalnum() and end + 1 not in edges:
+        edges.append(end + 1)
+    sides = []
+    for edge in edges:
+        mark = text[end:edge]
+        if text.find(mark, start) == end:
+            sides.append(("before", mark, _cost(mark)))
+        if text.rfind(mark) == end:
+            sides.append(("before_last", mark, _cost(mark) + 0.03))
+    return sides
+
+
+def _cost(mark: str) -> float:
+    if not mark.strip():
+        return 0.35
+    if _DIGIT.search(mark):
+        return 0.45
+    return 0.1 + 0.01 * len(mark.split()) + (0.02 if _LETTER.search(mark) else 0)

@@ -1,0 +1,74 @@
+"""What tells a template's pages from the rest of a site."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from scrapy_htmlq.dom import Node
+from scrapy_htmlq.induction.rules import Field
+from scrapy_htmlq.induction.search.judging import Reader
+from scrapy_htmlq.induction.search.samples import Element, Sample, Samples, wrappers
+from scrapy_htmlq.induction.search.steps import Steps, has_text
+from scrapy_htmlq.induction.xpath_text import element_test
+
+_MOST_MARKS = 12
+_MOST_TRIED = 60
+_USUAL = 0.85
+_FRAME_TAGS = ("header", "footer", "nav", "aside", "head")
+
+
+def template_marks(
+    samples: Samples, fields: Mapping[str, Field], members: Sequence[Sample], sure: Sequence[Sample]
+) -> list[str]:
+    """XPaths that match in all of `sure` and most of `members`.
+
+    Every page of a site has its header and footer, so the marks are taken from around the fields.
+    """
+    model = members[0]
+    homes = _homes(model, fields)
+    marks: dict[str, None] = {}
+    tried = set()
+    for ring in _rings(samples, model, homes):
+        for mark in ring:
+            if mark in tried or len(marks) == _MOST_MARKS or len(tried) == _MOST_TRIED:
+                continue
+            tried.add(mark)
+            share = sum(bool(sample.select(mark)) for sample in members) / len(members)
+            if share >= _USUAL and all(sample.select(mark) for sample in sure):
+                marks[mark] = None
+        if len(marks) == _MOST_MARKS:
+            break
+    # One mark alone would decide too much.
+    return list(marks) if len(marks) > 1 else []
+
+
+def _homes(sample: Sample, fields: Mapping[str, Field]) -> list[Element]:
+    """The visible elements that the fields are read from."""
+    reader, homes = Reader(), []
+    for field in fields.values():
+        hits = (reader.hit(rule, sample) for rule in field.rules)
+        visible = (hit.element for hit in hits if hit and hit.index is not None and hit.element)
+        homes += [element for element in visible if element.tag != "title"][:1]
+    headings = (sample.page.elements.get(n) for n in sample.select(".//h1") if isinstance(n, Node))
+    return homes or [heading for heading in headings if heading][-1:]
+
+
+def _rings(samples: Samples, sample: Sample, homes: list[Element]) -> Iterator[list[str]]:
+    """Marks by their distance from the fields: a few for each field and ancestor."""
+    steps, anywhere = Steps(samples, sample), "//" if sample.is_document else ".//"
+    lineages = [[e for e in home.lineage() if sample.holds(e)] for home in homes]
+    own = {element for lineage in lineages for element in lineage}
+    for level in range(max(map(len, lineages), default=0)):
+        ring: list[str] = []
+        for lineage in lineages:
+            if level >= len(lineage):
+                continue
+            near = [lineage[level], *(lineage[level].children if level else ())]
+            near = [e for e in near if e.tag not in _FRAME_TAGS or e in own]
+            named = (steps.named(element) for element in near)
+            ring += [anywhere + ways[0][0] for ways in named if ways and "[" in ways[0][0]][:3]
+            label = samples.label(sample, lineage[0].start)
+            holder = label and next(wrappers(label), None)
+            if not level and label and holder and (test := has_text(label)):
+                ring.append(f"{anywhere}{element_test(holder.tag)}[{test}]")
+        yield ring

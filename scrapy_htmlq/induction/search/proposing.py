@@ -1,0 +1,192 @@
+"""Fields that nobody asked for: what varies in one place from page to page."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from scrapy_htmlq.induction.reading import clean, fold
+from scrapy_htmlq.induction.rules import Cut, Field
+from scrapy_htmlq.induction.search.choosing import Chooser
+from scrapy_htmlq.induction.search.judging import is_aside, is_struck, words
+from scrapy_htmlq.induction.search.samples import HEADINGS, Sample, Samples, Text, wrappers
+from scrapy_htmlq.induction.search.spots import Spot, has_currency, json_spots
+
+MOST_FIELDS = 20
+_MOST_PAGES = 12
+_INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
+_TAG_NAMES = {"h1": "title", "title": "page_title", "time": "time", "address": "address"}
+
+
+@dataclass(eq=False)
+class _Slot:
+    """One place of the template, with its first value on each page."""
+
+    label: str
+    found: dict[Sample, tuple[Spot, str]] = field(default_factory=dict)
+    count: int = 0
+
+    def values(self) -> dict[Sample, str]:
+        return {sample: value for sample, (_, value) in self.found.items()}
+
+
+def propose(samples: Samples) -> dict[str, Field]:
+    """The likeliest fields first."""
+    pages = samples.all[:_MOST_PAGES]
+    slots: dict[Hashable, _Slot] = {}
+    for sample in pages:
+        for key, label, spot, value in _places(samples, sample):
+            slot = slots.get(key) or slots.setdefault(key, _Slot(label))
+            slot.found.setdefault(sample, (spot, value))
+            slot.count += 1
+    common = [slot for slot in slots.values() if len(slot.found) >= 0.3 * len(pages)]
+    echoes: dict[tuple[Sample, str], int] = defaultdict(int)
+    for slot in common:
+        for pair in slot.values().items():
+            echoes[pair] += 1
+    headings = {sample: _heading_index(sample) for sample in pages}
+    scores = {slot: _score(slot, len(pages), echoes, headings) for slot in common}
+
+    fields: dict[str, Field] = {}
+    taken: list[dict[Sample, str]] = []
+    crowd: Counter[object] = Counter()
+    while len(fields) < MOST_FIELDS and scores:
+        # One long table of details should not crowd out the rest of the page.
+        slot = max(scores, key=lambda slot: scores[slot] - 0.05 * crowd[_region(slot)])
+        values = slot.values()
+        if scores.pop(slot) <= 0 or any(_repeats(values, other) for other in taken):
+            continue
+        sample, (spot, value) = next(iter(slot.found.items()))
+        name = _name(slot, spot)
+        if rules := Chooser(samples, name, {sample: value}).choose({sample: [spot]}, quota=5):
+            names = (f"{name}_{number}" for number in range(2, MOST_FIELDS + 2))
+            fields[next(n for n in (name, *names) if n not in fields)] = Field(rules)
+            taken.append(values)
+            crowd[_region(slot)] += 1
+    return fields
+
+
+def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, Spot, str]]:
+    """Each value of a page, with a key that its place has on the other pages too."""
+    for text in sample.texts:
+        value = text.value
+        label = samples.label(sample, text.index)
+        is_fixed = len(samples.all) > 1 and samples.text_share(value) > 0.9
+        if value.endswith(":") or not any(map(str.isalnum, value)) or text.parent.tag == "option":
+            continue
+        spot = Spot(sample, text.parent, text)
+        inline = _INLINE_LABEL.fullmatch(value)
+        if label is not None and samples.label(sample, text.index + 1) is not text:
+            yield ("label", label.value), label.value, spot, value
+        elif not is_fixed:
+            yield _path(samples, text), "", spot, value
+        if inline and text.parent.tag != "title":
+            cut = Cut(after=inline[1])
+            spot = Spot(sample, text.parent, text, cuts=[(cut, 0.0)], prefix=inline[1])
+            yield ("inline", inline[1]), inline[1], spot, clean(inline[2])
+    for element in sample.elements:
+        attrs = element.attrs
+        name = attrs.get("itemprop") or attrs.get("property", "")
+        if name and (value := clean(attrs.get("content", ""))):
+            yield (
+                ("meta", name),
+                name.removeprefix("og:"),
+                Spot(sample, element, attribute="content"),
+                value,
+            )
+    for spot, value in json_spots(sample):
+        keys = [step for step in spot.json if isinstance(step, str)]
+        is_linked_data = "ld+" in spot.element.attrs["type"]
+        if value and is_linked_data and 0 < len(keys) <= 2 and int not in map(type, spot.json):
+            is_generic = len(keys) > 1 and keys[-1] in ("name", "value", "url", "@id")
+            yield spot.json, " ".join(keys[-1 - is_generic :]).removesuffix(" name"), spot, value
+
+
+def _path(samples: Samples, text: Text) -> Hashable:
+    steps: list[object] = [
+        min(3, text.parent.texts.index(text)) if len(text.parent.texts) < 20 else 0
+    ]
+    for element in islice(text.parent.lineage(), 6):
+        identifier = element.attrs.get("id", "")
+        if samples.is_stable("id", identifier):
+            return (*steps, identifier)
+        name = "".join(element.attrs.get("class", "").split()[:1])
+        steps.append((element.tag, name if samples.is_stable(".", name) else ""))
+        if element.tag == "td":
+            steps.append(element.position)
+    return tuple(steps)
+
+
+def _heading_index(sample: Sample) -> int:
+    """Where the page's subject is named: the heading that its title repeats."""
+    title = "".join(t.value for t in sample.texts[:3] if t.parent.tag == "title")
+    headings = [
+        t for t in sample.texts if any(e.tag in HEADINGS for e in islice(t.parent.lineage(), 3))
+    ]
+    named = max(
+        (t for t in headings if t.value[:40] in title), key=lambda t: len(t.value), default=None
+    )
+    first = next((t for t in headings if any(e.tag == "h1" for e in t.parent.lineage())), None)
+    return text.index if (text := named or first) else 0
+
+
+def _score(
+    slot: _Slot, pages: int, echoes: dict[tuple[Sample, str], int], headings: dict[Sample, int]
+) -> float:
+    values = slot.values()
+    spot, value = next(iter(slot.found.values()))
+    variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 0.5
+    if not variety and not slot.label:
+        return 0.0
+    score = 1.0 + 0.9 * bool(slot.label) + 0.6 * min(1.0, 3 * variety) - 0.5 * (not variety)
+    score += (
+        0.15
+        * min(2.0, sum(echoes[pair] - 1 for pair in values.items()) / len(values))
+        * bool(variety)
+    )
+    score += 0.6 * has_currency(value) + 0.5 * ("itemprop" in spot.element.attrs)
+    if spot.index is None:
+        score += 0.3 * bool(spot.json)
+    else:
+        distances = sorted(
+            abs((s.index or 0) - headings[page]) for page, (s, _) in slot.found.items()
+        )
+        distance = distances[len(distances) // 2]
+        score += 1.0 / (1 + distance / 25) + 1.0 * (distance == 0)
+        score -= 0.7 * is_aside(spot.element) + 0.4 * is_struck(spot.element)
+    size = sum(map(len, values.values())) / len(values)
+    score -= 0.4 * (size > 150) + 0.8 * value.startswith(("http:", "https:", "//"))
+    repeats = slot.count / len(values)
+    return (
+        score
+        * (len(values) / pages) ** 0.7
+        / (1 + (0.1 if slot.label else 0.3) * min(repeats - 1, 5))
+    )
+
+
+def _region(slot: _Slot) -> object:
+    sample, (spot, _) = next(iter(slot.found.items()))
+    if spot.index is None:
+        return bool(spot.json)
+    return next((e for e in spot.element.lineage() if e.end - e.start > 12), sample)
+
+
+def _repeats(values: dict[Sample, str], other: dict[Sample, str]) -> bool:
+    same = sum(fold(value) == fold(other.get(sample, "")) for sample, value in values.items())
+    return same >= 0.8 * len(values)
+
+
+def _name(slot: _Slot, spot: Spot) -> str:
+    around = list(islice(spot.element.lineage(), 3))
+    alone = list(wrappers(spot.text)) if spot.text else []
+    sources = [element.attrs.get("itemprop", "") for element in alone]
+    sources += [slot.label, *(_TAG_NAMES.get(element.tag, "") for element in around)]
+    for element in around:
+        sources += [element.attrs.get("id", ""), *element.attrs.get("class", "").split()[:1]]
+    for source in sources:
+        if parts := words(source, digits=source == slot.label):
+            return "_".join(parts[-4:])
+    return "heading" if spot.element.tag in HEADINGS else "text"

@@ -1,0 +1,264 @@
+"""XPaths to a spot: from named ancestors, from labels, and from the root."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from itertools import islice
+
+from scrapy_htmlq.induction.search.samples import HEADINGS, Element, Samples, Text, wrappers
+from scrapy_htmlq.induction.search.spots import Spot
+from scrapy_htmlq.induction.search.steps import Steps, Way, cheapest, has_text
+from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
+
+_OWN_TEXT = "/text()[normalize-space()]"
+_LABEL_BONUS = -0.25
+_ANCHORS = 3
+_SIGNS = re.compile(r"[^\w\s]")
+_WORDS = re.compile(r"[^\W\d_]{2}")
+
+
+class Routes:
+    """The XPaths to one spot. They lead to all the siblings of a `repeated` element too."""
+
+    def __init__(self, samples: Samples, spot: Spot, repeated: Collection[Element] = ()) -> None:
+        self.samples = samples
+        self.spot = spot
+        self.sample = spot.sample
+        self.steps = Steps(samples, spot.sample, repeated)
+        self.anywhere = "//" if spot.sample.is_document else ".//"
+
+    def all(self) -> list[Way]:
+        """The cheapest first."""
+        spot = self.spot
+        if spot.element.tag == "script" and not spot.attribute:
+            return list(self._to_script())
+        ways = []
+        for element, tail, extra in self._targets():
+            paths = [*self.anchored(element), *self._labelled(element)]
+            ways += [(path + tail, cost + extra) for path, cost in paths]
+        ways += self._beside_text()
+        ways += self._by_prefix()
+        return cheapest(
+            [(path.removeprefix("./") if path[:3] != ".//" else path, cost) for path, cost in ways]
+        )
+
+    def _to_script(self) -> Iterator[Way]:
+        element, script = self.spot.element, f"{self.anywhere}script"
+        kind = element.attrs.get("type", "")
+        if self.spot.json:
+            if "ld+" not in kind:
+                yield from ((self.anywhere + step, 0.0) for step, _ in self.steps.named(element))
+            if kind.isprintable():
+                yield f"{script}[@type={literal(kind)}]", 0.0 if "ld+" in kind else 0.2
+            return
+        marks = (cut.after for cut, _ in self.spot.cuts if _WORDS.search(cut.after))
+        yield from ((f"{script}[contains(., {literal(m)})]", 0.2) for m in marks if m.isprintable())
+        yield from self.anchored(element)
+
+    def _targets(self) -> Iterator[tuple[Element, str, float]]:
+        """Elements to go to, with the step from there to the value."""
+        spot = self.spot
+        element, text = spot.element, spot.text
+        if spot.attribute:
+            yield element, f"/{attribute_test(spot.attribute)}", 0.0
+        elif text is None:
+            yield element, "", 0.0
+        else:
+            # Other pages may lack the link around a value, or put more beside it.
+            inside = (e for e in wrappers(text) if self._is_inside(e))
+            for level, wrapper in enumerate(islice(inside, 3)):
+                yield wrapper, "", 0.04 * level
+                if wrapper in self.steps.repeated:
+                    break
+            position = element.texts.index(text) + 1
+            is_alone = element.end - element.start == 1
+            if self.steps.repeated and element not in self.steps.repeated and not is_alone:
+                yield element, _OWN_TEXT, 0.1
+            if len(element.texts) == 1:
+                # Markup within words is part of them; beside a figure it is a remark.
+                yield element, _OWN_TEXT, (-0.02 if spot.is_figure else 0.12) if is_alone else 0.02
+                return
+            yield element, f"{_OWN_TEXT}[{position}]", 0.08 if position == 1 else 0.3
+            if position == len(element.texts):
+                yield element, f"{_OWN_TEXT}[last()]", 0.25
+            if _SIGNS.match(text.value) and text.value[0].isprintable():
+                lead = f"starts-with(normalize-space(), {literal(text.value[0])})"
+                yield element, f"/text()[{lead}]", 0.2
+
+    def _is_inside(self, element: Element) -> bool:
+        return element.tag != "#document" and any(e in self.sample.tops for e in element.lineage())
+
+    def anchored(self, element: Element) -> list[Way]:
+        """Paths from the nearest ancestors that have a name, and from the sample's root."""
+        steps, ways = self.steps, []
+        anchors, has_id = 0, False
+        for ancestor in element.lineage():
+            if ancestor in self.sample.tops:
+                start = self._to_top(ancestor)
+                if self.sample.is_document:
+                    return [
+                        *ways,
+                        *(
+                            (path, cost + 0.3)
+                            for path, cost in steps.down(ancestor, element)
+                            if path[:2] != "//"
+                        ),
+                    ]
+                return ways + [(start + path, cost) for path, cost in steps.down(ancestor, element)]
+            named = steps.named(ancestor)
+            is_id = bool(named) and named[0][1] < 0.05
+            if named and (anchors < _ANCHORS or (is_id and not has_id)):
+                paths = steps.down(ancestor, element)
+                for step, own in named[: 3 if ancestor is element else 2]:
+                    cost = own + 0.02 * anchors
+                    ways += [(self.anywhere + step + path, cost + rest) for path, rest in paths]
+                anchors += 1
+                has_id = has_id or is_id
+        return ways
+
+    def _to_top(self, top: Element) -> str:
+        """In a row of siblings, the step from the first; it stops at the next row."""
+        root = self.sample.root
+        if top is root:
+            return "."
+        own, next_row = (self.steps.child(e, by_name=True)[0] for e in (top, root))
+        own, next_row = (re.sub(r"\[\d+\]$", "", step) for step in (own, next_row))
+        twins = [
+            e
+            for e in self.sample.tops[1 : self.sample.tops.index(top)]
+            if (e.tag, e.attrs.get("class")) == (top.tag, top.attrs.get("class"))
+        ]
+        if twins or own == next_row:
+            return f"following-sibling::*[{top.position - root.position}][self::{top.tag}]"
+        return f"following-sibling::*[self::{own} or self::{next_row}][1][self::{own}]"
+
+    def _labels(self, index: int) -> Iterator[tuple[Text, float]]:
+        """Texts of the template that are near enough to lean on."""
+        samples, sample = self.samples, self.sample
+        label = samples.label(sample, index)
+        if label is not None:
+            yield label, _LABEL_BONUS
+        found = 0
+        for distance in range(1, 13):
+            text = sample.text_at(index - distance)
+            if text is None or text is label or not samples.is_fixed_text(text):
+                continue
+            is_heading = any(e.tag in HEADINGS or e.tag == "th" for e in wrappers(text))
+            if (not found and distance <= 4) or is_heading:
+                found += 1
+                yield text, 0.1 + 0.04 * distance - 0.1 * is_heading
+                if is_heading:
+                    break
+        end = index + 1 if self.spot.text else self.spot.element.end
+        if (text := sample.text_at(end)) and samples.is_fixed_text(text):
+            is_unit = any(
+                e.holds(text) and e.end - e.start == 2 for e in self.spot.element.lineage()
+            )
+            yield text, 0.0 if is_unit and label is None else 0.3
+
+    def _labelled(self, element: Element) -> Iterator[Way]:
+        lineage = list(element.lineage())
+        for label, cost in self._labels(element.start):
+            if element.holds(label):
+                continue
+            shared = next(e for e in lineage if e.holds(label))
+            if not self._is_inside(shared):
+                continue
+            branch = lineage[lineage.index(shared) - 1]
+            for start, beside, own in self._from_label(label, shared):
+                forward = label.index < element.start
+                if isinstance(beside, Text) and not forward:
+                    continue
+                step, across = self.steps.across(beside, branch, forward)
+                if branch in self.steps.repeated and isinstance(beside, Element):
+                    # The run ends at the next label.
+                    last = f"preceding-sibling::{element_test(beside.tag)}[1]"
+                    twins = sum(e.tag == beside.tag for e in beside.siblings())
+                    if beside.tag != branch.tag and (twins > 1 or beside.tag == "dt"):
+                        step += f"[{last}[{has_text(label)}]]"
+                for path, rest in self.steps.down(branch, element)[:3]:
+                    yield start + step + path, cost + own + across + rest
+        # The label may also stand inside the element, before the value's own text.
+        text = self.spot.text
+        inside = text and self.samples.label(self.sample, text.index)
+        if inside and inside.parent.parent is element and (test := has_text(inside)):
+            inner = f"{element_test(inside.parent.tag)}[{test}]"
+            yield f"{self.anywhere}{element_test(element.tag)}[{inner}]", _LABEL_BONUS + 0.1
+
+    def _from_label(self, label: Text, shared: Element) -> list[tuple[str, Element | Text, float]]:
+        """Paths to the child of `shared` that holds a label."""
+        test = has_text(label)
+        if test is None:
+            return []
+        beside: Element | Text = label
+        if label.parent is shared:
+            path, cost = f"{element_test(shared.tag)}/text()[{test}]", 0.02
+        else:
+            chain = list(label.parent.lineage())
+            chain = chain[: chain.index(shared)]
+            beside = chain[-1]
+            alone = [e for e in chain if e.end - e.start == 1]
+            # A test of every div's text is slow, so start from something rarer inside.
+            holder = next(
+                (e for e in alone[::-1] if e.tag != "div"), alone[0] if alone else chain[0]
+            )
+            name = element_test(holder.tag)
+            if holder.tag in ("div", "span") and (named := self.steps.named(holder)):
+                name = named[0][0]
+            path = f"{name}[{test}]" if alone else f"{name}[text()[{test}]]"
+            climb = chain[chain.index(holder) + 1 :]
+            if climb:
+                count = sum(e.tag == beside.tag for e in climb)
+                path += f"/ancestor::{element_test(beside.tag)}[{count}]"
+            cost = 0.03 * len(climb)
+        ways = [(self.anywhere + path, beside, cost)]
+        if sum(text.value == label.value for text in self.sample.texts) > 1:
+            inside = (e for e in shared.lineage() if e not in self.sample.tops)
+            scopes = (
+                named[0][0] for e in islice(inside, 1, None) if (named := self.steps.named(e))
+            )
+            for scope in islice(scopes, 2) if self.sample.is_document else ():
+                ways.append((f"//{scope}//{path}", beside, cost + 0.04))
+        return ways
+
+    def _beside_text(self) -> Iterator[Way]:
+        """Paths to a bare text from the label or the element that it is a sibling of."""
+        text, parent = self.spot.text, self.spot.element
+        if text is None or parent.end - parent.start == 1 or self.steps.repeated:
+            return
+        for label, cost in self._labels(text.index):
+            if not parent.holds(label):
+                continue
+            low, high = sorted((label.index, text.index))
+            between = sum(low < other.index < high for other in parent.texts)
+            axis = "following-sibling" if label.index < text.index else "preceding-sibling"
+            step = f"/{axis}::text()[normalize-space()][{between + 1}]"
+            for start, _, own in self._from_label(label, parent):
+                if high - low == 1:
+                    near = f"/{axis}::node()[normalize-space()][1][self::text()]"
+                    yield start + near, cost + own
+                yield start + step, cost + own + 0.06 + 0.2 * between
+        after = next((e for e in parent.children if e.start > text.index and e.tag != "br"), None)
+        if after is not None and after.start == text.index + 1:
+            step = "/preceding-sibling::text()[normalize-space()][1]"
+            yield from ((path + step, cost + 0.2) for path, cost in self.anchored(after))
+
+    def _by_prefix(self) -> Iterator[Way]:
+        """Paths to a text that starts with its own label, as "Date: June 2010" does."""
+        spot, prefix = self.spot, self.spot.prefix.strip()
+        if spot.attribute or len(prefix) > 50 or not prefix.isprintable():
+            return
+        if not _WORDS.search(prefix) or self.steps.repeated:
+            return
+        test = f"[starts-with(normalize-space(), {literal(prefix)})]"
+        cost = _LABEL_BONUS if prefix.endswith((":", "：")) else 0.05
+        is_part = spot.text and spot.element.end - spot.element.start > 1
+        tail = f"/text(){test}" if is_part else test
+        tag = element_test(spot.element.tag)
+        if spot.element in self.sample.tops:
+            return
+        yield f"{self.anywhere}{tag}{tail}", cost + (0.1 if tag == "div" else 0.03)
+        if spot.element.parent is not None:
+            for path, own in self.anchored(spot.element.parent)[:2]:
+                yield f"{path}/{tag}{tail}", cost + own

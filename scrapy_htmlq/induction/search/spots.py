@@ -1,0 +1,264 @@
+"""Where on its page an example value stands, and how to cut it out there."""
+
+from __future__ import annotations
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from scrapy_htmlq.dom import resolve
+from scrapy_htmlq.induction.number_forms import DECIMAL_MARKS, typed_number, written_numbers
+from scrapy_htmlq.induction.reading import JsonStep, clean, fold, json_roots, json_text, text_of
+from scrapy_htmlq.induction.rules import CASES, WHOLE, Cut
+from scrapy_htmlq.induction.search.cuts import cuts_around
+from scrapy_htmlq.induction.search.samples import Element, Sample, Text, search_key
+
+_MOST_SPOTS = 150
+_MOST_JSON_VALUES = 20_000
+_DEEPEST_JSON = 20
+_LONGEST_CONTEXT = 300
+_NO_DATA = frozenset({"style", "d", "width", "height", "colspan", "rowspan", "tabindex", "viewBox"})
+_DATA = frozenset({"content", "value", "datetime", "href", "src"})
+
+
+@dataclass(eq=False)
+class Spot:
+    """A text node, an attribute, a value in a script's JSON, or else an element's whole text."""
+
+    sample: Sample
+    element: Element
+    text: Text | None = None
+    attribute: str = ""
+    json: tuple[JsonStep, ...] = ()
+    spaced: bool = False
+    cuts: list[tuple[Cut, float]] = field(default_factory=lambda: [(WHOLE, 0.0)])
+    prefix: str = ""  # what stands before the value in the same text
+    cost: float = 0.0
+    is_whole: bool = True  # but for its label or its currency
+    is_figure: bool = False
+
+    @property
+    def index(self) -> int | None:
+        """Of its first visible text."""
+        if self.text:
+            return self.text.index
+        is_hidden = self.attribute or self.element.start == self.element.end
+        return None if is_hidden else self.element.start
+
+
+class Wanted:
+    """An example value. `form` is how its field writes numbers, if all its examples are."""
+
+    def __init__(self, value: str, form: str | None = None, only_numbers: bool = False) -> None:
+        self.value = fold(value)
+        self.form = form or ""
+        self.number = typed_number(self.value) if form else None
+        self.only_numbers = only_numbers
+        self.key = search_key(self.value)
+        if self.number:
+            self.key = self.number.whole.lstrip("0") + self.number.fraction.rstrip("0") or "0"
+
+    def cuts(self, text: str) -> tuple[list[tuple[Cut, float]], str]:
+        """The ways to get the value out of a text with their costs, and the text before it."""
+        found: list[tuple[Cut, float]] = []
+        prefix = ""
+        for start, end, cut, cost in self._occurrences(text):
+            prefix = prefix if found else text[max(0, start - _LONGEST_CONTEXT) : start]
+            found += [(way, cost + extra) for way, extra in cuts_around(text, start, end, cut)]
+            if len(found) > 8:
+                break
+        return sorted(found, key=lambda pair: pair[1]), prefix
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, int, Cut, float]]:
+        if self.number and len(text) <= 10 * _LONGEST_CONTEXT:
+            seen = set()
+            for decimal in DECIMAL_MARKS:
+                for start, end, number in written_numbers(text, decimal):
+                    if number.equals(self.number) and start not in seen:
+                        seen.add(start)
+                        mark = "," if text[: end - len(number.fraction)].endswith(",") else decimal
+                        yield start, end, Cut(number=self.form, decimal=mark), self._doubt(text)
+        if self.only_numbers:
+            return
+        is_amount = self.number and (self.number.fraction or has_currency(text))
+        for start, end in _places(text, self.value):
+            yield start, end, WHOLE, 0.3 if is_amount else 0.0
+        if self.value not in text and len(lowered := text.lower()) == len(text):
+            for start, end in _places(lowered, self.value.lower()):
+                for name, change in CASES.items():
+                    if fold(change(text[start:end])) == self.value:
+                        yield start, end, Cut(case=name), 0.8
+                        break
+
+    def _doubt(self, text: str) -> float:
+        """Bare digits may be a code, whose later values are no numbers."""
+        if has_currency(text):
+            return -0.1
+        return 0.1 if text == self.value and self.value.isdigit() else 0.0
+
+
+def is_figure(text: str) -> bool:
+    """Whether a value is mostly digits, as prices, codes and telephone numbers are."""
+    return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
+
+
+def has_currency(text: str) -> bool:
+    return len(text) < 40 and any(unicodedata.category(c) == "Sc" for c in text)
+
+
+def _places(text: str, value: str) -> Iterator[tuple[int, int]]:
+    """Where a folded value stands in a text, but not in the middle of a word or a number."""
+    folded, offsets = text, None
+    if not text.isascii() and not unicodedata.is_normalized("NFKC", text):
+        if fold(text) == value:
+            yield 0, len(text)
+            return
+        pieces = [unicodedata.normalize("NFKC", character) for character in text]
+        folded = "".join(pieces)
+        offsets = [n for n, piece in enumerate(pieces) for _ in piece] + [len(text)]
+    start = folded.find(value)
+    while start >= 0:
+        end = start + len(value)
+        if not _joined(folded, start) and not _joined(folded, end):
+            yield (offsets[start], offsets[end]) if offsets else (start, end)
+        start = folded.find(value, end)
+
+
+def _joined(text: str, at: int) -> bool:
+    pair = text[max(0, at - 1) : at + 1]
+    # Scripts from U+0E00 on include those that are written without spaces.
+    return len(pair) == 2 and (pair.isdigit() or (pair.isalpha() and max(pair) < "\u0e00"))
+
+
+def find_spots(sample: Sample, wanted: Wanted) -> list[Spot]:
+    """The places that hold the value, the cheapest to read first."""
+    spots = []
+    for source in (_in_texts, _in_attributes, _in_json):
+        spots += _holding(source(sample, wanted), wanted)
+    if not spots:
+        spots = _holding(_in_scripts(sample, wanted), wanted)
+    return sorted(spots, key=lambda spot: spot.cost)
+
+
+def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> list[Spot]:
+    spots = []
+    for spot, text in places:
+        if spot.cuts[0][0].url:
+            spots.append(spot)
+            continue
+        spot.cuts, spot.prefix = wanted.cuts(text)
+        if spot.cuts:
+            rest = text.removeprefix(spot.prefix) if spot.prefix.rstrip()[-1:] == ":" else text
+            slack = 7 if wanted.number and has_currency(rest) else 0
+            spot.is_whole = len(fold(rest)) <= len(wanted.value) + slack
+            spot.is_figure = is_figure(wanted.value)
+            spot.cost += spot.cuts[0][1]
+            spot.cuts = [(cut, cost - spot.cuts[0][1]) for cut, cost in spot.cuts]
+            spots.append(spot)
+            if len(spots) == _MOST_SPOTS:
+                break
+    return spots
+
+
+def _in_texts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
+    if not search_key(wanted.value):  # nothing but signs, as in a price range of $$
+        yield from ((Spot(sample, t.parent, t), t.value) for t in sample.texts)
+        return
+    keys, starts = sample.search_keys
+    seen: set[Element | Text] = set()
+    at = keys.find(wanted.key)
+    while at >= 0:
+        first = sample.texts[bisect_right(starts, at) - 1]
+        last = sample.texts[bisect_right(starts, at + len(wanted.key) - 1) - 1]
+        at = keys.find(wanted.key, at + 1)
+        if first is last and first not in seen:
+            seen.add(first)
+            yield Spot(sample, first.parent, first), first.value
+        # Signs and decimals often stand in elements of their own, so look a little further out.
+        enclosing = (e for e in first.parent.lineage() if e.holds(last) and e.end - e.start > 1)
+        for level, element in zip(range(2), enclosing, strict=False):
+            if element in seen or element.start < sample.start or element.end > sample.end:
+                continue
+            end = element.end - sample.start
+            size = starts[end] - starts[element.start - sample.start] - len(wanted.key)
+            is_tight = size <= (4 if wanted.number else 0)
+            if is_tight or (first is not last and not level and size < _LONGEST_CONTEXT):
+                seen.add(element)
+                plain, spaced = text_of(element.node), text_of(element.node, spaced=True)
+                yield Spot(sample, element), plain
+                if spaced != plain and not wanted.cuts(plain)[0]:
+                    yield Spot(sample, element, spaced=True), spaced
+
+
+def _in_attributes(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
+    is_url = wanted.value.startswith(("http://", "https://"))
+    base = sample.root.node.base_url()
+    hint = wanted.number.whole[-3:] if wanted.number else wanted.value.lower()
+    for element in sample.elements:
+        for name, raw in element.attrs.items():
+            if name in _NO_DATA or name.startswith("on"):
+                continue
+            cost = 0.15 if name in _DATA else 0.4
+            if is_url and "://" not in raw and raw and resolve(raw, base) == wanted.value:
+                yield Spot(sample, element, attribute=name, cuts=[(Cut(url=True), 0.0)]), raw
+            elif len(raw) < 5000 and hint in (text := clean(raw)).lower():
+                yield Spot(sample, element, attribute=name, cost=cost), text
+
+
+def _in_json(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
+    hint = wanted.number.whole[-3:] if wanted.number else ""
+    for spot, text in json_spots(sample):
+        if hint in text and (hint or wanted.value.lower() in fold(text).lower()):
+            yield spot, text
+
+
+def _in_scripts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
+    for element in sample.elements:
+        if element.tag == "script" and wanted.value in (source := element.node.text()):
+            yield Spot(sample, element, cost=0.5), clean(source)
+
+
+def json_spots(sample: Sample) -> Iterator[tuple[Spot, str]]:
+    """Every string and number in the page's JSON scripts."""
+    for element in sample.elements:
+        kind = element.attrs.get("type", "").lower()
+        if element.tag != "script" or "json" not in kind:
+            continue
+        scripts = sample.page.scripts
+        if element.node not in scripts:
+            scripts[element.node] = json_roots(element.node.text())
+        leaves = (leaf for root in scripts[element.node] for leaf in _leaves(root, _typed(root)))
+        for _, (path, value) in zip(range(_MOST_JSON_VALUES), leaves, strict=False):
+            cost = 0.03 * len(path) + (0.0 if "ld+" in kind else 0.4)
+            cost += 0.3 * sum(isinstance(step, int) for step in path)
+            if path:
+                yield Spot(sample, element, json=path, cost=cost), json_text(value)
+
+
+def _typed(item: Any) -> tuple[JsonStep, ...]:
+    kind = item.get("@type") if isinstance(item, dict) else None
+    kind = kind[0] if isinstance(kind, list) and kind else kind
+    return ((("@type", kind),),) if isinstance(kind, str) else ()
+
+
+def _leaves(item: Any, path: tuple[JsonStep, ...]) -> Iterator[tuple[tuple[JsonStep, ...], str]]:
+    if isinstance(item, str):
+        yield path, item
+    elif isinstance(item, dict) and len(path) < _DEEPEST_JSON:
+        for key, value in item.items():
+            if key in ("@graph", "@context", "@type"):
+                continue
+            members = value if isinstance(value, list) else [value]
+            for index, member in enumerate(members):
+                yield from _leaves(member, (*path, key, *_pick(member, index, len(members))))
+
+
+def _pick(member: Any, index: int, count: int) -> tuple[JsonStep, ...]:
+    """The steps to one member of an array."""
+    if isinstance(member, dict) and "value" in member and isinstance(member.get("name"), str):
+        return ((("name", member["name"]),),)
+    if index == 0:
+        return ()
+    return (-1,) if index == count - 1 else (index,)
