@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from typing import Any, Literal
 
@@ -18,58 +18,48 @@ _URIS = {
     Namespace.MATHML: xml_names.MATHML,
 }
 
+# lxml's API takes quadratic time to set one element's attributes; its parser does not.
+_MANY_ATTRIBUTES = 200
+
 # ("start", Name, [(Name, value)]), ("end", Name, None), ("text" or "comment", str, None)
 Event = tuple[Literal["start", "end", "text", "comment"], Any, Any]
 
 
 def to_xml(node: turbohtml.Node, namespaces: bool) -> str:
-    declared, events = _read(node, namespaces)
-    declarations = "".join(
-        f' xmlns:{prefix}="{uri}"' if prefix else f' xmlns="{uri}"'
-        for prefix, uri in declared.items()
-    )
-    parts: list[str] = []
-    previous = None
-    for kind, subject, attributes in events:
-        if kind == "start":
-            written = "".join([f' {name.written}="{_quoted(value)}"' for name, value in attributes])
-            parts += (f"<{subject.written}{declarations}{written}", ">")
-            declarations = ""
-        elif kind == "text":
-            parts.append(_escaped(subject))
-        elif kind == "comment":
-            parts.append(f"<!--{subject}-->")
-        elif previous == "start":
-            parts[-1] = "/>"
-        else:
-            parts.append(f"</{subject.written}>")
-        previous = kind
-    return "".join(parts)
+    return _written(*_read(node, namespaces))
 
 
 def to_etree(node: turbohtml.Node, namespaces: bool) -> Any:
+    """Built node by node, since lxml's parser refuses a deep tree."""
     from lxml import etree
 
     declared, events = _read(node, namespaces)
-    builder = etree.TreeBuilder()
     root: Any = None
-    depth = 0
-    before, after = [], []  # the comments around the root, which the builder cannot place
+    open_elements: list[Any] = []
+    before, after = [], []  # the comments around the root
+    last: Any = None  # the node that a text would follow; None at the start of an element
     for kind, subject, attributes in events:
         if kind == "start":
-            named = {name.expanded: value for name, value in attributes}
-            if root is None:
-                root = builder.start(subject.expanded, named, declared)
+            if root is None or len(attributes) > _MANY_ATTRIBUTES:
+                markup = _written(declared, [(kind, subject, attributes), ("end", subject, None)])
+                element = etree.fromstring(markup, etree.XMLParser(huge_tree=True))
+                if root is None:
+                    root = element
+                else:
+                    open_elements[-1].append(element)
             else:
-                builder.start(subject.expanded, named)
-            depth += 1
+                named = {name.expanded: value for name, value in attributes}
+                element = etree.SubElement(open_elements[-1], subject.expanded, named)
+            open_elements.append(element)
+            last = None
         elif kind == "end":
-            builder.end(subject.expanded)
-            depth -= 1
+            last = open_elements.pop()
+        elif kind == "text" and last is None:
+            open_elements[-1].text = (open_elements[-1].text or "") + subject
         elif kind == "text":
-            builder.data(subject)
-        elif depth:
-            builder.comment(subject)
+            last.tail = (last.tail or "") + subject
+        elif open_elements:
+            open_elements[-1].append(last := etree.Comment(subject))
         elif root is None:
             before.append(subject)
         else:
@@ -159,6 +149,30 @@ def _events(children: Iterator[turbohtml.Node], default: str | None) -> Iterator
                 return
             name, children = open_elements.pop()
             yield "end", name, None
+
+
+def _written(declared: dict[str | None, str], events: Iterable[Event]) -> str:
+    declarations = "".join(
+        f' xmlns:{prefix}="{uri}"' if prefix else f' xmlns="{uri}"'
+        for prefix, uri in declared.items()
+    )
+    parts: list[str] = []
+    previous = None
+    for kind, subject, attributes in events:
+        if kind == "start":
+            written = "".join([f' {name.written}="{_quoted(value)}"' for name, value in attributes])
+            parts += (f"<{subject.written}{declarations}{written}", ">")
+            declarations = ""
+        elif kind == "text":
+            parts.append(_escaped(subject))
+        elif kind == "comment":
+            parts.append(f"<!--{subject}-->")
+        elif previous == "start":
+            parts[-1] = "/>"
+        else:
+            parts.append(f"</{subject.written}>")
+        previous = kind
+    return "".join(parts)
 
 
 def _escaped(text: str) -> str:

@@ -138,6 +138,11 @@ def test_sax_handlers():
     assert outline(builder.etree.getroot()) == outline(page.to_etree())
 
 
+def test_an_element_with_very_many_attributes():
+    many = " ".join(f"a{number}={number}" for number in range(1000))
+    check(parse(f"<html xml:space=odd><p {many}>a<svg {many} xlink:href=b xml:space=odd>c</svg>d"))
+
+
 def test_a_deep_page():
     page = parse("<div>" * 5000 + "a")
     assert page.to_xml().count("</div>") == len(page.to_etree().findall(".//{*}div")) == 5000
