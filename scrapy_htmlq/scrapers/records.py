@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import is_dataclass
 from typing import Any, TypeVar, is_typeddict, overload
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.scrapers.errors import Miss, ScrapeError
-from scrapy_htmlq.scrapers.scraper import Scraper, as_scraper, require_callable
+from scrapy_htmlq.scrapers.scraper import Run, Scraper, as_scraper, require_callable
 
 T = TypeVar("T")
 
@@ -28,6 +29,8 @@ def record(cls: Callable[..., Any], /, **fields: Callable[[Node], object]) -> Sc
     runs = [(name, as_scraper(field, f"the field {name!r}")._run) for name, field in fields.items()]
     make = _constructor(cls, fields.keys())
     is_dict = cls is dict or is_typeddict(cls)
+    if is_dataclass(cls) and _leading_parameters(cls)[: len(fields)] == list(fields):
+        return Scraper(_by_position(make, runs))
 
     def run(node: Node, position: int | None) -> Any:
         values = {}
@@ -41,6 +44,24 @@ def record(cls: Callable[..., Any], /, **fields: Callable[[Node], object]) -> Sc
             return Miss.of(error)
 
     return Scraper(run)
+
+
+def _by_position(make: Callable[..., Any], runs: list[tuple[str, Run]]) -> Run:
+    """The same without keywords, which are a good part of a small record's cost."""
+
+    def run(node: Node, position: int | None) -> Any:
+        values = []
+        for name, field in runs:
+            value = field(node, position)
+            if type(value) is Miss:
+                return value.under(name)
+            values.append(value)
+        try:
+            return make(*values)
+        except ScrapeError as error:
+            return Miss.of(error)
+
+    return run
 
 
 def _constructor(cls: Any, names: Collection[str]) -> Callable[..., Any]:
@@ -57,6 +78,11 @@ def _constructor(cls: Any, names: Collection[str]) -> Callable[..., Any]:
     else:
         _check_signature(cls, names)
     return make
+
+
+def _leading_parameters(cls: Any) -> list[str]:
+    parameters = inspect.signature(cls).parameters.values()
+    return [p.name if p.kind is p.POSITIONAL_OR_KEYWORD else "" for p in parameters]
 
 
 def _check_signature(cls: Any, names: Collection[str]) -> None:

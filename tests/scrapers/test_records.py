@@ -62,6 +62,14 @@ def test_other_constructors(cls):
     assert record(cls, name=text("b"))(PAGE).name == "Soup"
 
 
+@pytest.mark.parametrize("kw_only", [False, True])
+def test_fields_go_by_name(kw_only):
+    pair = dataclasses.make_dataclass("Pair", [("a", str, ""), ("b", str, "")], kw_only=kw_only)
+    assert record(pair, b=text())(PAGE) == pair(b="Soup")
+    assert record(pair, b=text(), a=text().map(str.upper))(PAGE) == pair(a="SOUP", b="Soup")
+    assert record(pair, a=text(), b=text().map(str.upper))(PAGE) == pair(a="Soup", b="SOUP")
+
+
 def test_any_field_name_will_do():
     assert record(dict, cls=text("b"))(PAGE) == {"cls": "Soup"}
     assert record(Aliased, **{"Dish name": text("b")})(PAGE).name == "Soup"
