@@ -40,6 +40,9 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. An HtmlqError or OSError from a subcommand becomes one line and status 2."""
     use_utf_8()
+    if sys.stdout is None:
+        report("standard output is closed")
+        return TROUBLE
     try:
         try:
             return _run(list(sys.argv[1:] if argv is None else argv))
@@ -50,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         _drop_unwritten_output()
         return _PIPE_CLOSED
-    except (HtmlqError, OSError) as error:
+    except (HtmlqError, OSError, UnicodeError) as error:
         path = getattr(error, "filename", None)
         report(f"{path}: {describe(error)}" if path else describe(error))
         try:

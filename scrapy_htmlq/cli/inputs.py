@@ -101,7 +101,7 @@ def read_page(source: str, encoding: str | None = None, parser: str = "html5") -
             parser=parser,
             xhtml=is_xhtml,
         )
-    except (HtmlqError, OSError) as error:
+    except (HtmlqError, OSError, UnicodeError) as error:
         raise CommandError(f"{name}: {describe(error)}") from error
     return Page(name, document)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -93,7 +94,7 @@ def _check_selectors(arguments: argparse.Namespace) -> None:
         check_css(css)
     selector = arguments.selector
     if arguments.xpath:
-        parse("").xpath(selector)
+        _evaluate(parse(""), selector)
         return
     try:
         check_css(selector)
@@ -119,10 +120,19 @@ def _matches(document: Node, arguments: argparse.Namespace) -> list[Match]:
     matches = None if arguments.xpath else document.select(arguments.selector)
     if base:
         editing.make_links_absolute(document, base)
-    found = document.xpath(arguments.selector) if matches is None else matches
+    found = _evaluate(document, arguments.selector) if matches is None else matches
     if isinstance(found, list):
         return [_Member(match) if isinstance(match, str) else match for match in found]
     return [found]
+
+
+def _evaluate(document: Node, expression: str) -> Any:
+    try:
+        return document.xpath(expression)
+    except SelectorError:
+        raise
+    except (re.error, ValueError) as error:  # a bad pattern, or a character that lxml refuses
+        raise CommandError(f"XPath error: {error} in {expression}") from error
 
 
 class _Member(str):
@@ -168,7 +178,7 @@ def _whole(node: Node, arguments: argparse.Namespace) -> dict[str, Any]:
     parts: dict[str, Any] = {}
     if arguments.json:
         parts = {"tag": node.tag(), "attributes": node.attrs(), "text": _text(node, arguments)}
-    elif node.tag() in ("#document", "html", "head"):
+    else:
         editing.declare_utf_8(node)  # or the next program would misread what we print
     return parts | {"html": editing.indented(node) if arguments.pretty else node.outer_html()}
 

@@ -75,7 +75,7 @@ class Node:
         found = select(tree, self._raw, expression, variables)
         if not isinstance(found, list):
             return found
-        return [item if isinstance(item, str) else Node(item, tree) for item in found]
+        return [item if isinstance(item, str) else _xpath_item(item, tree) for item in found]
 
     def kind(self) -> Kind:
         """Which sort of node this is."""
@@ -221,6 +221,13 @@ class Node:
             name += f"#{identifier}"
         name = ".".join([name, *(self.attr("class") or "").split()])
         return f"<Node {repr(_shorten(name))[1:-1]}>"
+
+
+def _xpath_item(item: Any, tree: Tree) -> Node | str:
+    if type(item) in _KINDS or isinstance(item, (*_COMMENTS, Doctype)):
+        return Node(item, tree)
+    # lxml's own: a namespace as (prefix, URI), or an element that re:match() made.
+    return str(item[1] if isinstance(item, tuple) else item.text or "")
 
 
 def _node_at(tree: Tree, path: list[int]) -> Node:

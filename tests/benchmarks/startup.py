@@ -29,6 +29,7 @@ def run(pages, workloads):
         "select -t td": [program, "select", "-t", "td", page],
         "select --json td": [program, "select", "--json", "td", page],
         "select --xpath //td": [program, "select", "--xpath", "//td", page],
+        "select --xpath with sum(), by lxml": [program, "select", "--xpath", "sum(//x) + 1", page],
         "xml": [program, "xml", page],
     }
     rounds = [list(map(cpu_milliseconds, commands.values())) for _ in range(ROUNDS)]

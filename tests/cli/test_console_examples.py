@@ -1,0 +1,31 @@
+"""The shell sessions in the command's manual page print what it shows."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.support.needs import ROOT
+
+BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+# A command, its continuation lines, and its output.
+STEP = re.compile(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", re.MULTILINE)
+
+
+def test_the_command_line_page(tmp_path):
+    blocks = BLOCK.findall((ROOT / "docs" / "command-line.md").read_text("utf-8"))
+    steps = [step for block in blocks for step in STEP.findall(block)]
+    assert steps
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for command, shown in steps:
+        done = subprocess.run(
+            ["sh", "-c", command.replace("\n> ", "\n")],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path},
+            encoding="utf-8",
+        )
+        assert done.stdout == shown, command
