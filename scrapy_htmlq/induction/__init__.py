@@ -1,1 +1,8 @@
 """Un-applying a site's template. This package never imports Scrapy."""
+
+from scrapy_htmlq.induction.learning import learn
+from scrapy_htmlq.induction.untemplating import untemplate
+from scrapy_htmlq.induction.wrapper import Wrapper
+from scrapy_htmlq.induction.xpathifying import xpathify
+
+__all__ = ["Wrapper", "learn", "untemplate", "xpathify"]
