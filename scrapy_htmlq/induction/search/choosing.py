@@ -216,7 +216,7 @@ class Chooser:
         text = hit.text
         if text is None and hit.element.end - hit.element.start == 1:
             text = sample.text_at(hit.element.start)
-        spot = _moved(source, sample, hit._replace(text=text))
+        spot = _moved(source, sample, replace(hit, text=text))
         return spot, hit.value, source
 
     def _under_same_label(self, sample: Sample) -> tuple[Spot, str, Candidate] | None:

@@ -6,9 +6,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.reading import fold
@@ -28,7 +28,8 @@ _LETTERS = re.compile(r"[^\W\d_]+(?:[ '’.&-]+[^\W\d_]+)*")
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*")
 
 
-class Hit(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Hit:
     """What a rule finds in one sample."""
 
     value: str
@@ -70,7 +71,7 @@ class Reader:
         if isinstance(match, Node):
             return Hit(fold(value), sample.page.elements.get(match), None, rivals)
         node = _text_node(rule.xpath, match, sample)
-        return Hit(fold(value), node and node.parent, node, rivals)
+        return Hit(fold(value), node.parent if node else None, node, rivals)
 
 
 def _text_node(xpath: str, raw: str, sample: Sample) -> Text | None:
@@ -95,7 +96,7 @@ class Judge:
 
     def label_of(self, sample: Sample, index: int | None) -> str | None:
         label = None if index is None else self.samples.label(sample, index)
-        return label and label.value
+        return label.value if label else None
 
     def merit(self, spot: Spot) -> float:
         """How much a place looks like the field's home, before any other page is seen."""

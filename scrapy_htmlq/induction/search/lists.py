@@ -63,7 +63,7 @@ def list_rules(
                     max(likeness(value, known) for known in judge.values)
                     for value in _values(rule, sample)[:20]
                 ]
-                verdict = judge.verdict(hit._replace(rivals=False), sample, spot)
+                verdict = judge.verdict(replace(hit, rivals=False), sample, spot)
                 is_constant = _values(rule, sample) == _values(rule, spot.sample)
                 beliefs.append(verdict + min(looks) - 1 - 0.25 * is_constant)
         guessed = sum(beliefs) / (len(among) - len(taught) + 1)

@@ -27,7 +27,7 @@ def template_marks(
     model = members[0]
     homes = _homes(model, fields)
     marks: dict[str, None] = {}
-    tried = set()
+    tried: set[str] = set()
     for ring in _rings(samples, model, homes):
         for mark in ring:
             if mark in tried or len(marks) == _MOST_MARKS or len(tried) == _MOST_TRIED:

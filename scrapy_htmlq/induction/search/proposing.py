@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
@@ -162,7 +163,7 @@ def _score(
     repeats = slot.count / len(values)
     return (
         score
-        * (len(values) / pages) ** 0.7
+        * math.pow(len(values) / pages, 0.7)
         / (1 + (0.1 if slot.label else 0.3) * min(repeats - 1, 5))
     )
 

@@ -76,8 +76,10 @@ class Routes:
             if self.steps.repeated and element not in self.steps.repeated and not is_alone:
                 yield element, _OWN_TEXT, 0.1
             if len(element.texts) == 1:
-                # Markup within words is part of them; beside a figure it is a remark.
-                yield element, _OWN_TEXT, (-0.02 if spot.is_figure else 0.12) if is_alone else 0.02
+                yield element, _OWN_TEXT, 0.12 if is_alone else 0.02
+                # Markup within words is part of them; after a figure it is a remark.
+                if is_alone and spot.is_figure and not self.steps.repeated:
+                    yield element, f"/{_OWN_TEXT}", -0.02
                 return
             yield element, f"{_OWN_TEXT}[{position}]", 0.08 if position == 1 else 0.3
             if position == len(element.texts):
@@ -91,7 +93,8 @@ class Routes:
 
     def anchored(self, element: Element) -> list[Way]:
         """Paths from the nearest ancestors that have a name, and from the sample's root."""
-        steps, ways = self.steps, []
+        steps = self.steps
+        ways: list[Way] = []
         anchors, has_id = 0, False
         for ancestor in element.lineage():
             if ancestor in self.sample.tops:

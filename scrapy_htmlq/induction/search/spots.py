@@ -153,7 +153,7 @@ def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> list[Spot]:
             rest = text.removeprefix(spot.prefix) if spot.prefix.rstrip()[-1:] == ":" else text
             slack = 7 if wanted.number and has_currency(rest) else 0
             spot.is_whole = len(fold(rest)) <= len(wanted.value) + slack
-            spot.is_figure = is_figure(wanted.value)
+            spot.is_figure = is_figure(wanted.value) and not spot.cuts[0][0].number
             spot.cost += spot.cuts[0][1]
             spot.cuts = [(cut, cost - spot.cuts[0][1]) for cut, cost in spot.cuts]
             spots.append(spot)

@@ -1,0 +1,88 @@
+"""`scrapy-htmlq extract`: apply a wrapper to pages, and write JSON Lines or CSV."""
+
+from __future__ import annotations
+
+import argparse
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from scrapy_htmlq.cli.inputs import Inputs, add_input_arguments
+from scrapy_htmlq.cli.output import (
+    FOUND,
+    NOT_FOUND,
+    TROUBLE,
+    CommandError,
+    add_output_argument,
+    open_output,
+    report,
+)
+from scrapy_htmlq.induction.wrapper import Wrapper
+
+# A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
+_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
+_PLAIN_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("wrapper", metavar="WRAPPER", help="a file that `learn` saved")
+    add_input_arguments(parser, "PAGE")
+    add_output_argument(parser)
+    parser.add_argument(
+        "--format",
+        choices=("jsonl", "csv"),
+        help="default: csv if the output's name ends in .csv, or else jsonl",
+    )
+    parser.add_argument(
+        "--source", metavar="FIELD", help="add each page's file name or URL as this field"
+    )
+    parser.add_argument(
+        "--skip-others", action="store_true", help="leave out pages of other templates"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    wrapper = Wrapper.load(arguments.wrapper)
+    if arguments.source in wrapper.fields:
+        raise CommandError(f"--source: the wrapper has a field {arguments.source!r} already")
+    inputs = Inputs.from_arguments(arguments)
+    is_csv_name = (arguments.output or "").lower().endswith(".csv")
+    is_csv = arguments.format == "csv" or (is_csv_name and not arguments.format)
+    found = was_read = False
+    with open_output(arguments.output) as output:
+        if is_csv:
+            output.write(_csv_line([*filter(None, [arguments.source]), *wrapper.fields]))
+        for page in inputs:
+            was_read = True
+            if not wrapper.matches(page.document):
+                if arguments.skip_others:
+                    continue
+                report(f"{page.name}: seems to be of another template; --skip-others leaves it out")
+            item = wrapper.extract(page.document)
+            found = found or any(value is not None for value in item.values())
+            if arguments.source:
+                item = {arguments.source: page.name, **item}
+            output.write(_csv_line(item.values()) if is_csv else _json_line(item))
+        if arguments.output and not was_read:  # an earlier result stays as it is
+            raise CommandError("no page could be read")
+    return TROUBLE if inputs.failed else FOUND if found else NOT_FOUND
+
+
+def _json_line(item: dict[str, Any]) -> str:
+    return json.dumps(item, ensure_ascii=False) + "\n"
+
+
+def _csv_line(values: Iterable[Any]) -> str:
+    line = io.StringIO()
+    csv.writer(line).writerow(map(_cell, values))
+    return line.getvalue()
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
