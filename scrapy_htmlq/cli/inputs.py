@@ -95,7 +95,7 @@ def read_page(source: str, encoding: str | None = None, parser: str = "html5") -
         if len(body) > MAX_LENGTH:
             raise LimitError(f"the page has more than {MAX_LENGTH:,} bytes, which is the limit")
         document = parse_response(
-            body,  # type: ignore[arg-type, unused-ignore]
+            body,
             url=url,
             encoding=encoding,
             parser=parser,

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import math
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -131,7 +130,7 @@ def _evaluate(document: Node, expression: str) -> Any:
         return document.xpath(expression)
     except SelectorError:
         raise
-    except (re.error, ValueError) as error:  # a bad pattern, or a character that lxml refuses
+    except ValueError as error:  # a character that lxml refuses
         raise CommandError(f"XPath error: {error} in {expression}") from error
 
 

@@ -47,7 +47,7 @@ def parse_fragment(source: str, context: str, *, parser: str = "html5") -> Node:
 
 
 def parse_response(
-    text: str,
+    source: str | bytes,
     *,
     url: str | None = None,
     encoding: str | None = None,
@@ -56,7 +56,7 @@ def parse_response(
 ) -> Node:
     """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML."""
     _check_parser(parser)
-    text, codec = _read(text, encoding)
+    text, codec = _read(source, encoding)
     budget = Budget(text)
     if bare_rows.is_bare_rows(text):
         tree = _build(bare_rows.wrap(text, budget), parser, budget)

@@ -88,6 +88,11 @@ def test_a_bad_expression_is_named(response, query):
         response.document.xpath(query)
 
 
+def test_a_bad_pattern_is_named(response):
+    with pytest.raises(SelectorError, match=r"unterminated.*re:test"):
+        response.document.xpath("//a[re:test(., '(')]")
+
+
 @pytest.mark.parametrize("case", CSS_CASES, ids=lambda case: case.id)
 def test_cases(case):
     response = Html5Response(URL, body=case.body, headers={"Content-Type": case.content_type})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
@@ -9,7 +10,8 @@ from typing import Any
 import turbohtml
 
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.xpath.plan import plan_for
+from scrapy_htmlq.dom.xpath.errors import XPathError
+from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
 
 REGEX_NAMESPACE = "http://exslt.org/regular-expressions"
 _NAMESPACES = {"re": REGEX_NAMESPACE, "set": "http://exslt.org/sets"}
@@ -17,7 +19,13 @@ _NAMESPACES = {"re": REGEX_NAMESPACE, "set": "http://exslt.org/sets"}
 
 def select(tree: Tree, node: turbohtml.Node, expression: str, variables: Mapping[str, Any]) -> Any:
     """Nodes and strings, or a scalar, by the standard's rules alone, as the Node API wants."""
-    plan = plan_for(expression, variables, as_parsel=False)
+    try:
+        return _run(tree, node, plan_for(expression, variables, as_parsel=False), variables)
+    except re.error as error:
+        raise XPathError.caused_by(error, expression) from None
+
+
+def _run(tree: Tree, node: turbohtml.Node, plan: Plan, variables: Mapping[str, Any]) -> Any:
     if plan.engine is not None:
         with suppress(ValueError):  # past one of the engine's limits
             if isinstance(node, turbohtml.Document):

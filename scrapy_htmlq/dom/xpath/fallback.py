@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import parsel  # noqa: F401 (registers has-class with lxml)
 import turbohtml
 from lxml import etree
 
@@ -49,6 +48,8 @@ def run_on_lxml(mirror: Mirror, element: Any, plan: Plan, options: Mapping[str, 
 
 
 def _xpath(plan: Plan, element: Any, text: str, /, **options: Any) -> Any:
+    if "has-class" in str(text):
+        import parsel  # noqa: F401 (it registers that function, but is slow to import)
     try:
         # Not element.xpath: a form's also finds the fields that it owns elsewhere.
         return etree._Element.xpath(element, text, **{"smart_strings": False, **options})

@@ -42,6 +42,8 @@ _SIBLING_AXES = ("following-sibling", "preceding-sibling")
 _DOWNWARD_AXES = ("attribute", "child", "descendant", "descendant-or-self", "self")
 _IS_WRAPPER = parse(f"({' or '.join(f'self::{tag}' for tag in WRAPPER_TAGS)}) and {IS_IMPLIED}()")
 _IS_NO_WRAPPER = Call("not", (_IS_WRAPPER,))
+_IS_WRAPPED = parse(f"parent::*[not(self::table) and {_IS_WRAPPER}]")
+_CHILD_OF_TABLE = Step("ancestor-or-self", "node()", (Call("not", (_IS_WRAPPED,)), Number("1")))
 _POSITION_FROM_END = parse("last() + 1 - position()")
 
 
@@ -76,6 +78,8 @@ class _Rewriter:
 
     def rewrite(self, expr: Expr, among_rows: bool = False) -> Expr:
         """With `among_rows`, the context node was itself reached by seeing through."""
+        if among_rows and (siblings := _counted_siblings(expr)):  # counting needs no union
+            return _joined("+", [Call("count", (route,)) for route in _routes(siblings)])
         expr = map_operands(expr, lambda operand: self.rewrite(operand, among_rows))
         match expr:
             case Filter(nodes, predicates):
@@ -121,25 +125,44 @@ class _Rewriter:
         predicates = [self.rewrite(predicate, among_rows=True) for predicate in step.predicates]
         if step.axis == "preceding-sibling":
             predicates = [_counted_backwards(predicate) for predicate in predicates]
-        routes: list[Expr] = [Path(None, route) for route in _routes(step)]
-        nodes = reduce(lambda left, right: Binary("|", left, right), routes)
+        nodes = _joined("|", _routes(step))
         return Filter(nodes, tuple(predicates)) if predicates else nodes
 
 
-def _routes(step: Step) -> list[tuple[Step, ...]]:
-    """The ways to a step's nodes: straight, out of a wrapper, and into one."""
+def _routes(step: Step) -> list[Expr]:
+    """Paths that share no node, and together reach all that the step can before its predicates."""
+    # Without this, each row of a long table would gather all the others to keep one.
+    nearest = step.predicates[:1] if step.predicates[:1] == (Number("1"),) else ()
     may_be_wrapper = step.test in ("*", "node()", *WRAPPER_TAGS)
     tests = (_IS_NO_WRAPPER,) if may_be_wrapper else ()
-    straight, inner = Step(step.axis, step.test, tests), Step("child", step.test, tests)
+    beside, inside = Step(step.axis, step.test, tests), Step("child", step.test, tests)
     into = _wrappers(step.axis)
+    routes: list[tuple[Step, ...]]
     if step.axis == "child":
-        return [(straight,), (into, inner), (into, into, inner)]
-    out = _wrappers("parent")
-    return [(straight,), (into, inner), (out, straight), (out, into, inner)]
+        routes = [(beside,), (into, inside), (into, into, inside)]
+    else:
+        routes = [
+            (Step("self", "node()", (_IS_WRAPPED,)), Step(step.axis, step.test, nearest)),
+            (_CHILD_OF_TABLE, beside),
+            (_CHILD_OF_TABLE, into, inside),
+        ]
+    return [Path(None, route) for route in routes]
+
+
+def _joined(operator: str, parts: list[Expr]) -> Expr:
+    return reduce(lambda left, right: Binary(operator, left, right), parts)
 
 
 def _wrappers(axis: str) -> Step:
     return Step(axis, "*", (_IS_WRAPPER,))
+
+
+def _counted_siblings(expr: Expr) -> Step | None:
+    """The step in `count(preceding-sibling::*)` and its kin, as `:nth-child()` has them."""
+    match expr:
+        case Call("count", (Path(None, (step,)),)) if step.axis in _SIBLING_AXES:
+            return None if step.predicates else step
+    return None
 
 
 def _counted_backwards(predicate: Expr) -> Expr:
