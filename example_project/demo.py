@@ -1,4 +1,4 @@
-"""Serves site/ on loopback and runs `scrapy crawl canteen` with the add-on and without."""
+"""Serves site/ on loopback and crawls the menu with the add-on, then with plain Scrapy."""
 
 import json
 import os
@@ -17,8 +17,8 @@ class QuietHandler(SimpleHTTPRequestHandler):
         pass
 
 
-def crawl(url, *options):
-    command = ["scrapy", "crawl", "canteen", "-a", f"url={url}", "-L", "WARNING", *options]
+def crawl(spider, url, *options):
+    command = ["scrapy", "crawl", spider, "-a", f"url={url}", "-L", "WARNING", *options]
     feed = subprocess.check_output(
         [sys.executable, "-m", *command, "-o", "-:jsonlines"],
         cwd=PROJECT,
@@ -36,15 +36,15 @@ def main():
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/"
-        items = crawl(url)
-        stock_items = crawl(url, "-s", "HTMLQ_PARSER=lxml")
+        items = crawl("canteen", url)
+        stock_items = crawl("canteen_css", url, "-s", "HTMLQ_PARSER=lxml")
         server.shutdown()
     if not items:  # scrapy exits with 0 after a spider's error
         sys.exit("The crawl gave no items.")
     for item in items:
         print(json.dumps(item, ensure_ascii=False))
     print(f"\nWith scrapy_htmlq, as in a browser:  {summary(items)}")
-    print(f"The same spider on Scrapy's parser:  {summary(stock_items)}")
+    print(f"With Scrapy's own parser and css():  {summary(stock_items)}")
 
 
 if __name__ == "__main__":
