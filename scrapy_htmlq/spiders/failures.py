@@ -15,9 +15,12 @@ if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.settings import BaseSettings
 
+REFUSED = "Connection refused"
+UNRESOLVED = "The host name cannot be resolved (DNS)"
+
 _NAMES: dict[type, str] = {
-    exceptions.DownloadConnectionRefusedError: "Connection refused",
-    exceptions.CannotResolveHostError: "The host name cannot be resolved (DNS)",
+    exceptions.DownloadConnectionRefusedError: REFUSED,
+    exceptions.CannotResolveHostError: UNRESOLVED,
     exceptions.ResponseDataLossError: "The connection closed before the body was complete",
 }
 _MESSAGE_LENGTH = 300

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.dom import HtmlqError
 from scrapy_htmlq.spiders.feeds import FeedFiles
 from scrapy_htmlq.spiders.findings import Referrer
-from scrapy_htmlq.spiders.store import Batch, Claim, Job, StateError, Store
+from scrapy_htmlq.spiders.store import Batch, Claim, Job, Store
 from scrapy_htmlq.spiders.urls import key_of
 
 if TYPE_CHECKING:
@@ -94,7 +95,7 @@ class Frontier:
     def fail(self, error: Exception) -> None:
         if self.error is None:
             self.error = error
-            logger.error("%s", error, exc_info=None if isinstance(error, StateError) else error)
+            logger.error("%s", error, exc_info=None if isinstance(error, HtmlqError) else error)
             self.on_change()
 
     async def flush(self, *wanted: Any) -> Claim | None:
@@ -119,16 +120,19 @@ class Frontier:
         """The links found so far that lead to a URL, through redirects too unless `direct`."""
         if self.is_dirty:
             await self.flush()
-        found: list[Referrer] = []
         targets = [key_of(url)]
         met = set(targets)
+        for target in () if direct else targets:
+            sources = set(await self.store.redirects_to(target)) - met
+            met |= sources
+            targets += sources
+        return await self.links_to(targets)
+
+    async def links_to(self, targets: list[str]) -> tuple[Referrer, ...]:
+        found: list[Referrer] = []
         for target in targets:
             for page, places in (await self.store.links_to(target)).items():
                 found += (Referrer(page, line, text) for line, text in places)
-            if not direct:
-                sources = set(await self.store.redirects_to(target)) - met
-                met |= sources
-                targets += sources
         return tuple(sorted(found, key=lambda referrer: (referrer.url, referrer.line or 0)))
 
     def note_redirect(self, source: str, status: int, target: str) -> None:

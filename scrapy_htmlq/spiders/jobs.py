@@ -25,6 +25,7 @@ from uuid import uuid4
 
 from scrapy import Request
 from scrapy.spidermiddlewares.referer import RefererMiddleware
+from scrapy.utils.misc import arg_to_iter
 
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, ERROR, LIMIT, Refusal
 from scrapy_htmlq.spiders.frontier import Visit
@@ -42,6 +43,7 @@ PAGE = "page"
 SITEMAP = "sitemap"
 PROBE = "probe"  # a remote URL, of which only the status matters
 CALLBACK = "callback"  # a request with a callback of its own
+VALIDATION = "validation"  # no job: a page on its way to a Nu server
 CONCLUSION = "conclusion"  # what the spider does once all else is done
 
 VISIT = "htmlq_visit"
@@ -73,8 +75,16 @@ class Jobs:
 
     def add_site(self, host: str) -> None:
         if host not in self._scope.sites:
-            self._scope.sites.add(host)
+            self.learn_sites([host])
             self._frontier.write().sites.append(host)
+
+    def learn_sites(self, hosts: list[str]) -> None:
+        """Count hosts as local, for Scrapy too: it would take their robots.txt for offsite."""
+        spider: Any = self._spider
+        self._scope.sites.update(hosts)
+        if hosts and (domains := getattr(spider, "allowed_domains", None)):
+            names = {urlsplit(f"//{host}").hostname for host in hosts}
+            spider.allowed_domains = list(dict.fromkeys([*arg_to_iter(domains), *names]))
 
     def add_link(self, url: str, data: dict[str, Any], suffix: str = "") -> None:
         """Queue a URL if it is in scope. A `suffix` to its key lets it be requested again."""

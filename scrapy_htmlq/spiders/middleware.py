@@ -5,14 +5,16 @@ from __future__ import annotations
 import time
 import zlib
 from email.utils import mktime_tz, parsedate_tz
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 
 from scrapy import signals
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import StopDownload
 from scrapy.http import Headers
 
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
-from scrapy_htmlq.spiders.jobs import PAGE, PROBE, ROLE
+from scrapy_htmlq.spiders.jobs import PAGE, PROBE, ROLE, VALIDATION
 from scrapy_htmlq.spiders.urls import host_of, http_url
 
 if TYPE_CHECKING:
@@ -43,14 +45,25 @@ class SiteMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_request(self, request: Request) -> None:
+    async def process_request(self, request: Request) -> None:
         url = http_url(request.url)
         if url is None:
             raise Refusal(BROKEN_LINK, "Not a valid http or https URL")
+        # Of the requests that wait for a robots.txt, Scrapy 2.19 holds only two against it.
+        if self._robots and not request.meta.get("dont_obey_robotstxt"):
+            self._robots.process_request_2(await self._robots.robot_parser(request), request)
+        self._set_credentials(request, url)
+
+    @cached_property
+    def _robots(self) -> RobotsTxtMiddleware | None:
+        return self._spider.crawler.get_downloader_middleware(RobotsTxtMiddleware)
+
+    def _set_credentials(self, request: Request, url: str) -> None:
         scope, headers = self._spider._scope, request.headers
-        if request.meta.get(ROLE) == PROBE:
+        if request.meta.get(ROLE) in (PROBE, VALIDATION):
             for name in headers.keys() - {*_HARMLESS_HEADERS, b"Proxy-Authorization"}:
                 del headers[name]
+            headers.update(request.meta.get("htmlq_headers", {}))
         elif scope.is_named(host_of(url)):
             if login := scope.login_for(url):
                 headers.setdefault("Authorization", login)

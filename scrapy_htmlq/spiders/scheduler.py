@@ -138,6 +138,10 @@ class SiteScheduler(BaseScheduler):
             holds = self._frontier.write().holds
             holds[host_of(url)] = max(seconds, holds.get(host_of(url), 0))
 
+    def longest_hold(self) -> float:
+        """Seconds until no host is on hold."""
+        return max((until - monotonic() for until in self._lanes.held().values()), default=0)
+
     def _on_output(self, result: Any, request: Request) -> Any:
         self._lanes.downloaded(request)
         number = request.meta[VISIT]
@@ -221,7 +225,7 @@ class SiteScheduler(BaseScheduler):
         return self._resumed_at is not None
 
     async def _take(self, claim: Claim, unchecked: list[Visit]) -> None:
-        self._spider._scope.sites.update(claim.sites)
+        self._spider._jobs.learn_sites(claim.sites)
         for job in claim.jobs:
             self._begin(Visit(job))
         if unchecked:

@@ -119,8 +119,8 @@ class SiteSpider(Spider):
     async def _open(self, scheduler: SiteScheduler, known_sites: list[str]) -> None:
         self._scheduler = scheduler
         self._scope = Scope(self.allow, self.deny, getattr(self, "allowed_domains", None))
-        self._scope.sites.update(known_sites)
         self._jobs = Jobs(self)
+        self._jobs.learn_sites(known_sites)
         self._follower = Follower(self)
         starts = [url for url in map(self._scope.add_start, self._start_references()) if url]
         for url in starts:

@@ -1,0 +1,123 @@
+"""Runs the crawl of `scrapy-htmlq check`, with no project."""
+
+from __future__ import annotations
+
+import argparse
+import logging
+import sys
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any
+
+from scrapy import signals
+from scrapy.crawler import CrawlerProcess
+from scrapy.settings import Settings
+from twisted.python.failure import Failure
+
+from scrapy_htmlq.cli.check_progress import Progress
+from scrapy_htmlq.cli.output import CommandError, describe
+from scrapy_htmlq.spiders import CheckSpider
+from scrapy_htmlq.spiders.urls import requestable
+
+
+@dataclass
+class Outcome:
+    site: str
+    pages: int = 0
+    trouble: str | None = None
+    """Why the findings are not those of the whole site."""
+
+
+class _CommandSpider(CheckSpider):
+    _concludes = False  # the command reads the findings itself, after an interruption too
+
+
+class _Errors(logging.Handler):
+    """Keeps what Scrapy logs as an error, so that a fault in the checker is no clean result."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.ERROR)
+        self.first: str | None = None
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.first is None and not record.name.endswith(".robotstxt"):
+            cause = record.exc_info[1] if record.exc_info else None
+            self.first = record.getMessage() + (f": {cause!r}" if cause else "")
+
+
+def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None]) -> Outcome:
+    """Check the site and pass each finding to `keep`. Raises CommandError if it cannot start."""
+    settings = _settings(arguments)
+    is_logging = settings.getbool("LOG_ENABLED")
+    if not is_logging:
+        warnings.simplefilter("ignore")
+    outcome, errors = Outcome(requestable(arguments.url)), _Errors()
+    failures: list[Failure] = []
+    reasons: list[str] = []
+
+    async def collect(spider: CheckSpider, reason: str) -> None:
+        progress.stop()
+        reasons.append(reason)
+        if hasattr(spider, "_follower"):  # it was opened
+            async for finding in spider.findings():
+                keep(finding.to_dict())
+            outcome.pages = spider._frontier.pages
+
+    try:
+        process = CrawlerProcess(settings)
+        crawler = process.create_crawler(_CommandSpider)
+    except (ValueError, ImportError, NameError) as error:
+        raise CommandError(f"a setting is wrong: {error}") from None
+    logging.root.addHandler(errors)
+    progress = Progress(crawler, sys.stderr)
+    if sys.stderr.isatty() and not (is_logging and not settings["LOG_FILE"]):
+        crawler.signals.connect(progress.start, signals.spider_opened)
+    crawler.signals.connect(collect, signals.spider_closed)
+    process.crawl(
+        crawler,
+        start_urls=[arguments.url],
+        external=arguments.external,
+        nu=arguments.nu,
+        allow=arguments.allow,
+        deny=arguments.deny,
+        sitemap_urls=arguments.sitemap,
+    ).addErrback(failures.append)
+    if not failures:
+        process.start()
+    progress.stop()
+    if failures:
+        raise CommandError(describe(failures[0].value or Exception()))
+    if not reasons:  # a second Ctrl-C
+        raise KeyboardInterrupt
+    outcome.trouble = errors.first or _early_end(reasons[0], settings["JOBDIR"])
+    return outcome
+
+
+def _settings(arguments: argparse.Namespace) -> Settings:
+    given = dict(arguments.set)
+    settings = Settings(
+        {
+            "LOG_ENABLED": any(name.startswith("LOG_") for name in given),
+            "USER_AGENT": f"scrapy-htmlq/{version('scrapy-htmlq')}",
+            "TELNETCONSOLE_ENABLED": False,
+            "REMOTE_CONTROL_ENABLED": False,
+            "TWISTED_DNS_RESOLVER": "scrapy.resolver.CachingHostnameResolver",  # IPv6 too
+            "CONCURRENT_ITEMS": 1,
+            "JOBDIR": arguments.state,
+        }
+    )
+    try:
+        settings.setdict(given, priority="cmdline")
+    except ValueError as error:
+        raise CommandError(f"a setting needs JSON as its value: {error}") from None
+    return settings
+
+
+def _early_end(reason: str, state: str | None) -> str | None:
+    if reason == "finished":
+        return None
+    what = "interrupted" if reason == "shutdown" else f"stopped early ({reason})"
+    advice = "run the same command to resume" if state else "with --state DIR it could be resumed"
+    return f"the check was {what}; {advice}"

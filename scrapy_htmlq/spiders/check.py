@@ -1,0 +1,136 @@
+"""CheckSpider."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, Self
+
+from scrapy_htmlq.dom.validation import markup_errors
+from scrapy_htmlq.plugin.decoding import is_xhtml
+from scrapy_htmlq.plugin.response import document
+from scrapy_htmlq.spiders.failures import REFUSED, UNRESOLVED
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, MARKUP, REDIRECT, UNVERIFIED, Finding
+from scrapy_htmlq.spiders.guard import AddressGuard
+from scrapy_htmlq.spiders.jobs import CONCLUSION, PROBE
+from scrapy_htmlq.spiders.nu import NuClient, NuError
+from scrapy_htmlq.spiders.options import prefer
+from scrapy_htmlq.spiders.review import record_fragments, review
+from scrapy_htmlq.spiders.site import SiteSpider
+from scrapy_htmlq.spiders.store import StateError
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+    from scrapy.http import HtmlResponse, Response
+
+    from scrapy_htmlq.spiders.frontier import Visit
+    from scrapy_htmlq.spiders.links import PageLinks
+    from scrapy_htmlq.spiders.scheduler import SiteScheduler
+
+# A site that turns robots away answers these for links that work.
+_TURNED_AWAY = (401, 403, 429, 999)
+# After the proxy is chosen (750).
+_GUARD_PRIORITY = 760
+
+
+class CheckSpider(SiteSpider):
+    """Checks a site's links, assets, fragments and markup, and yields its findings at the end."""
+
+    name = "check"
+    external: bool | str = False
+    """Whether links to other sites are requested too."""
+    nu: str | None = None
+    """The URL of a Nu Html Checker, to validate pages in place of the built-in checks."""
+
+    _is_thorough = True
+    _concludes = True
+
+    def on_finding(self, finding: Finding) -> Any:
+        """Make an item of a finding. This is called once the whole site is known."""
+        return [finding.to_dict()]
+
+    def findings(self) -> AsyncIterator[Finding]:
+        """The findings so far, of every run of this crawl."""
+        return review(self._frontier, self._follower.max_redirects)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
+        spider = super().from_crawler(crawler, *args, **kwargs)
+        prefer(crawler.settings, {"DOWNLOAD_VERIFY_CERTIFICATES": True})
+        crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"][AddressGuard] = _GUARD_PRIORITY
+        return spider
+
+    async def _open(self, scheduler: SiteScheduler, known_sites: list[str]) -> None:
+        # `-a external=false` gives a string.
+        self._probes_remote_links = str(self.external).lower() in ("true", "1", "yes")
+        self._nu = NuClient(self.crawler, self.nu) if self.nu else None
+        await self._match_earlier_runs()
+        await super()._open(scheduler, known_sites)
+
+    async def _match_earlier_runs(self) -> None:
+        """Pages that are done are not read again, so other options would give half a result."""
+        options = {"external": self._probes_remote_links, "nu": bool(self._nu)}
+        earlier = await self._frontier.store.note("check") or options
+        for name, value in earlier.items():
+            if options[name] != value:
+                raise StateError(
+                    f"This crawl state is of a check {'with' if value else 'without'} the {name}"
+                    " option. Run it the same way, or use another folder."
+                )
+        self._frontier.write().notes["check"] = options
+
+    async def _inspect(
+        self, visit: Visit, response: HtmlResponse, links: PageLinks
+    ) -> list[Finding]:
+        url, status = visit.job.url, response.status
+        record_fragments(self._frontier, url, document(response), links)
+        findings = await super()._inspect(visit, response, links)
+        if self._nu is None:
+            return findings + [
+                Finding(
+                    MARKUP, url, status, error.message, (), error.code, error.line, error.column
+                )
+                for error in markup_errors(response.text, xhtml=is_xhtml(response))
+            ]
+        content_type = response.headers.get("Content-Type") or b"text/html"
+        try:
+            return findings + await self._nu.findings(url, status, response.body, content_type)
+        except NuError as error:
+            self._frontier.fail(error)  # the page stays undone, for a resumed check
+            return findings
+
+    async def _on_redirect(self, visit: Visit, response: Response) -> Finding | None:
+        job = visit.job
+        finding = await super()._on_redirect(visit, response)
+        if finding is None:
+            return Finding(REDIRECT, job.url, response.status, "")  # `review` tells the chain
+        if job.data.get("role") == PROBE and job.data.get("cookie"):
+            return replace(finding, kind=UNVERIFIED, message="Could not verify: it needs cookies")
+        return finding
+
+    async def _handle_failure(self, visit: Visit, finding: Finding) -> AsyncIterator[Any]:
+        data = visit.job.data
+        if finding.kind == CONCLUSION:
+            async for found in self.findings():
+                async for output in self._announce(found):
+                    yield output
+        elif data.get("role") != PROBE or finding.kind != BROKEN_LINK:
+            self._record(visit, finding)
+        elif "method" not in data and _may_refuse_head(finding):
+            self._jobs.add(visit.job.url, data | {"method": "GET"}, " GET")
+        elif finding.status in _TURNED_AWAY:
+            message = f"Could not verify: {finding.message}"
+            self._record(visit, replace(finding, kind=UNVERIFIED, message=message))
+        else:
+            self._record(visit, finding)
+
+    async def _report(self, visit: Visit, finding: Finding) -> AsyncIterator[Any]:
+        """Findings wait for the conclusion, when all their referrers are known."""
+        self._record(visit, finding)
+        return
+        yield
+
+
+def _may_refuse_head(finding: Finding) -> bool:
+    """Servers answer HEAD with any error, or hang up on it, where GET works."""
+    return finding.status != 429 and finding.message not in (REFUSED, UNRESOLVED)

@@ -1,0 +1,107 @@
+"""Links, URL keys and stored requests."""
+
+import json
+import random
+from datetime import date, datetime
+from decimal import Decimal
+
+import pytest
+import scrapy
+from scrapy.http import JsonRequest
+
+from scrapy_htmlq import parse
+from scrapy_htmlq.spiders.links import page_links
+from scrapy_htmlq.spiders.options import Limits
+from scrapy_htmlq.spiders.serializing import Unstorable, dump_request, load_request
+from scrapy_htmlq.spiders.store import Job
+from scrapy_htmlq.spiders.traps import family_of, limit_passed
+from scrapy_htmlq.spiders.urls import http_url, key_of
+
+BASE = "http://site.test/dir/"
+
+
+class Product(scrapy.Item):
+    name = scrapy.Field()
+
+
+class Owner(scrapy.Spider):
+    name = "owner"
+
+    def method(self, response):
+        pass
+
+
+def read(html, limit=100, thorough=False):
+    return page_links(parse(html, url=BASE), "utf-8", limit, thorough=thorough)
+
+
+@pytest.mark.parametrize(
+    "content", ["0;url=a", "5 ; URL = 'a' x", '1.5,url="a"', "0 a", "0; a ", "0;\nurl=a"]
+)
+def test_refresh_forms(content):
+    quoted = content.replace('"', "&quot;")
+    assert [*read(f'<meta http-equiv=refresh content="{quoted}">').targets] == [f"{BASE}a"]
+
+
+def test_what_is_no_link():
+    html = "<meta http-equiv=refresh content=30><a href=javascript:x()></a><a name=n><a href=#x>"
+    assert not read(html + "<iframe src=about:blank></iframe><img src=i>").targets
+
+
+def test_a_page_with_too_many_links_or_too_much_shared_text_is_cut():
+    assert read("".join(f"<a href={n}></a>" for n in range(101))).cut
+    assert not read("<a href=same></a>" * 101, thorough=True).cut
+    assert read("<a href=x><object>" * 100 + "x" * 1_000_000, thorough=True).cut
+
+
+def test_a_link_and_scrapys_request_for_it_have_one_key():
+    chance = random.Random(4)
+    pieces = [*"a/?=&|^[]{}`'~é +;:@\"<", "%7e", "%2f", "%2F", "%41", "%zz", "%"]
+    for _ in range(3000):
+        url = http_url("/p" + "".join(chance.choices(pieces, k=5)) + "z", BASE)
+        assert key_of(http_url(scrapy.Request(url).url)) == key_of(url)
+    assert key_of(f"{BASE}a%2Fb") != key_of(f"{BASE}a/b")
+
+
+@pytest.mark.parametrize(
+    "path", ["2020/01/01/1/1/1/post", "tiles/0/0/0/0/0.png", "?a=1&a=2&a=3&a=4&a=5&a=6&a=7"]
+)
+def test_urls_of_real_sites_pass_the_limits(path):
+    assert limit_passed(Job("", BASE + path, "", {"depth": 3000}), Limits(), 2083) is None
+
+
+def test_families():
+    assert family_of(f"{BASE}2020/a1?x") == family_of(f"{BASE}2021/b22?y")
+    assert family_of(f"{BASE}1/this-story") != family_of(f"{BASE}2/that-story")
+    assert family_of(f"{BASE}about") == ""
+
+
+def test_a_request_comes_back_the_same():
+    spider = Owner()
+    values = [(1, b"\xff"), {2: {"a"}}, date(2020, 1, 2), datetime.now(), Decimal("1.10")]
+    request = JsonRequest(
+        BASE,
+        data={"a": 1},
+        callback=spider.method,
+        errback=spider.method,
+        cookies={"c": "d"},
+        priority=3,
+        meta={"values": [*values, ["list", []]]},
+        cb_kwargs={"item": Product(name="x")},
+    )
+    stored = json.loads(json.dumps(dump_request(request, spider)))
+    assert load_request(stored, spider).to_dict(spider=spider) == request.to_dict(spider=spider)
+
+
+@pytest.mark.parametrize("value", [object(), parse("<p>"), Owner().method])
+def test_what_would_not_come_back_is_not_stored(value):
+    with pytest.raises(Unstorable):
+        dump_request(scrapy.Request(BASE, meta={"value": value}), Owner())
+
+
+def test_stored_state_cannot_name_any_class():
+    stored = dump_request(scrapy.Request(BASE), Owner())
+    with pytest.raises(ValueError, match="not a Request class"):
+        load_request(stored | {"class": "decimal:Decimal"}, Owner())
+    with pytest.raises(ValueError, match="not an item class"):
+        load_request(stored | {"values": ["item", ["decimal:Decimal", ["dict", []]]]}, Owner())
