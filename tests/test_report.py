@@ -75,7 +75,7 @@ def texts(page, selector):
 
 def test_totals_and_order(use):
     def check(page):
-        assert texts(page, "h1, h1 + p") == ["3 broken links", "12 pages checked, 8 findings."]
+        assert texts(page, "h1, h1 + p") == ["3 links to fix", "12 pages checked, 8 findings."]
         assert texts(page, ".total") == [
             "8 All findings",
             "2 Broken links",

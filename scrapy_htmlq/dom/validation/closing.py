@@ -84,9 +84,17 @@ class Closer:
     ) -> _Cut | None:
         """End all that is open in the element at `depth`. `strict` allows no omitted end tags."""
         inside = self._stack[depth + 1 :]
+        if not inside:
+            return None
         del self._stack[depth + 1 :]
         excused = el.BLAMED if strict else el.BLAMED | el.OPTIONAL_END
-        unclosed = {start: name for name, start, state, _ in inside if not state & excused}
+        unclosed: dict[int, str] = {}
+        for name, start, state, _ in inside:
+            if not state & excused:
+                unclosed[start] = name
+            elif name == "table":
+                # It was left open, and kept the end tags of those around it from reaching them.
+                unclosed.clear()
         cut = _Cut(tag, offset, ended, unclosed) if unclosed else None
         for element in inside:
             if cut or element[2] & el.BLAMED:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from html import unescape
 
-from scrapy_htmlq.dom.validation.elements import OBSOLETE
+from scrapy_htmlq.dom.validation.elements import IN_TEMPLATE, OBSOLETE
 from scrapy_htmlq.dom.validation.problems import Problems
 from scrapy_htmlq.dom.validation.stack import Stack
 from scrapy_htmlq.dom.validation.tags import Tag
@@ -15,11 +15,10 @@ _IN_PLACE_OF_ALT = ("title", "aria-label", "aria-labelledby")
 
 
 class Content:
-    def __init__(self, stack: Stack, problems: Problems, text: str) -> None:
+    def __init__(self, stack: Stack, problems: Problems) -> None:
         self._stack = stack
         self._problems = problems
         self._ids: dict[str | tuple[int, str], int] = {}
-        self._has_templates = any(start in text for start in ("<te", "<tE", "<Te", "<TE"))
         self._captioned_figure = -1
         # The last figure with images that lack alt, and their offsets: a caption may yet come.
         self._uncaptioned: tuple[int, set[int]] = -1, set()
@@ -29,8 +28,8 @@ class Content:
             value = unescape(value)
         key: str | tuple[int, str] = value
         # A template's content is a document of its own.
-        if self._has_templates and (depth := self._stack.nearest(("template",))):
-            key = self._stack[depth][1], value
+        if self._stack.state & IN_TEMPLATE:
+            key = self._stack[self._stack.nearest(("template",))][1], value
         if key in self._ids:
             template = 'The id "{}" is already used ({}).'
             self._problems.add(offset, "duplicate-id", template, value, self._ids[key])

@@ -26,6 +26,8 @@ class Document:
         # What began the body, if no <body> did.
         self._first_content: tuple[str, int] | None = None
         self._reported: set[str] = set()
+        # The end tags of a second page that was pasted into this one.
+        self._inner_ends: set[str] = set()
 
     def begin(self) -> None:
         self._stack.append((_BEFORE, 0, el.OUTSIDE_BODY, ""))
@@ -42,10 +44,12 @@ class Document:
             self._reported.add("frame")
             return
         self._reached = "<!DOCTYPE>"
+        if _DOCTYPE.match(text, offset):
+            return
         if _OLD_DOCTYPE.match(text, offset):
             template = "This doctype is obsolete. Use <!DOCTYPE html>."
             self._problems.add(offset, "obsolete-doctype", template)
-        elif not _DOCTYPE.match(text, offset):
+        else:
             template = "This doctype is malformed. Use <!DOCTYPE html>."
             self._problems.add(offset, "malformed-doctype", template)
 
@@ -81,11 +85,13 @@ class Document:
             self._problems.add(stack.pop()[1], "unclosed-element", template, tag, offset)
         top = stack[-1][0]
         in_order = _ORDER.index(tag) > _ORDER.index(self._reached)
-        if tag in ("</body>", "</html>"):
+        if tag in self._inner_ends:
+            self._inner_ends.remove(tag)
+        elif tag in ("</body>", "</html>"):
             if top == _BEFORE:
                 stack.pop()
             if top != _AFTER:
-                stack.append((_AFTER, offset, el.OUTSIDE_BODY, ""))
+                stack.append((_AFTER, offset, el.OUTSIDE_BODY | el.BLAMED, ""))
             elif not in_order and "after" not in self._reported:
                 self._once(
                     "frame", offset, "stray-end-tag", "{} comes after {}.", tag, self._reached
@@ -109,6 +115,7 @@ class Document:
         else:
             template = "{} cannot be here: a page has one, near its start."
             self._once("frame", offset, "misplaced-element", template, tag)
+            self._inner_ends.add(f"</{tag[1:]}")
 
     def end_tag(self, name: str, offset: int) -> None:
         """Note an end tag that comes while the body is not open."""

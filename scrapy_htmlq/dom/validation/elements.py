@@ -9,17 +9,16 @@ from __future__ import annotations
 from typing import NamedTuple
 
 # Inherited by descendants, up to an element that bounds them.
-IN_P, IN_LI, IN_DEFINITION, IN_A, IN_NOBR, IN_BUTTON, IN_FORM, IN_SELECT, IN_RUBY, IN_STRAY = (
-    1 << bit for bit in range(10)
-)
-INHERITED = (1 << 10) - 1
+IN_P, IN_LI, IN_DEFINITION, IN_A, IN_NOBR, IN_BUTTON = (1 << bit for bit in range(6))
+IN_FORM, IN_SELECT, IN_RUBY, IN_TEMPLATE, IN_STRAY_TABLE_PART = (1 << bit for bit in range(6, 11))
+INHERITED = (1 << 11) - 1
 # True of one element alone.
 TABLE, SECTION, ROW, COLUMNS, HEADING, OUTSIDE_BODY, FOREIGN, HOLDS_HTML, OPTIONAL_END = (
-    1 << bit for bit in range(10, 19)
+    1 << bit for bit in range(11, 20)
 )
 # An error already names the element, so what follows from it is not reported.
-BLAMED = 1 << 19
-_NEVER = 1 << 20
+BLAMED = 1 << 20
+_NEVER = 1 << 21
 TABLE_FRAME = TABLE | SECTION | ROW | COLUMNS
 NO_TEXT = TABLE_FRAME | OUTSIDE_BODY
 
@@ -93,6 +92,7 @@ _GAINS = {
     "p": IN_P,
     "li": IN_LI,
     "ruby": IN_RUBY,
+    "template": IN_TEMPLATE,
     "table": TABLE,
     "tr": ROW,
     "colgroup": COLUMNS,
@@ -103,7 +103,7 @@ _CONFLICTS = {
     **dict.fromkeys(("dd", "dt"), IN_DEFINITION),
     **dict.fromkeys(("hr", "input"), IN_SELECT),
     **dict.fromkeys(RUBY_PARTS, IN_RUBY),
-    **dict.fromkeys(("option", "optgroup"), OPTIONAL_END),
+    **dict.fromkeys(("option", "optgroup"), OPTIONAL_END | IN_SELECT),
     "li": IN_LI,
 }
 _PARENTS = {"td": ROW, "th": ROW, "tr": SECTION, **dict.fromkeys(SECTIONS, TABLE)}
@@ -132,7 +132,7 @@ def html_rule(name: str) -> Rule:
 
 
 def xml_rule(name: str) -> Rule:
-    rule = Rule(name, f"</{name}>", 0, 0, 0, 0)
+    rule = Rule(name, f"</{name}>", 0, 0, INHERITED, IN_TEMPLATE if name == "template" else 0)
     return rule.with_care() if name in OBSOLETE or name == "figcaption" else rule
 
 
@@ -142,7 +142,7 @@ def _rule(name: str) -> Rule:
     if name in _SPECIAL:
         keeps &= ~(IN_LI | IN_DEFINITION)
     if name in SCOPES:
-        keeps &= ~(IN_P | IN_NOBR | IN_BUTTON | IN_SELECT | IN_RUBY | IN_STRAY)
+        keeps &= ~(IN_P | IN_NOBR | IN_BUTTON | IN_SELECT | IN_RUBY | IN_STRAY_TABLE_PART)
     if name in _MARKERS:
         keeps &= ~IN_A
     if name in ("button", "select"):
@@ -154,4 +154,6 @@ def _rule(name: str) -> Rule:
     return rule.with_care() if name in _INTRICATE else rule
 
 
-_RULES = {name: _rule(name) for name in _INTRICATE.union(ENDS_CHILDREN, _OPTIONAL_END, _GAINS)}
+_RULES = {
+    name: _rule(name) for name in _INTRICATE.union(ENDS_CHILDREN, _SPECIAL, _OPTIONAL_END, _GAINS)
+}

@@ -28,7 +28,7 @@ class Opener:
         """Take a start tag, and return whether raw text follows it."""
         stack, name = self._stack, tag.name
         if stack.state & el.FOREIGN:
-            if name not in el.LEAVES_FOREIGN:
+            if name not in el.LEAVES_FOREIGN and not _is_html_font(tag):
                 self._open_foreign(tag, offset)
                 return False
             self._leave_foreign(name, offset)
@@ -87,6 +87,8 @@ class Opener:
             ended = ("rb", "rp", "rt") if name in ("rp", "rt") else el.RUBY_PARTS
             while stack[-1][0] in ended:
                 stack.pop()
+            if stack.state & el.IN_RUBY and stack[-1][0] not in ("ruby", "rtc"):
+                self._nested(name, offset, len(stack) - 1)
 
     def _end_options(self, name: str, offset: int) -> None:
         stack = self._stack
@@ -120,7 +122,7 @@ class Opener:
 
     def _stray_table_part(self, name: str, offset: int) -> int:
         stack = self._stack
-        if stack.state & el.IN_STRAY:
+        if stack.state & el.IN_STRAY_TABLE_PART:
             if depth := stack.nearest(("td", "th") if name in ("td", "th") else (name,)):
                 self._closer.close(depth, f"<{name}>", offset)
         elif self._parent_of_stray_parts != stack[-1][1]:
@@ -128,12 +130,12 @@ class Opener:
             template = "<{}> is outside any <table>, so browsers ignore the tag."
             self._problems.add(offset, "misplaced-element", template, name)
             self._closer.excuse("table", offset)
-        return el.IN_STRAY
+        return el.IN_STRAY_TABLE_PART
 
     def _open_foreign(self, tag: Tag, offset: int) -> None:
         if tag.self_closing:
             return
-        state = self._stack.state & (el.IN_A | el.IN_FORM)
+        state = self._stack.state & (el.IN_A | el.IN_FORM | el.IN_TEMPLATE)
         holds_html = tag.name in el.HTML_HOLDERS
         if tag.name == "annotation-xml":
             holds_html = "html" in tag.attributes.get("encoding", "").lower()
@@ -148,3 +150,7 @@ class Opener:
         while self._stack[depth][2] & el.FOREIGN:
             depth -= 1
         self._closer.close_inside(depth, f"<{name}>", offset)
+
+
+def _is_html_font(tag: Tag) -> bool:
+    return tag.name == "font" and any(key in tag.attributes for key in ("color", "face", "size"))

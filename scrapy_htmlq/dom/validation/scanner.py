@@ -19,8 +19,14 @@ from scrapy_htmlq.dom.validation.stack import Stack
 from scrapy_htmlq.dom.validation.tags import Tag, read_tag
 from scrapy_htmlq.dom.validation.text_runs import raw_text_end, skip_comment, skip_past
 
-# A whole tag, unless it is long or has ">" in a value: then it is read again with care.
-_LIKELY_TAG = re.compile("<[^>]{0,500}+>?")
+# Tags that do not simply nest cost microseconds each, and no page may hold up a crawl for long.
+_MAX_STEPS = 1_000_000
+# Well-formed phrases such as <code class="a"><span>b</span></code>, which can be passed over.
+_OPEN = r'(span|code|em|strong|b|i)(?: class="[^"<&]*+")?>[^<&]*+'
+_PHRASES = rf"{_OPEN}(?:<{_OPEN}</\2>[^<&]*+){{0,50}}</\1>(?:[^<&]*+<{_OPEN}</\3>){{0,50}}"
+# Or a whole tag, unless it is long or has ">" in a value: then it is read again with care.
+_LIKELY_MARKUP = re.compile(rf"<(?:{_PHRASES}|[^>]{{0,500}}+>?)")
+_ENDING = el.OPTIONAL_END | el.BLAMED | el.IN_STRAY_TABLE_PART
 _TAG_START = re.compile("</?[a-zA-Z]")
 _XML_TAG_START = re.compile(r"</?[^\W\d]")
 _NOT_SPACE = re.compile(r"[^\t\n\f ]")
@@ -45,14 +51,19 @@ def markup_errors(text: str, *, xhtml: bool = False, limit: int = 100) -> list[M
     return to_errors(text, [*problems, *characters.forbidden_characters(text)], limit)
 
 
+def _is_open(tag: Tag | None) -> bool:
+    return not (tag and tag.self_closing)
+
+
 class _Scanner:
     def __init__(self, text: str, xhtml: bool, limit: int) -> None:
         self._text = text
+        self._steps = 0
         self._xhtml = xhtml
         self._problems = problems = Problems(limit)
         self._stack = stack = Stack()
         self._closer = Closer(stack, problems, xhtml=xhtml)
-        self._content = Content(stack, problems, text)
+        self._content = Content(stack, problems)
         self._document = Document(stack, problems)
         self._opener = Opener(stack, problems, self._closer, self._document, self._content)
         # The offset of the next "&" that may be wrong: text before it needs no look.
@@ -77,9 +88,10 @@ class _Scanner:
         """
         text, stack, suspect = self._text, self._stack, self._suspect
         known = XHTML_TAGS if self._xhtml else HTML_TAGS
-        push, pop, no_text = stack.append, stack.pop, el.NO_TEXT
+        push, pop = stack.append, stack.pop
+        no_text, no_phrases = el.NO_TEXT, el.NO_TEXT | el.FOREIGN
         _, _, state, end_tag = stack[-1]
-        for match in _LIKELY_TAG.finditer(text, position):
+        for match in _LIKELY_MARKUP.finditer(text, position):
             start, end = match.span()
             if (start > suspect or state & no_text) and start > position:
                 self._check_text(position, start)
@@ -91,6 +103,10 @@ class _Scanner:
                 pop()
                 _, _, state, end_tag = stack[-1]
                 continue
+            if match.lastindex:
+                if not state & no_phrases:
+                    continue
+                source = "<"  # which is no known tag
             rule, identifier, tag = known[source]
             name, its_end_tag, asks, wants, keeps, gains = rule
             if identifier:
@@ -100,6 +116,13 @@ class _Scanner:
                 end_tag = its_end_tag
                 push((name, start, state, end_tag))
                 continue
+            if its_end_tag == end_tag and state & _ENDING == el.OPTIONAL_END and _is_open(tag):
+                stack[-1] = name, start, state, end_tag  # as in <li>a<li>b
+                continue
+            self._steps += 1
+            if self._steps > _MAX_STEPS:
+                self._problems.add(start, "too-large", "The page is too large to check further.")
+                raise Stop
             position = self._tag(tag, start) if tag else self._markup(start)
             if position != end:
                 return position

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
-from scrapy_htmlq.dom.validation.elements import BLAMED, IN_STRAY, TABLE_FRAME, Rule
+from scrapy_htmlq.dom.validation.elements import BLAMED, IN_STRAY_TABLE_PART, TABLE_FRAME, Rule
 
 # Name, offset, state and end tag. A plain tuple, because there is one for nearly every tag.
 Open = tuple[str, int, int, str]
@@ -27,7 +27,7 @@ class Stack(list[Open]):
 
     def push(self, rule: Rule, offset: int, extra: int = 0) -> None:
         state = self[-1][2] & rule.keeps | rule.gains | extra
-        if extra & IN_STRAY:
+        if extra & IN_STRAY_TABLE_PART:
             state &= ~TABLE_FRAME
         self.append((rule.name, offset, state, rule.end_tag))
 
@@ -37,8 +37,10 @@ class Stack(list[Open]):
         self[depth] = name, offset, state | BLAMED, end_tag
         return not state & BLAMED
 
-    def nearest(self, names: Iterable[str]) -> int:
+    def nearest(self, names: Collection[str]) -> int:
         """The depth of the innermost element with one of the names, or 0."""
+        if self[-1][0] in names:
+            return len(self) - 1
         indexed, depths = self._indexed, self._depths
         while indexed and (
             len(indexed) > len(self) or indexed[-1][:2] != self[len(indexed) - 1][:2]

@@ -45,7 +45,7 @@ def _verdict(kinds: list[Kind], pages: int) -> tuple[str, str, str]:
     broken = sum(kind.count for kind in kinds if kind.is_broken)
     summary = f"{_count(pages, 'page')} checked, {_count(total, 'finding')}."
     if broken:
-        return "bad", _count(broken, "broken link"), summary
+        return "bad", f"{_count(broken, 'link')} to fix", summary
     if not pages:
         return "warn", "No page was checked", summary
     if total:

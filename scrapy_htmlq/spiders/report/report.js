@@ -68,10 +68,10 @@ function drawPlaces(places, isMarkup) {
 
 function drawEntry([url, status, message, places], isMarkup) {
   const size = places.length / PLACE;
+  const badge = !["", "200"].includes(texts[status]) && element("span", "status", texts[status]);
   return element(
     "li", "entry",
-    !isMarkup && element("p", "", texts[status] && element("span", "status", texts[status]), " ",
-      link(texts[url])),
+    !isMarkup && element("p", "", badge, " ", link(texts[url])),
     element("p", "", element("span", "message", shorten(texts[message])), " ",
       size > 1 && element("span", "count", count(size, isMarkup ? "place" : "link"))),
     size && drawPlaces(places, isMarkup),
