@@ -160,7 +160,8 @@ class Siblings:
             elif len({self._describer.digest(member) for member in held.members}) == 1:
                 # Equally long runs that share a text on some pages only do so by chance.
                 is_common = not group.is_even or self._pages(held.members) == pages
-                if is_common and group.test not in _CELLS:
+                is_item = kind is Kind.TEXT and group.test in _LIST_ITEMS - {"dt", "tr"}
+                if is_common and not is_item and group.test not in _CELLS:
                     found[_Label.CONSTANT].append(predicate)
             elif kind is not Kind.TEXT:
                 found[_Label.SURE if kind is Kind.PREFIX else _Label.LIKELY].append(predicate)

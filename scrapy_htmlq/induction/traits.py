@@ -53,7 +53,17 @@ class Describer:
         self._unmangle = unmangle
         self._leads = _leads(places)
         self._digests = _digests(places)
+        self._first_texts = self._find_first_texts(places)
         self._labels: dict[Place, Traits] = {}
+
+    def _find_first_texts(self, places: Sequence[Place]) -> dict[Place, str]:
+        texts: dict[Place, str] = {}
+        for place in reversed(places):
+            if place.value is None:
+                texts[place] = next(filter(None, map(texts.get, place.children)), "")
+            elif place.name == TEXT:
+                texts[place] = self.text(place)
+        return texts
 
     def unmangled(self, value: str) -> str:
         return " ".join(self._cut(value, "").split())
@@ -131,7 +141,7 @@ class Describer:
             self._label_siblings(place.parent.children)
         return self._labels[place]
 
-    def first_child_text(self, place: Place) -> str:
+    def _first_child_text(self, place: Place) -> str:
         return next((self.text(child) for child in place.children if child.value is None), "")
 
     def _label_siblings(self, siblings: Iterable[Place]) -> None:
@@ -140,10 +150,13 @@ class Describer:
             if place.is_attribute and place.value is not None:
                 continue
             self._labels[place] = traits = {}
-            text, first = self.text(place), self.first_child_text(place)
+            text, first = self.text(place), self._first_child_text(place)
             prefix, colon, _ = text.partition(":")
             if colon and _is_label(prefix):
-                kind = Kind.UNSTEADY if prefix.endswith(("http", "https")) else Kind.PREFIX
+                # Not the scheme of a link, nor a heading that runs on into other texts.
+                is_own = self._first_texts[place].startswith(prefix.rstrip())
+                is_label = is_own and "{" not in prefix and not prefix.endswith(("http", "https"))
+                kind = Kind.PREFIX if is_label else Kind.UNSTEADY
                 traits[f"[starts-with(normalize-space(),{literal(prefix + colon)})]"] = kind
             if _is_label(first):
                 traits[f"[normalize-space(*[1])={literal(first)}]"] = Kind.FIRST_CHILD

@@ -108,6 +108,12 @@ def test_an_optional_block_shifts_nothing(page, block, strict):
     assert values(*pages, strict=strict) == [["one", "two"]]
 
 
+def test_a_block_is_not_named_by_a_label_inside_it():
+    page = "{}<div><h2>Details</h2><p><b>{}:</b> yes</p><i>{}</i></div>"
+    forms = [("<div>Ad</div>", "Cloth", 1), ("", "Cloth", 2), ("", "Paper", 3), ("", "Paper", 4)]
+    assert ["1", "2", "3", "4"] in values(*(page.format(*form) for form in forms))
+
+
 def test_different_optional_rows_are_not_paired():
     page = "<table><tr><th>Pages<td>{}<tr><th>{}<td>{}</table>"
     assert values(page.format(1, "ISBN", 9), page.format(2, "Weight", 8)) == [["1", "2"]]
