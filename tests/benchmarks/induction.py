@@ -7,6 +7,7 @@ import argparse
 import gzip
 import json
 import logging
+import re
 import time
 import unicodedata
 from pathlib import Path
@@ -68,7 +69,12 @@ def f1_scores(wrapper, pages):
     return {field: f1(rows, field, field) for field in sorted(fields)}
 
 
-def f1(rows, predicted, labelled):
+def bare(value):
+    """Nobody typed a proposed field's form, so signs around it and zero cents do not count."""
+    return re.sub(r"^\W+|\.00\W*$|\W+$", "", normal(value).replace(",", "."))
+
+
+def f1(rows, predicted, labelled, normal=normal):
     pairs = [(found.get(predicted), labels.get(labelled) or []) for found, labels in rows]
     right = [got is not None and normal(got) in map(normal, want) for got, want in pairs]
     total = sum((got is not None) + bool(want) for got, want in pairs)
@@ -116,7 +122,7 @@ def proposals(sites, verbose):
         wrapper = learn(pages=[node for node, _ in site.pages[:UNLABELLED]])
         rows = [(wrapper.extract(node), labels) for node, labels in site.pages]
         for field in sorted({field for _, labels in rows for field in labels if labels[field]}):
-            found = any(f1(rows, name, field)[0] >= 0.8 for name in list(wrapper.fields)[:20])
+            found = any(f1(rows, name, field, bare)[0] >= 0.8 for name in list(wrapper.fields)[:20])
             for key in (site.group, *["held out"] * (site.name in HELD_OUT)):
                 counts.setdefault(key, []).append(found)
             if verbose and not found and site.name not in HELD_OUT:

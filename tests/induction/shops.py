@@ -29,7 +29,8 @@ PRICES = {
     ),
     "both spans": (
         "<div class=cost><span class=amount>{new}</span></div>",
-        "<div class=cost><s><span class=amount>{old}</span></s><span class=amount>{new}</span></div>",
+        "<div class=cost><s><span class=amount>{old}</span></s>"
+        "<span class=amount>{new}</span></div>",
     ),
     "classes": (
         "<div><span class=regular>{new}</span></div>",

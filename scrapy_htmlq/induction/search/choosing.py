@@ -2,33 +2,28 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
 
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import Rule
-from scrapy_htmlq.induction.search.judging import WRONG, Hit, Judge, Reader, is_struck
+from scrapy_htmlq.induction.search.hits import Candidate, Hit, Reader
+from scrapy_htmlq.induction.search.judging import WRONG, Judge
 from scrapy_htmlq.induction.search.routes import Routes
 from scrapy_htmlq.induction.search.samples import Sample, Samples
 from scrapy_htmlq.induction.search.spots import Spot
+from scrapy_htmlq.induction.search.steps import Way
+from scrapy_htmlq.induction.search.variants import Variants
 
 # How many rules to try on every page, for an example's best spot, its second best, and so on.
 _QUOTAS = (16, 12, 10, 8, 6, 5, 4, 4, 3, 3)
+_MOST_CUTS = 2
+_BROADEST = 40
 _MOST_RULES = 5
 _MOST_VARIANTS = 4
 _COST_WEIGHT = 0.5
+_NOTHING = 0.25  # what finding nothing is worth beside a belief: the page may lack the field
 _STURDY = 0.3  # a route that costs more counts positions, and shifts with the layout
-
-
-@dataclass(eq=False)
-class Candidate:
-    rule: Rule
-    spot: Spot
-    route_cost: float
-    prior: float
-    hits: dict[Sample, Hit] = field(default_factory=dict)
-    beliefs: dict[Sample, float] = field(default_factory=dict)
 
 
 class Chooser:
@@ -61,13 +56,16 @@ class Chooser:
     def _try(self, spot: Spot, value: str, quota: int, merit: float | None = None) -> None:
         """Add the cheapest rules that read the value at a spot."""
         merit = self.judge.merit(spot) if merit is None else merit
-        routes = Routes(self.samples, spot).all()
+        routes = _varied(Routes(self.samples, spot).all())
         left = float(quota)
+        cuts = spot.cuts
         for rank, (xpath, cost) in enumerate(routes):
             if left <= 0 or (left < quota and rank > 4 * quota):
                 break
+            if rank and len(spot.sample.select(xpath)) > _BROADEST:
+                continue
             found = []
-            for cut, extra in spot.cuts:
+            for cut, extra in cuts:
                 rule = Rule(xpath, spot.json, spot.spaced, cut)
                 hit = self.reader.hit(rule, spot.sample)
                 if hit is not None and hit.value == value and _is_at(hit, spot):
@@ -79,6 +77,16 @@ class Chooser:
             left -= 1 if any(map(self._fits_examples, found)) else 0.5
             for candidate in found:
                 self._add(candidate)
+            if len(cuts) > _MOST_CUTS and left <= quota - 2:
+                best = sorted(found, key=self._promise, reverse=True)[:_MOST_CUTS]
+                cuts = [pair for pair in cuts if any(pair[0] == c.rule.cut for c in best)]
+
+    def _promise(self, candidate: Candidate) -> float:
+        """A quick guess at a rule's score."""
+        hits = self.candidates[candidate.rule].hits.items()
+        right = sum(hit.value == self.known.get(sample) for sample, hit in hits)
+        likely = sum(self.judge.verdict(hit, sample, candidate.spot) for sample, hit in hits)
+        return right + likely / len(self.samples.all) + _COST_WEIGHT * candidate.prior
 
     def _fits_examples(self, candidate: Candidate) -> bool:
         hits = ((self.reader.hit(candidate.rule, s), value) for s, value in self.known.items())
@@ -108,7 +116,10 @@ class Chooser:
                 else:
                     belief = self.judge.verdict(hit, sample, candidate.spot)
                     if is_constant:
-                        belief -= 0.25
+                        # Without a label it is more likely a menu's entry than the data.
+                        label = self.judge.label_of(candidate.spot.sample, candidate.spot.index)
+                        is_named = label or candidate.spot.inline_label
+                        belief -= 0.25 if is_named or candidate.spot.json else 0.7
                     elif belief > WRONG / 2:
                         belief += 0.15 * min(2, len(places[sample, hit.value]) - 1)
                 candidate.beliefs[sample] = belief
@@ -131,7 +142,7 @@ class Chooser:
     def _score(self, candidate: Candidate, among: set[Sample]) -> float:
         beliefs = [(s, belief) for s, belief in candidate.beliefs.items() if s in among]
         taught = sum(belief for sample, belief in beliefs if sample in self.known)
-        guessed = sum(belief for sample, belief in beliefs if sample not in self.known)
+        guessed = sum(belief - _NOTHING for sample, belief in beliefs if sample not in self.known)
         examples = len(among & self.known.keys())
         evidence = 1.5 * taught / max(1, examples) + guessed / (len(among) - examples + 1)
         return evidence + _COST_WEIGHT * candidate.prior
@@ -146,7 +157,7 @@ class Chooser:
             return False
         if candidate.route_cost > _STURDY or candidate.prior < chosen[0].prior - 0.9:
             return False
-        return self._agreement(candidate, chosen) >= 0.8
+        return self._agrees(candidate, chosen)
 
     def _guard(self, best: Candidate, among: set[Sample]) -> Candidate | None:
         """A rule to put first, since it finds a value only where `best` goes wrong."""
@@ -167,93 +178,29 @@ class Chooser:
                 guards.append((len(mends), other.prior, other))
         return max(guards, key=lambda guard: guard[:2])[2] if guards else None
 
-    def _agreement(self, candidate: Candidate, chosen: list[Candidate]) -> float:
-        """Where both find a value, how often it is the same."""
+    def _agrees(self, candidate: Candidate, chosen: list[Candidate]) -> bool:
+        """Whether it finds the same as the others where both find something, and not by chance."""
         pairs = ((hit, _first_hit(chosen, sample)) for sample, hit in candidate.hits.items())
-        same = [hit.value == other[0].value for hit, other in pairs if other]
-        return _mean(same) if same else 1.0
+        both = [(hit.value, other[0].value) for hit, other in pairs if other]
+        same = [value for value, other in both if value == other]
+        is_no_chance = candidate.spot.is_whole or not both or len(set(same)) > 1
+        return len(same) >= 0.8 * len(both) and is_no_chance
 
     def _try_variants(self, chosen: list[Candidate]) -> bool:
         """Where the rules fail, take a likely value as an example and write rules for it."""
-        tried = 0
+        finder = Variants(self.judge, list(self.candidates.values()), self.known)
         seen: set[object] = set()
         for sample in self.samples.all:
-            found = _first_hit(chosen, sample)
-            if sample in self.known or (found and found[1].beliefs[sample] > WRONG / 2):
+            failed = next((candidate for candidate in chosen if sample in candidate.hits), None)
+            if sample in self.known or (failed and failed.beliefs[sample] > WRONG / 2):
                 continue
-            spot, value, source = self._likely_spot(sample, found) or (None, "", None)
-            if spot is None or source is None:
-                continue
-            look = (spot.element.attrs.get("class"), self.judge.label_of(sample, spot.index))
-            if look not in seen and tried < _MOST_VARIANTS:
-                seen.add(look)
-                tried += 1
-                self._try(spot, value, 6, min(source.prior, self.judge.merit(spot)))
-        return bool(tried)
-
-    def _likely_spot(
-        self, sample: Sample, found: tuple[Hit, Candidate] | None
-    ) -> tuple[Spot, str, Candidate] | None:
-        if found and found[0].element and found[0].index is not None:
-            hit, source = found
-            if hit.element and is_struck(hit.element):
-                return self._beside_struck(sample, hit, source)
-        if moved := self._under_same_label(sample):
-            return moved
-        options = [
-            c
-            for c in self.candidates.values()
-            if c.beliefs.get(sample, 0) > 0.55
-            and c.hits[sample].index is not None
-            and all(c.beliefs.get(s, 1) > 0 for s in self.known)
-            and self._is_variant(c.hits[sample], sample, c.spot)
-        ]
-        if not options:
-            return None
-        source = max(options, key=lambda c: c.beliefs[sample] + _COST_WEIGHT * c.prior)
-        hit = source.hits[sample]
-        assert hit.element is not None
-        text = hit.text
-        if text is None and hit.element.end - hit.element.start == 1:
-            text = sample.text_at(hit.element.start)
-        spot = _moved(source, sample, replace(hit, text=text))
-        return spot, hit.value, source
-
-    def _under_same_label(self, sample: Sample) -> tuple[Spot, str, Candidate] | None:
-        """Another layout often keeps the label's words."""
-        for source in sorted(self.candidates.values(), key=lambda c: -c.prior)[:20]:
-            label = self.judge.label_of(source.spot.sample, source.spot.index)
-            if label not in sample.values or source.spot.sample not in self.known:
-                continue
-            for text in sample.texts:
-                after = sample.text_at(text.index + 1) if text.value == label else None
-                if after is None or self.judge.label_of(sample, after.index) != label:
-                    continue
-                for value in source.rule.cut.apply(after.value, sample.root.node):
-                    if self.judge.looks_right(fold(value)):
-                        hit = Hit(fold(value), after.parent, after, False)
-                        return _moved(source, sample, hit), hit.value, source
-        return None
-
-    def _is_variant(self, hit: Hit, sample: Sample, spot: Spot) -> bool:
-        """A line with another label is another field, unless the labels are much alike."""
-        label = self.judge.label_of(sample, hit.index)
-        expected = self.judge.label_of(spot.sample, spot.index)
-        return self.judge.are_synonyms(label, expected)
-
-    def _beside_struck(
-        self, sample: Sample, hit: Hit, source: Candidate
-    ) -> tuple[Spot, str, Candidate] | None:
-        """The value that replaces a struck one stands right beside it."""
-        for distance in (1, -1, 2, -2, 3):
-            text = sample.text_at((hit.index or 0) + distance)
-            if text is None or is_struck(text.parent):
-                continue
-            for value in source.rule.cut.apply(text.value, sample.root.node):
-                if self.judge.looks_right(fold(value)):
-                    moved = Hit(fold(value), text.parent, text, False)
-                    return _moved(source, sample, moved), moved.value, source
-        return None
+            if len(seen) < _MOST_VARIANTS and (variant := finder.find(sample, failed)):
+                spot, value, prior = variant
+                look = (spot.element.attrs.get("class"), self.judge.label_of(sample, spot.index))
+                if look not in seen:
+                    seen.add(look)
+                    self._try(spot, value, 6, min(prior, self.judge.merit(spot)))
+        return bool(seen)
 
     def _spares(self, chosen: list[Candidate]) -> list[Candidate]:
         """Rules for layouts that learning did not see: other places that always agreed."""
@@ -282,11 +229,15 @@ class Chooser:
         return spares
 
 
-def _moved(source: Candidate, sample: Sample, hit: Hit) -> Spot:
-    assert hit.element is not None
-    element = hit.text.parent if hit.text else hit.element
-    cuts = [(source.rule.cut, 0.0)]
-    return replace(source.spot, sample=sample, element=element, text=hit.text, cuts=cuts, prefix="")
+def _varied(routes: list[Way]) -> list[Way]:
+    """The cheapest first, but so that one anchor's many paths leave room for other anchors."""
+    seen: Counter[str] = Counter()
+    places = {}
+    for route in routes:
+        anchor = route[0].partition("]")[0]
+        places[route] = route[1] + 0.06 * seen[anchor]
+        seen[anchor] += 1
+    return sorted(routes, key=places.__getitem__)
 
 
 def _is_at(hit: Hit, spot: Spot) -> bool:

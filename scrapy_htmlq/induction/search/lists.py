@@ -9,7 +9,9 @@ from itertools import islice
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import WHOLE, Cut, Rule
 from scrapy_htmlq.induction.search.examples import Typed
-from scrapy_htmlq.induction.search.judging import Judge, Reader, likeness
+from scrapy_htmlq.induction.search.hits import Reader
+from scrapy_htmlq.induction.search.judging import Judge
+from scrapy_htmlq.induction.search.looks import likeness
 from scrapy_htmlq.induction.search.routes import Routes
 from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
 from scrapy_htmlq.induction.search.spots import Spot
@@ -33,7 +35,7 @@ def list_rules(
             continue
         for value in values[1:]:
             typed.require(sample, value)
-        spots = sorted(typed.require(sample, values[0]), key=judge.merit, reverse=True)
+        spots = judge.ranked(typed.require(sample, values[0]))
         fitting = 0
         for spot in spots[: 5 * _SPOTS]:
             rules = [

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.rules import Field
-from scrapy_htmlq.induction.search.judging import Reader
+from scrapy_htmlq.induction.search.hits import Reader
 from scrapy_htmlq.induction.search.samples import Element, Sample, Samples, wrappers
 from scrapy_htmlq.induction.search.steps import Steps, has_text
 from scrapy_htmlq.induction.xpath_text import element_test

@@ -12,9 +12,10 @@ from itertools import islice
 from scrapy_htmlq.induction.reading import clean, fold
 from scrapy_htmlq.induction.rules import Cut, Field
 from scrapy_htmlq.induction.search.choosing import Chooser
-from scrapy_htmlq.induction.search.judging import is_aside, is_struck, words
+from scrapy_htmlq.induction.search.looks import words
 from scrapy_htmlq.induction.search.samples import HEADINGS, Sample, Samples, Text, wrappers
 from scrapy_htmlq.induction.search.spots import Spot, has_currency, json_spots
+from scrapy_htmlq.induction.search.surroundings import is_aside, is_in_card, is_struck
 
 MOST_FIELDS = 20
 _MOST_PAGES = 12
@@ -61,7 +62,7 @@ def propose(samples: Samples) -> dict[str, Field]:
         if scores.pop(slot) <= 0 or any(_repeats(values, other) for other in taken):
             continue
         sample, (spot, value) = next(iter(slot.found.items()))
-        name = _name(slot, spot)
+        name = "title" if spot.index == headings[sample] != 0 else _name(slot, spot)
         if rules := Chooser(samples, name, {sample: value}).choose({sample: [spot]}, quota=5):
             names = (f"{name}_{number}" for number in range(2, MOST_FIELDS + 2))
             fields[next(n for n in (name, *names) if n not in fields)] = Field(rules)
@@ -79,12 +80,14 @@ def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, S
         if value.endswith(":") or not any(map(str.isalnum, value)) or text.parent.tag == "option":
             continue
         spot = Spot(sample, text.parent, text)
-        inline = _INLINE_LABEL.fullmatch(value)
+        inline = _INLINE_LABEL.fullmatch(value) if text.parent.tag != "title" else None
         if label is not None and samples.label(sample, text.index + 1) is not text:
+            if value.startswith(":"):
+                spot.cuts, value = [(Cut(after=":"), 0.0)], clean(value[1:])
             yield ("label", label.value), label.value, spot, value
         elif not is_fixed:
             yield _path(samples, text), "", spot, value
-        if inline and text.parent.tag != "title":
+        if inline:
             cut = Cut(after=inline[1])
             spot = Spot(sample, text.parent, text, cuts=[(cut, 0.0)], prefix=inline[1])
             yield ("inline", inline[1]), inline[1], spot, clean(inline[2])
@@ -142,6 +145,13 @@ def _score(
     variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 0.5
     if not variety and not slot.label:
         return 0.0
+    if (
+        not variety
+        and spot.index is not None
+        and not slot.label.endswith(":")
+        and spot.element.tag not in ("td", "dd")
+    ):
+        return 0.0
     score = 1.0 + 0.9 * bool(slot.label) + 0.6 * min(1.0, 3 * variety) - 0.5 * (not variety)
     score += (
         0.15
@@ -157,7 +167,9 @@ def _score(
         )
         distance = distances[len(distances) // 2]
         score += 1.0 / (1 + distance / 25) + 1.0 * (distance == 0)
-        score -= 0.7 * is_aside(spot.element) + 0.4 * is_struck(spot.element)
+        score -= (
+            0.7 * is_aside(spot.element) + 0.4 * is_struck(spot.element) + 0.8 * is_in_card(spot)
+        )
     size = sum(map(len, values.values())) / len(values)
     score -= 0.4 * (size > 150) + 0.8 * value.startswith(("http:", "https:", "//"))
     repeats = slot.count / len(values)
@@ -176,7 +188,9 @@ def _region(slot: _Slot) -> object:
 
 
 def _repeats(values: dict[Sample, str], other: dict[Sample, str]) -> bool:
-    same = sum(fold(value) == fold(other.get(sample, "")) for sample, value in values.items())
+    """Whether a field has these values already, with or without their label."""
+    pairs = ((fold(value), fold(other.get(sample, ""))) for sample, value in values.items())
+    same = sum(known in (value, value.partition(": ")[2] or value) for value, known in pairs)
     return same >= 0.8 * len(values)
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 
 from scrapy_htmlq.induction.search.samples import HEADINGS, Element, Samples, Text, wrappers
 from scrapy_htmlq.induction.search.spots import Spot
-from scrapy_htmlq.induction.search.steps import Steps, Way, cheapest, has_text
+from scrapy_htmlq.induction.search.steps import Steps, Way, cheapest
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
 
 _OWN_TEXT = "/text()[normalize-space()]"
@@ -150,7 +150,7 @@ class Routes:
             is_heading = any(e.tag in HEADINGS or e.tag == "th" for e in wrappers(text))
             if (not found and distance <= 4) or is_heading:
                 found += 1
-                yield text, 0.1 + 0.04 * distance - 0.1 * is_heading
+                yield text, 0.1 + 0.04 * distance - 0.1 * is_heading + self._rarity(text)
                 if is_heading:
                     break
         end = index + 1 if self.spot.text else self.spot.element.end
@@ -158,7 +158,10 @@ class Routes:
             is_unit = any(
                 e.holds(text) and e.end - e.start == 2 for e in self.spot.element.lineage()
             )
-            yield text, 0.0 if is_unit and label is None else 0.3
+            yield text, (0.05 if is_unit and label is None else 0.3) + self._rarity(text)
+
+    def _rarity(self, text: Text) -> float:
+        return 0.6 * (1 - self.samples.text_share(text.value))
 
     def _labelled(self, element: Element) -> Iterator[Way]:
         lineage = list(element.lineage())
@@ -168,7 +171,10 @@ class Routes:
             shared = next(e for e in lineage if e.holds(label))
             if not self._is_inside(shared):
                 continue
-            branch = lineage[lineage.index(shared) - 1]
+            below = lineage[: lineage.index(shared)]
+            if self.steps.repeated and not any(e in self.steps.repeated for e in below):
+                continue
+            branch = below[-1]
             for start, beside, own in self._from_label(label, shared):
                 forward = label.index < element.start
                 if isinstance(beside, Text) and not forward:
@@ -179,19 +185,19 @@ class Routes:
                     last = f"preceding-sibling::{element_test(beside.tag)}[1]"
                     twins = sum(e.tag == beside.tag for e in beside.siblings())
                     if beside.tag != branch.tag and (twins > 1 or beside.tag == "dt"):
-                        step += f"[{last}[{has_text(label)}]]"
+                        step += f"[{last}[{self.steps.is_label(label)}]]"
                 for path, rest in self.steps.down(branch, element)[:3]:
                     yield start + step + path, cost + own + across + rest
         # The label may also stand inside the element, before the value's own text.
         text = self.spot.text
         inside = text and self.samples.label(self.sample, text.index)
-        if inside and inside.parent.parent is element and (test := has_text(inside)):
+        if inside and inside.parent.parent is element and (test := self.steps.is_label(inside)):
             inner = f"{element_test(inside.parent.tag)}[{test}]"
             yield f"{self.anywhere}{element_test(element.tag)}[{inner}]", _LABEL_BONUS + 0.1
 
     def _from_label(self, label: Text, shared: Element) -> list[tuple[str, Element | Text, float]]:
         """Paths to the child of `shared` that holds a label."""
-        test = has_text(label)
+        test = self.steps.is_label(label)
         if test is None:
             return []
         beside: Element | Text = label

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import islice, product
 from typing import NamedTuple
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.search.routes import Routes
 from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
 from scrapy_htmlq.induction.search.spots import Spot
+from scrapy_htmlq.induction.search.steps import Steps
+from scrapy_htmlq.induction.search.surroundings import is_elsewhere
 
 # For each value of a record, the elements that hold it.
 Record = Sequence[Sequence[Element]]
@@ -80,14 +82,17 @@ def row_rules(samples: Samples, known: Mapping[Sample, Sequence[Record]]) -> lis
     def score(rule: RowRule, among: list[Sample]) -> float:
         taught = [fit(rule, sample) for sample in among if sample in known]
         models = [_kind(row) for sample in known for row in rule.rows(sample)[:3]]
+        heads = [(sample, row[0]) for sample in known for row in rule.rows(sample)[:1]][:1]
         guessed = 0.0
         for sample in among:
             if sample not in known and (rows := rule.rows(sample)[:50]):
                 kinds = [_kind(row) for row in rows]
                 alike = sum(any(_overlap(model, kind) > 0.4 for model in models) for kind in kinds)
-                guessed += 2 * alike / len(rows) - 1 + 0.02 * min(alike, 10)
+                if any(is_elsewhere(rows[0][0], head, home) for home, head in heads):
+                    alike = 0
+                guessed += 2 * alike / len(rows) - 1.4 + 0.02 * min(alike, 10)
         guessed /= len(among) - len(taught) + 1
-        return 1.5 * sum(taught) / len(taught) + guessed - costs[rule] / 2
+        return 1.5 * sum(taught) / len(taught) + guessed - costs[rule]
 
     chosen: list[RowRule] = []
     among = list(samples.all)
@@ -118,12 +123,18 @@ def _candidates(
         heads += [(element, True, 0.4) for element in around[:1]]
         for head, is_flat, extra in heads:
             outer = [e for e in islice(head.lineage(), 1, 4) if sample.holds(e)]
+            # A header or a spacer may have the row's tag, but not what a row holds.
+            steps = Steps(samples, sample, head.children)
+            filled = [child for child in head.children if child.start < child.end]
+            tests = ["", *(f"[{steps.child(child)[0]}]" for child in filled[:1])]
+            extra += 0.8 * (is_flat and sum(e.tag == head.tag for e in head.siblings()) < 2)
+            extra += 0.8 * (is_flat and head.tag == "td")
             for repeated in ([head], [head, *outer]):
                 ways = Routes(samples, Spot(sample, head), repeated).all()[:_ROUTES]
-                for xpath, cost in ways:
-                    rule = RowRule(xpath, is_flat)
+                for (xpath, cost), test in product(ways, tests):
+                    rule = RowRule(xpath + test, is_flat)
                     if align(rule.rows(sample), records) is not None:
-                        yield rule, cost + extra + 0.05 * (rank + len(repeated))
+                        yield rule, cost + extra + 0.05 * (rank + len(repeated) + bool(test))
 
 
 def _boxes(record: Record) -> list[tuple[Element, Element | None]]:

@@ -164,12 +164,34 @@ class Samples:
             for value in sample.values:
                 self._holders[value] |= 1 << bit
         self._shares: dict[tuple[str, str], float] = {}
+        self._spellings: dict[str, list[str]] = {}
 
     def text_share(self, value: str) -> float:
         return self._holders.get(value, 0).bit_count() / len(self.all)
 
     def occur_together(self, one: str, other: str) -> bool:
         return bool(self._holders.get(one, 0) & self._holders.get(other, 0))
+
+    def spellings(self, label: str) -> list[str]:
+        """Forms of a label that stand in its place on other pages, as "Authors:" for "Author:"."""
+        if label not in self._spellings:
+            stem = label.rstrip(": ")
+            start = stem[: max(4, len(stem) - 1)]
+            near = (
+                t
+                for t in self._holders
+                if t.startswith(start) and len(t.split()) == len(label.split())
+            )
+            self._spellings[label] = sorted(
+                text
+                for text in near
+                if 0 < abs(len(text) - len(label)) <= 3
+                and text.isprintable()
+                and text.endswith(":") == label.endswith(":")
+                and not any(map(str.isdigit, text))
+                and not self.occur_together(text, label)
+            )[:2]
+        return self._spellings[label]
 
     def name_share(self, key: str, value: str) -> float:
         name = (key, value)

@@ -40,6 +40,12 @@ class Spot:
     is_figure: bool = False
 
     @property
+    def inline_label(self) -> str:
+        """A label that starts the value's own text, as in "Date: June 2010"."""
+        label, colon, rest = self.prefix.partition(":")
+        return label + colon if colon and len(label) <= 30 and len(rest) <= 3 else ""
+
+    @property
     def index(self) -> int | None:
         """Of its first visible text."""
         if self.text:
@@ -150,7 +156,7 @@ def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> list[Spot]:
             continue
         spot.cuts, spot.prefix = wanted.cuts(text)
         if spot.cuts:
-            rest = text.removeprefix(spot.prefix) if spot.prefix.rstrip()[-1:] == ":" else text
+            rest = text.removeprefix(spot.prefix) if spot.inline_label else text
             slack = 7 if wanted.number and has_currency(rest) else 0
             spot.is_whole = len(fold(rest)) <= len(wanted.value) + slack
             spot.is_figure = is_figure(wanted.value) and not spot.cuts[0][0].number

@@ -115,6 +115,12 @@ class Steps:
         steps = [self.child(link, **options) for link in chain]
         return "".join(f"/{step}" for step, _ in steps), sum(cost for _, cost in steps)
 
+    def is_label(self, text: Text) -> str | None:
+        """As `has_text`, but for the label's other spellings too."""
+        test = has_text(text)
+        others = (f"normalize-space()={literal(s)}" for s in self.samples.spellings(text.value))
+        return test and " or ".join([test, *others])
+
     def across(self, start: Element | Text, element: Element, forward: bool = True) -> Way:
         """The step to a sibling. Next door, it does not run on if that sibling is missing."""
         axis = "following-sibling" if forward else "preceding-sibling"

@@ -1,0 +1,89 @@
+"""What the markup around a value says about it."""
+
+from __future__ import annotations
+
+import re
+from itertools import islice
+
+from scrapy_htmlq.induction.search.samples import Element, Sample
+from scrapy_htmlq.induction.search.spots import Spot
+
+_STRUCK_TAGS = ("del", "s", "strike")
+_STRUCK = re.compile(r"strike|line-?through|crossed|(?<![a-z])(old|was)(?![a-z])", re.IGNORECASE)
+_ASIDE_TAGS = frozenset("nav footer aside select".split())
+
+
+def is_one_of_many(spot: Spot) -> bool:
+    """Whether a place is in one of several like blocks, such as the cards of related products."""
+    names = spot.sample.names
+    around = islice(spot.element.lineage(), 4)
+    counts = [names[k, e.attrs[k]] for e in around for k in ("id", "class") if k in e.attrs]
+    return min(counts, default=0) > 2
+
+
+def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
+    """Whether an element is in a block that `sample` has too, but not around its `model`."""
+    around = {pair for ancestor in model.lineage() for pair in ancestor.attrs.items()}
+    for ancestor in islice(element.lineage(), 6):
+        names = [(key, ancestor.attrs[key]) for key in ("id", "class") if key in ancestor.attrs]
+        if any(name in around for name in names):
+            return False
+        if any(sample.names[name] == 1 for name in names):
+            return True
+    return False
+
+
+def is_in_card(spot: Spot) -> bool:
+    """Whether a place is in one of a row of blocks that are built alike and link to other pages."""
+    for block in islice(spot.element.lineage(), 10):
+        if block in spot.sample.tops or block.end - block.start > 25:
+            break
+        if block.end - block.start > 1 and len(block.siblings()) > 2:
+            build = _build(block)
+            has_link = any(tag == "a" for tag, _ in build)
+            start = max(0, block.position - 3)
+            twins = [e for e in block.siblings()[start : start + 7] if _build(e) == build]
+            # Lines of details also look alike, but the template names each of them.
+            if (
+                has_link
+                and len(twins) > 2
+                and build[0][0] not in ("tr", "dd")
+                and not _is_line(spot, block)
+            ):
+                return True
+    return False
+
+
+def _is_line(spot: Spot, block: Element) -> bool:
+    texts = spot.sample.page.texts[block.start : block.end]
+    return texts[0].value.endswith(":") or (
+        len(texts) == 2 and texts[0].parent.tag in ("b", "strong")
+    )
+
+
+def _build(block: Element) -> list[tuple[str, str]]:
+    """The tags and first classes of a block's first elements."""
+    parts, index = [block], 0
+    while index < len(parts) < 12:
+        parts += parts[index].children[:4]
+        index += 1
+    return [(part.tag, "".join(part.attrs.get("class", "").split()[:1])) for part in parts]
+
+
+def is_struck(element: Element) -> bool:
+    """Whether the page shows this as no longer valid, like a price before a sale."""
+    near = (e for e in islice(element.lineage(), 3) if e.end - e.start <= 5)
+    return any(
+        e.tag in _STRUCK_TAGS or _STRUCK.search(f"{names_of(e)} {e.attrs.get('style', '')}")
+        for e in near
+    )
+
+
+def names_of(element: Element) -> str:
+    attrs = element.attrs
+    keys = [k for k in attrs if k in ("id", "class", "itemprop", "name", "property") or "test" in k]
+    return " ".join([*(attrs[key] for key in keys), element.tag if element.tag != "title" else ""])
+
+
+def is_aside(element: Element) -> bool:
+    return any(ancestor.tag in _ASIDE_TAGS for ancestor in element.lineage())

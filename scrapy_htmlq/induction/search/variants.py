@@ -1,0 +1,103 @@
+"""Where a field stands on a page whose layout the examples did not show."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from scrapy_htmlq.induction.reading import fold
+from scrapy_htmlq.induction.search.hits import Candidate
+from scrapy_htmlq.induction.search.judging import Judge
+from scrapy_htmlq.induction.search.samples import Element, Sample, Text
+from scrapy_htmlq.induction.search.spots import Spot
+from scrapy_htmlq.induction.search.surroundings import is_struck
+
+_BEST_SOURCES = 20
+
+
+class Variant(NamedTuple):
+    spot: Spot
+    value: str
+    prior: float
+
+
+class Variants:
+    """Finds likely values, starting from the rules that read the `known` samples."""
+
+    def __init__(self, judge: Judge, candidates: Sequence[Candidate], known: Collection[Sample]):
+        self._judge = judge
+        self._sources = sorted(candidates, key=lambda candidate: -candidate.prior)
+        self._known = known
+
+    def find(self, sample: Sample, failed: Candidate | None) -> Variant | None:
+        """`failed` is the rule that finds something wrong in the sample, if one does."""
+        for source in [failed] if failed else self._sources[:_BEST_SOURCES]:
+            index = source.hits[sample].index if sample in source.hits else None
+            if index is not None and is_struck(sample.page.texts[index].parent):
+                is_unlike_example = source.beliefs[sample] < 0
+                found = self._beside_struck(sample, index, source) if is_unlike_example else ()
+                return next(iter(found), None)
+        return next(self._under_same_label(sample), None) or self._by_position(sample)
+
+    def _beside_struck(self, sample: Sample, index: int, source: Candidate) -> Iterator[Variant]:
+        """The value that replaces a struck one stands right beside it."""
+        texts = (sample.text_at(index + distance) for distance in (1, -1, 2, -2, 3, 4))
+        return self._in_texts(sample, (t for t in texts if t and not is_struck(t.parent)), source)
+
+    def _under_same_label(self, sample: Sample) -> Iterator[Variant]:
+        """Another layout often keeps the label's words."""
+        judge, tried = self._judge, set()
+        for source in self._sources[:_BEST_SOURCES]:
+            label = judge.label_of(source.spot.sample, source.spot.index)
+            if label in sample.values and label not in tried:
+                tried.add(label)
+                after = [sample.text_at(t.index + 1) for t in sample.texts if t.value == label]
+                named = (t for t in after if t and judge.label_of(sample, t.index) == label)
+                yield from self._in_texts(sample, named, source)
+
+    def _in_texts(
+        self, sample: Sample, texts: Iterable[Text], source: Candidate
+    ) -> Iterator[Variant]:
+        for text in texts:
+            if source.spot.text is None:  # the example is spread over several texts
+                element = next(e for e in text.parent.lineage() if e.end - e.start > 1)
+                rule = source.rule
+                found = rule.cut.apply(rule.texts(element.node, {})[0], sample.root.node)
+                if found and element.start == text.index and self._judge.looks_right(found[0]):
+                    yield _moved(source, sample, element, None, fold(found[0]))
+            for value in source.rule.cut.apply(text.value, sample.root.node):
+                if self._judge.looks_right(fold(value)):
+                    yield _moved(source, sample, text.parent, text, fold(value))
+
+    def _by_position(self, sample: Sample) -> Variant | None:
+        """What a looser rule finds. A line with an unlike label is another field."""
+        judge, options = self._judge, []
+        for source in self._sources:
+            hit = source.hits.get(sample)
+            if hit is None or hit.index is None or source.beliefs[sample] <= 0.55:
+                continue
+            labels = (
+                judge.label_of(source.spot.sample, source.spot.index),
+                judge.label_of(sample, hit.index),
+            )
+            if all(source.beliefs.get(s, 1) > 0 for s in self._known) and judge.are_synonyms(
+                *labels
+            ):
+                options.append(source)
+        if not options:
+            return None
+        source = max(options, key=lambda c: c.beliefs[sample] + c.prior / 2)
+        hit = source.hits[sample]
+        assert hit.element is not None
+        is_single = hit.element.end - hit.element.start == 1
+        text = hit.text or (sample.text_at(hit.element.start) if is_single else None)
+        return _moved(source, sample, text.parent if text else hit.element, text, hit.value)
+
+
+def _moved(
+    source: Candidate, sample: Sample, element: Element, text: Text | None, value: str
+) -> Variant:
+    cuts = [(source.rule.cut, 0.0)]
+    spot = replace(source.spot, sample=sample, element=element, text=text, cuts=cuts, prefix="")
+    return Variant(spot, value, source.prior)
