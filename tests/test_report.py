@@ -25,7 +25,7 @@ FINDINGS = [
     markup("b", "duplicate-id", 'The id "menu" is already used (line 4).', 12, 5),
     markup("b", "missing-alt", "<img> has no alt text.", 20, 7),
     finding("redirect", "old", "Redirects twice", 301, [("", 4, "Old shop")]),
-    finding("could-not-verify", "members", "Forbidden", 403),
+    finding("unverified", "members", "Forbidden", 403),
     finding("broken-fragment", "faq#returns", "No such id", 200, [("cart", 8, "Returns")]),
     finding("broken-link", "lost", "Connection refused", None, [("about", None, "")]),
     finding("broken-link", "gone", "Not Found", 404, [("", 7, "Kettles"), ("tea", 31, "Théière")]),
@@ -40,9 +40,9 @@ def many_findings():
         yield markup(f"p{n % 5000}", f"code-{n % 20}", f"Mistake {n}", n + 1)
 
 
-def report(findings, site=SITE, pages=12):
+def report(findings, site=SITE, pages=12, **options):
     file = io.StringIO()
-    write_report(iter(findings), file, site=site, pages=pages)
+    write_report(iter(findings), file, site=site, pages=pages, **options)
     return file.getvalue()
 
 
@@ -79,9 +79,9 @@ def test_totals_and_order(use):
         assert texts(page, ".total") == [
             "8 All findings",
             "2 Broken links",
-            "1 Missing fragments",
-            "1 Could not verify",
+            "1 Broken fragments",
             "1 Redirects",
+            "1 Could not verify",
             "3 Markup errors",
         ]
         assert texts(page, ".entry")[:2] == [
@@ -193,6 +193,14 @@ def test_verdict(use, findings, pages, verdict):
         report(findings, pages=pages), lambda page: (page.inner_text("h1"), page.is_visible("main"))
     )
     assert seen == (verdict, bool(findings))
+
+
+def test_an_unfinished_check_is_no_clean_result(use):
+    html = report([], trouble="The <Nu> server is down.")
+    assert use(html, lambda page: texts(page, "h1, h1 + p")) == [
+        "The check did not finish",
+        "12 pages checked, 0 findings. The <Nu> server is down.",
+    ]
 
 
 def test_narrow_and_dark(use):

@@ -77,7 +77,11 @@ class Closer:
         if cut:
             self._await(ended, cut)
         elif ended[0] == "p" and tag != "</p>":
-            self._ended_p = ended[1], tag, offset, self._stack[-1][1]
+            self.note_ended_p(ended[1], tag, offset)
+
+    def note_ended_p(self, start: int, tag: str, offset: int) -> None:
+        """Remember what ended a paragraph, to explain a </p> that comes too late."""
+        self._ended_p = start, tag, offset, self._stack[-1][1]
 
     def close_inside(
         self, depth: int, tag: str, offset: int, ended: Open | None = None, *, strict: bool = False

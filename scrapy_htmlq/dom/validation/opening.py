@@ -83,11 +83,11 @@ class Opener:
             self._nested(name, offset, stack.nearest(("select",)))
         elif name in ("option", "optgroup", "hr"):
             self._end_options(name, offset)
-        elif name in el.RUBY_PARTS:
+        elif name in el.RUBY_PARTS and stack.state & el.IN_RUBY:
             ended = ("rb", "rp", "rt") if name in ("rp", "rt") else el.RUBY_PARTS
             while stack[-1][0] in ended:
                 stack.pop()
-            if stack.state & el.IN_RUBY and stack[-1][0] not in ("ruby", "rtc"):
+            if stack[-1][0] not in ("ruby", "rtc"):
                 self._nested(name, offset, len(stack) - 1)
 
     def _end_options(self, name: str, offset: int) -> None:

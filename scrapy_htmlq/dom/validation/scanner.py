@@ -117,7 +117,10 @@ class _Scanner:
                 push((name, start, state, end_tag))
                 continue
             if its_end_tag == end_tag and state & _ENDING == el.OPTIONAL_END and _is_open(tag):
-                stack[-1] = name, start, state, end_tag  # as in <li>a<li>b
+                sibling = pop()  # as in <li>a<li>b
+                if name == "p":
+                    self._closer.note_ended_p(sibling[1], "<p>", start)
+                push((name, start, state, end_tag))
                 continue
             self._steps += 1
             if self._steps > _MAX_STEPS:
@@ -221,7 +224,7 @@ class _Scanner:
         return end
 
     def _end_tag(self, name: str, start: int) -> None:
-        if name in el.DOCUMENT_PARTS and not self._xhtml:
+        if name in el.DOCUMENT_PARTS and not self._xhtml and self._stack[-1][0] != name:
             self._document.frame_tag(f"</{name}>", start)
             return
         if self._stack.state & el.OUTSIDE_BODY:

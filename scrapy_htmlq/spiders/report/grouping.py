@@ -9,7 +9,9 @@ from typing import Any
 
 _TITLES = {
     "broken-link": "Broken links",
-    "broken-fragment": "Missing fragments",
+    "broken-fragment": "Broken fragments",
+    "error": "Errors",
+    "unverified": "Could not verify",
     "redirect": "Redirects",
     "limit": "Limits reached",
     "markup": "Markup errors",

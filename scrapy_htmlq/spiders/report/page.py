@@ -15,19 +15,29 @@ from scrapy_htmlq.spiders.report.grouping import Kind, Texts, group, well_formed
 
 
 def write_report(
-    findings: Iterable[Mapping[str, Any]], file: TextIO, *, site: str, pages: int
+    findings: Iterable[Mapping[str, Any]],
+    file: TextIO,
+    *,
+    site: str,
+    pages: int,
+    trouble: str | None = None,
 ) -> None:
-    """Write findings, given as their JSON Lines records, as one HTML page in ASCII."""
+    """Write findings, given as their JSON Lines records, as one HTML page in ASCII.
+
+    `trouble` says why the check did not finish, if it did not.
+    """
     texts = Texts()
     kinds = group(findings, texts)
     data = {"kinds": [kind.as_json() for kind in kinds], "texts": texts.in_order()}
     style, script = _asset("report.css"), _asset("report.js")
     tone, verdict, summary = _verdict(kinds, pages)
+    if trouble:
+        tone, verdict, summary = "bad", "The check did not finish", f"{summary} {trouble}"
     page = Template(_asset("report.html")).substitute(
         site=escape(well_formed(site)),
         tone=tone,
         verdict=verdict,
-        summary=summary,
+        summary=escape(well_formed(summary)),
         totals="\n".join(_totals(kinds)),
         hidden="" if kinds else " hidden",
         # Without "<", nothing in the data can end its element or begin a comment.
