@@ -61,8 +61,10 @@ def run(arguments: argparse.Namespace) -> int:
     if outcome.pages or not trouble:
         out = Output(sys.stderr if is_piped else sys.stdout)
         summary.write(out, outcome.pages, is_complete=not trouble)
+    sys.stdout.flush()
+    if outcome.was_finished:
+        report("these are the findings of an earlier run; delete its state to check again")
     if trouble:
-        sys.stdout.flush()
         report(trouble)
         return TROUBLE
     return _BROKEN if summary.is_broken(strict=arguments.strict) else _CLEAN

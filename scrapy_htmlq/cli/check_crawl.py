@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import logging
 import sys
 import warnings
@@ -14,12 +15,16 @@ from typing import Any
 from scrapy import signals
 from scrapy.crawler import CrawlerProcess
 from scrapy.settings import Settings
+from twisted.logger import globalLogBeginner
 from twisted.python.failure import Failure
 
 from scrapy_htmlq.cli.check_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.spiders import CheckSpider
 from scrapy_htmlq.spiders.urls import requestable
+
+# What these log is a server's doing, and the requests concerned have findings of their own.
+_SITES_FAULTS = (".robotstxt", "twisted")
 
 
 @dataclass
@@ -28,6 +33,7 @@ class Outcome:
     pages: int = 0
     trouble: str | None = None
     """Why the findings are not those of the whole site."""
+    was_finished: bool = False
 
 
 class _CommandSpider(CheckSpider):
@@ -42,7 +48,7 @@ class _Errors(logging.Handler):
         self.first: str | None = None
 
     def emit(self, record: logging.LogRecord) -> None:
-        if self.first is None and not record.name.endswith(".robotstxt"):
+        if self.first is None and not record.name.endswith(_SITES_FAULTS):
             cause = record.exc_info[1] if record.exc_info else None
             self.first = record.getMessage() + (f": {cause!r}" if cause else "")
 
@@ -71,6 +77,10 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     except (ValueError, ImportError, NameError) as error:
         raise CommandError(f"a setting is wrong: {error}") from None
     logging.root.addHandler(errors)
+    if not is_logging:
+        logging.disable(logging.WARNING)  # or Scrapy builds records that nobody reads
+    # Until told otherwise, Twisted prints its own tracebacks, as for a bad certificate.
+    globalLogBeginner.beginLoggingTo([], discardBuffer=True, redirectStandardIO=False)
     progress = Progress(crawler, sys.stderr)
     if sys.stderr.isatty() and not (is_logging and not settings["LOG_FILE"]):
         crawler.signals.connect(progress.start, signals.spider_opened)
@@ -85,6 +95,7 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
         sitemap_urls=arguments.sitemap,
     ).addErrback(failures.append)
     if not failures:
+        gc.freeze()  # the collector need not go through Scrapy's modules again and again
         process.start()
     progress.stop()
     if failures:
@@ -92,6 +103,9 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     if not reasons:  # a second Ctrl-C
         raise KeyboardInterrupt
     outcome.trouble = errors.first or _early_end(reasons[0], settings["JOBDIR"])
+    outcome.was_finished = bool(settings["JOBDIR"]) and not (
+        outcome.trouble or crawler.stats.get_value("scheduler/dequeued")
+    )
     return outcome
 
 
@@ -105,6 +119,7 @@ def _settings(arguments: argparse.Namespace) -> Settings:
             "REMOTE_CONTROL_ENABLED": False,
             "TWISTED_DNS_RESOLVER": "scrapy.resolver.CachingHostnameResolver",  # IPv6 too
             "CONCURRENT_ITEMS": 1,
+            "DOWNLOADER_STATS": False,
             "JOBDIR": arguments.state,
         }
     )

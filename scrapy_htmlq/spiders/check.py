@@ -18,6 +18,7 @@ from scrapy_htmlq.spiders.options import prefer
 from scrapy_htmlq.spiders.review import record_fragments, review
 from scrapy_htmlq.spiders.site import SiteSpider
 from scrapy_htmlq.spiders.store import StateError
+from scrapy_htmlq.spiders.urls import http_url
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -56,8 +57,9 @@ class CheckSpider(SiteSpider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
-        prefer(crawler.settings, {"DOWNLOAD_VERIFY_CERTIFICATES": True})
-        crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"][AddressGuard] = _GUARD_PRIORITY
+        if not crawler.settings.frozen:
+            prefer(crawler.settings, {"DOWNLOAD_VERIFY_CERTIFICATES": True})
+            crawler.settings["DOWNLOADER_MIDDLEWARES_BASE"][AddressGuard] = _GUARD_PRIORITY
         return spider
 
     async def _open(self, scheduler: SiteScheduler, known_sites: list[str]) -> None:
@@ -69,13 +71,15 @@ class CheckSpider(SiteSpider):
 
     async def _match_earlier_runs(self) -> None:
         """Pages that are done are not read again, so other options would give half a result."""
-        options = {"external": self._probes_remote_links, "nu": bool(self._nu)}
+        starts = " ".join(sorted(http_url(url) or "" for url in self._start_references()))
+        options = {"start": starts, "external": self._probes_remote_links, "nu": bool(self._nu)}
         earlier = await self._frontier.store.note("check") or options
         for name, value in earlier.items():
             if options[name] != value:
+                how = f"{'with' if value else 'without'} the {name} option"
                 raise StateError(
-                    f"This crawl state is of a check {'with' if value else 'without'} the {name}"
-                    " option. Run it the same way, or use another folder."
+                    f"This crawl state is of a check {f'of {value}' if name == 'start' else how}."
+                    " Run it the same way, or use another folder."
                 )
         self._frontier.write().notes["check"] = options
 

@@ -52,6 +52,8 @@ class FeedFiles:
                 continue
             if options.get("overwrite") and path.is_file():
                 path.write_bytes(b"")  # Scrapy waits for the first item, which may be next run's
+            elif _is_lines(options) and path.is_file():
+                _end_last_line(path)  # or a resumed run would take it for half of one
             frontier.write().notes[f"feed {path.name}"] = True
 
     def open(self, path: Path, mode: str) -> IO[bytes]:
@@ -138,3 +140,10 @@ def _drop_half_line(path: Path) -> None:
         with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             end = content.rfind(b"\n") + 1
         file.truncate(end)
+
+
+def _end_last_line(path: Path) -> None:
+    with path.open("r+b") as file:
+        file.seek(max(0, path.stat().st_size - 1))
+        if file.read() not in (b"", b"\n"):
+            file.write(b"\n")

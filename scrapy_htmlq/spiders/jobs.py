@@ -71,6 +71,7 @@ class Jobs:
         self._statuses = (*REDIRECT_STATUSES, *map(int, allowed))
         referer = spider.crawler.get_spider_middleware(RefererMiddleware)
         self._referrer_policy = referer.default_policy() if referer else None
+        self._page_callbacks = spider._page_callbacks()
         self._has_warned = False
 
     def add_site(self, host: str) -> None:
@@ -203,7 +204,7 @@ class Jobs:
 
     def is_plain_page(self, request: Request) -> bool:
         """Whether a request asks for the same as a link to its URL."""
-        is_page = request.callback in (None, self._spider.parse_page, self._spider.parse)
+        is_page = request.callback in self._page_callbacks
         return is_page and request.method == "GET" and not request.body
 
     def _plain_request(self, job: Job, role: str) -> Request:
@@ -227,7 +228,7 @@ class Jobs:
         if request.meta.pop(ROLE, CALLBACK) != CALLBACK:
             for name in _OUR_META:
                 request.meta.pop(name, None)
-        if request.callback in (spider.parse_page, spider.parse):
+        if request.callback in self._page_callbacks:
             request.callback = None
         if request.errback == spider._on_failure:
             request.errback = None

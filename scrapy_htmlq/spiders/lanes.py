@@ -63,6 +63,9 @@ class Lanes:
     def count_unheld(self) -> int:
         return len(self._lanes.keys() - self.held().keys())
 
+    def shortest(self) -> int:
+        return min(map(len, self._lanes.values()), default=0)
+
     def longer_than(self, length: int) -> set[str]:
         return {host for host, lane in self._lanes.items() if len(lane) > length}
 

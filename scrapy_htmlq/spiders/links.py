@@ -19,6 +19,8 @@ _SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
 _LOADED_RELS = frozenset(
     "stylesheet icon apple-touch-icon manifest preload modulepreload mask-icon".split()
 )
+_LINKS = "a, area, iframe, frame, meta[http-equiv]"
+_OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
 _SOURCES = "img, script, source, video, audio, track, embed, input[type=image]"
 _TEXT_LENGTH = 120
 _BAD_URL_LENGTH = 500
@@ -42,9 +44,15 @@ def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> Pa
     base = root.base_url()
     urls: dict[str, str | None] = {}
     budget = _CHARACTER_BUDGET
-    references = chain(_navigation(root), _assets(root) if thorough else ())
+    references = (
+        chain(_navigation(root, _LINKS), _assets(root))
+        if thorough
+        else _navigation(root, _OUTWARD_LINKS)
+    )
     for node, reference, is_asset in references:
         address, mark, fragment = reference.partition("#")
+        if not (address or thorough):
+            continue
         if address in urls:
             if not thorough:
                 continue
@@ -87,8 +95,8 @@ def _label(node: Node, text: str) -> str:
     return (image.attr("alt") or node.attr("aria-label") or node.attr("title") or "")[:_TEXT_LENGTH]
 
 
-def _navigation(root: Node) -> Iterator[tuple[Node, str, bool]]:
-    for node in root.select("a, area, iframe, frame, meta"):
+def _navigation(root: Node, css: str) -> Iterator[tuple[Node, str, bool]]:
+    for node in root.select(css):
         if (href := node.attr("href")) is not None:
             yield node, href, False
         elif src := node.attr("src"):

@@ -11,8 +11,10 @@ from typing import TYPE_CHECKING, Any, Self, cast
 from scrapy import signals
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import StopDownload
-from scrapy.http import Headers
+from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
+from w3lib.http import basic_auth_header
 
+from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
 from scrapy_htmlq.spiders.jobs import PAGE, PROBE, ROLE, VALIDATION
 from scrapy_htmlq.spiders.urls import host_of, http_url
@@ -20,7 +22,6 @@ from scrapy_htmlq.spiders.urls import host_of, http_url
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.crawler import Crawler
-    from scrapy.http import Response
 
     from scrapy_htmlq.spiders.site import SiteSpider
 
@@ -36,8 +37,10 @@ class SiteMiddleware:
         self._spider = cast("SiteSpider", crawler.spider)
         settings = crawler.settings
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
-        self._has_auth_domain = bool(settings.get("HTTPAUTH_DOMAIN"))
         defaults = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))
+        login = settings.get("HTTPAUTH_USER") or "", settings.get("HTTPAUTH_PASS") or ""
+        if any(login) and not settings.get("HTTPAUTH_DOMAIN"):
+            defaults["Authorization"] = basic_auth_header(*login)
         self._private = {k: v for k, v in defaults.items() if k not in _HARMLESS_HEADERS}
         crawler.signals.connect(self._on_headers, signals.headers_received)
 
@@ -71,8 +74,6 @@ class SiteMiddleware:
             for name, values in self._private.items():
                 if headers.getlist(name) == values:
                     headers.pop(name, None)
-            if request.callback is None and not self._has_auth_domain:
-                headers.pop("Authorization", None)
 
     def process_response(self, request: Request, response: Response) -> Response:
         if response.status in (429, 503) and (seconds := _retry_after(request, response)):
@@ -92,14 +93,29 @@ class SiteMiddleware:
             raise StopDownload(fail=False)
 
 
-def may_be_html(headers: Headers) -> bool:
+def as_page(response: Response) -> HtmlResponse | None:
+    """The response if it is HTML. Scrapy goes by the URL's ending too, and trips on odd headers."""
+    if not _may_be_html(response.headers):
+        return None
+    if isinstance(response, HtmlResponse):
+        return response
+    is_markup = response.body[:1024].lstrip().startswith(b"<")
+    if response.headers.get("Content-Type") or (
+        is_markup and not isinstance(response, XmlResponse)
+    ):
+        parts = {name: getattr(response, name) for name in Response.attributes}
+        return wrap(HtmlResponse(**parts))
+    return None
+
+
+def _may_be_html(headers: Headers) -> bool:
     content_type = (headers.get("Content-Type") or b"").strip().lower()
     return not content_type or content_type.startswith(_HTML_TYPES)
 
 
 def _is_unwanted(request: Request, headers: Headers) -> bool:
     role = request.meta.get(ROLE)
-    return role == PROBE or (role == PAGE and not may_be_html(headers))
+    return role == PROBE or (role == PAGE and not _may_be_html(headers))
 
 
 def _retry_after(request: Request, response: Response) -> float:

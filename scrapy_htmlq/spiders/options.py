@@ -13,10 +13,14 @@ from scrapy_htmlq.plugin.addon import Addon
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
+_REQUIRED = {
+    "SCHEDULER": "scrapy_htmlq.spiders.scheduler.SiteScheduler",
+    # A refresh is a link here. The middleware would pass the scope by, and decodes every page.
+    "METAREFRESH_ENABLED": False,
+}
 _PREFERRED = {
     "DOWNLOAD_TIMEOUT": 30,
     "DOWNLOAD_MAXSIZE": 32 * 1024 * 1024,
-    "METAREFRESH_ENABLED": False,  # a refresh is a link here; the middleware decodes every page
     "CONCURRENT_ITEMS": 10,  # Scrapy starts this many tasks for each response
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # the finding says it
 }
@@ -55,8 +59,7 @@ class Limits:
 def configure(settings: BaseSettings) -> None:
     """Set a crawler up for a SiteSpider, whatever its own `custom_settings` hold."""
     prefer(settings, _PREFERRED)
-    scheduler = "scrapy_htmlq.spiders.scheduler.SiteScheduler"
-    settings.set("SCHEDULER", scheduler, priority=settings.maxpriority())
+    settings.setdict(_REQUIRED, priority=settings.maxpriority())
     addons = settings["ADDONS"]
     if {Addon, "scrapy_htmlq.Addon", global_object_name(Addon)}.isdisjoint(addons):
         addons[Addon] = 500

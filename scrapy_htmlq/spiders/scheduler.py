@@ -14,12 +14,13 @@ from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 from twisted.python.failure import Failure
 
+from scrapy_htmlq.spiders.failures import exception_text
 from scrapy_htmlq.spiders.findings import Refusal
 from scrapy_htmlq.spiders.frontier import Visit
 from scrapy_htmlq.spiders.jobs import CALLBACK, CONCLUSION, ROLE, VISIT
 from scrapy_htmlq.spiders.lanes import Lanes
 from scrapy_htmlq.spiders.store import Claim, Job
-from scrapy_htmlq.spiders.urls import host_of, http_url
+from scrapy_htmlq.spiders.urls import host_of, http_url, without_password
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -32,6 +33,7 @@ logger = logging.getLogger(__name__)
 
 _START_WAIT = 5  # seconds; start() may never end
 _START_POLL = 0.02
+_GATHERING = 0.05
 
 # The visit whose callback yielded the request that is being scheduled.
 _yielding: ContextVar[Visit | None] = ContextVar("htmlq_yielding_visit", default=None)
@@ -54,10 +56,14 @@ class SiteScheduler(BaseScheduler):
         self._timer: CallLaterResult | None = None
         self._due = 0.0
         self._resumed_at: float | None = None
-        self._is_syncing = self._is_stale = self._is_closed = self._has_concluded = False
+        self._is_syncing = self._is_stale = self._has_concluded = False
+        self._is_open = False
         # Scrapy has no hook for "this response's items have passed the pipelines".
         self._handle_output = self._engine._handle_downloader_output
         self._engine._handle_downloader_output = self._on_output  # type: ignore[method-assign]
+        # Nor one for the last moment at which an item can still be yielded.
+        self._close_scraper = self._engine.scraper.close_spider_async
+        self._engine.scraper.close_spider_async = self._on_closing  # type: ignore[method-assign]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -74,7 +80,7 @@ class SiteScheduler(BaseScheduler):
         if claim.unfinished:
             self._resumed_at = monotonic()
             logger.info("Resuming: %d pages done, %d to go", claim.pages, claim.unfinished)
-        elif claim.sites:
+        elif claim.pages:
             logger.warning(
                 "This crawl has finished already, with %d pages."
                 " To crawl them again, delete its state.",
@@ -83,12 +89,13 @@ class SiteScheduler(BaseScheduler):
         if frontier.store.durable:
             await frontier.feeds.adopt(self._crawler, frontier)
         await self._spider._open(self, claim.sites)
+        self._is_open = True
         frontier.on_change = self._sync_soon
         self._crawler.signals.connect(self._sync_soon, signals.engine_started)
         self._crawler.signals.connect(self._on_idle, signals.spider_idle)
 
     def close(self, reason: str) -> Deferred[Any]:
-        self._is_closed = True
+        self._is_open = False
         if self._timer:
             self._timer.cancel()
         return deferred_from_coro(self._frontier.flush(0, 0))
@@ -104,7 +111,12 @@ class SiteScheduler(BaseScheduler):
     def enqueue_request(self, request: Request) -> bool:
         parent = _yielding.get()
         is_open = parent is not None and parent.open_parts
-        return self.add_request(request, parent if is_open else None)
+        try:
+            return self.add_request(request, parent if is_open else None)
+        except Exception as error:  # it would end one of the tasks that read a callback's output
+            message = f"The request cannot be queued: {exception_text(error)}"
+            self._spider._jobs.add_refusal(without_password(request.url), message)
+            return False
 
     def add_request(
         self, request: Request, parent: Visit | None, data: dict[str, Any] | None = None
@@ -119,9 +131,7 @@ class SiteScheduler(BaseScheduler):
     def next_request(self) -> Request | None:
         if self._frontier.error:
             return None
-        refused, self._refused = self._refused, []
-        for refusal, placeholder in refused:
-            self._on_output(Failure(refusal), placeholder)  # type: ignore[no-untyped-call]
+        self._report_refused()
         request = self._lanes.pop()
         if request is not None:
             self._crawler.stats.inc_value("scheduler/dequeued")
@@ -141,6 +151,11 @@ class SiteScheduler(BaseScheduler):
     def longest_hold(self) -> float:
         """Seconds until no host is on hold."""
         return max((until - monotonic() for until in self._lanes.held().values()), default=0)
+
+    def _report_refused(self) -> None:
+        refused, self._refused = self._refused, []
+        for refusal, placeholder in refused:
+            self._on_output(Failure(refusal), placeholder)  # type: ignore[no-untyped-call]
 
     def _on_output(self, result: Any, request: Request) -> Any:
         self._lanes.downloaded(request)
@@ -165,16 +180,32 @@ class SiteScheduler(BaseScheduler):
     def _on_idle(self) -> None:
         if self._spider._concludes and not self._has_concluded:
             self._has_concluded = True
-            self._frontier.add(Job(CONCLUSION, "", "", {"role": CONCLUSION}))
+            self._frontier.add(_conclusion())
+
+    async def _on_closing(self) -> None:
+        """A crawl that ends early and cannot be resumed concludes with what it has."""
+        frontier = self._frontier
+        is_last_chance = self._is_open and not frontier.store.durable
+        if is_last_chance and self._spider._concludes and not self._has_concluded:
+            visit = frontier.in_memory[CONCLUSION] = Visit(_conclusion())
+            self._refused.clear()
+            self._begin(visit)
+            self._report_refused()
+        await self._close_scraper()
 
     def _sync_soon(self) -> None:
         self._is_stale = True
         if not self._is_syncing:
-            self._sync_in(0)
+            self._sync_in(self._patience())
+
+    def _patience(self) -> float:
+        """State that no other run will read can gather while there is enough to download."""
+        is_stocked = self._lanes.shortest() > self._width // 2
+        return _GATHERING if is_stocked and not self._frontier.store.durable else 0
 
     def _sync_in(self, seconds: float) -> None:
         due = monotonic() + seconds
-        if self._is_closed or (self._timer and self._due <= due):
+        if not self._is_open or (self._timer and self._due <= due):
             return
         if self._timer:
             self._timer.cancel()
@@ -191,15 +222,17 @@ class SiteScheduler(BaseScheduler):
         unchecked, self._unchecked = self._unchecked, []
         is_waiting = self._awaits_start()
         hosts = 0 if self._refused or is_waiting else max(0, self._width - lanes.count_unheld())
-        claim = await frontier.flush(hosts, self._width, lanes.longer_than(self._width // 2))
+        # What one worker has claimed, others cannot take; but a store in TMPDIR has no others.
+        count = self._width * (1 if frontier.store.durable else 4)
+        claim = await frontier.flush(hosts, count, lanes.longer_than(count // 2))
         try:
-            if claim and not self._is_closed:
+            if claim and self._is_open:
                 await self._take(claim, unchecked)
         except Exception as error:
             frontier.fail(error)
         self._is_syncing = False
         slot = self._engine._slot
-        if slot is None or self._is_closed:
+        if slot is None or not self._is_open:
             return
         if claim is None or frontier.error:
             if self._engine.running and not slot.closing:
@@ -210,8 +243,10 @@ class SiteScheduler(BaseScheduler):
             waits.append(claim.ask_again)
         if is_waiting:
             waits.append(_START_POLL)
-        if self._is_stale or waits:
-            self._sync_in(0 if self._is_stale else min(waits))
+        if self._is_stale:
+            waits.append(self._patience())
+        if waits:
+            self._sync_in(min(waits))
         slot.nextcall.schedule()  # or the engine would sleep until its next heartbeat
 
     def _awaits_start(self) -> bool:
@@ -249,6 +284,10 @@ class SiteScheduler(BaseScheduler):
         else:
             request.meta[VISIT] = number
             self._lanes.push(visit.job.host, request)
+
+
+def _conclusion() -> Job:
+    return Job(CONCLUSION, "", "", {"role": CONCLUSION})
 
 
 def _is_new_target(result: Request, request: Request) -> bool:

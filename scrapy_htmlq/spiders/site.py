@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import Request, Spider, signals
 from scrapy.exceptions import CloseSpider
-from scrapy.http import HtmlResponse
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
@@ -23,7 +22,7 @@ from scrapy_htmlq.spiders.following import Follower
 from scrapy_htmlq.spiders.frontier import Frontier, Visit
 from scrapy_htmlq.spiders.jobs import PAGE, REDIRECT_STATUSES, SITEMAP, Jobs
 from scrapy_htmlq.spiders.links import PageLinks, page_links
-from scrapy_htmlq.spiders.middleware import may_be_html
+from scrapy_htmlq.spiders.middleware import as_page
 from scrapy_htmlq.spiders.options import Limits, configure
 from scrapy_htmlq.spiders.scope import Scope
 from scrapy_htmlq.spiders.store import StateError, store_for
@@ -34,7 +33,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from scrapy.crawler import Crawler
-    from scrapy.http import Response
+    from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.plugin.response import Html5Response
     from scrapy_htmlq.spiders.scheduler import SiteScheduler
@@ -59,8 +58,15 @@ class SiteSpider(Spider):
     _probes_remote_links = False
     _concludes = False
 
+    _limits: Limits
+    _frontier: Frontier
+
     def parse_page(self, response: Html5Response) -> Any:
         """Yield a page's items and requests. It may be asynchronous."""
+
+    def parse(self, response: Any, **kwargs: Any) -> Any:
+        """For `scrapy parse`, which calls this one."""
+        return self.parse_page(response, **kwargs)
 
     def on_finding(self, finding: Finding) -> Any:
         """Log a finding. An override may yield items and requests, and may be asynchronous."""
@@ -83,11 +89,13 @@ class SiteSpider(Spider):
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
+        if crawler.settings.frozen:  # `scrapy shell` borrows a spider for a running engine
+            return spider
         configure(crawler.settings)
         spider._limits = Limits.from_settings(crawler.settings)
         # Now, before any extension can touch the files of a crawl that is running already.
         try:
-            spider._frontier = Frontier(store_for(crawler.settings))
+            spider._frontier = Frontier(store_for(crawler))
         except StateError as error:
             logger.error("%s", error)
             raise
@@ -100,11 +108,17 @@ class SiteSpider(Spider):
         return spider
 
     async def start(self) -> AsyncIterator[Any]:
+        if not self._start_references() and not self.sitemap_urls:
+            self.logger.error("Nothing to crawl: set start_urls, or pass -a start_urls=URL")
         for reference in self._start_references():
             if url := http_url(reference):
                 yield Request(url, meta={"allow_offsite": True, "verbatim_url": True})
             else:
                 self._jobs.add_refusal(without_password(reference), "Not a valid http or https URL")
+
+    def _page_callbacks(self) -> list[Any]:
+        """The callbacks with which a request is one for a page."""
+        return [None, self.parse_page, *[self.parse] * (type(self).parse is SiteSpider.parse)]
 
     def _start_references(self) -> list[str]:
         references = getattr(self, "start_urls", None)
@@ -112,9 +126,6 @@ class SiteSpider(Spider):
             return (references or "").split()
         self.start_urls = list(references)  # a generator can be read once
         return self.start_urls
-
-    _limits: Limits
-    _frontier: Frontier
 
     async def _open(self, scheduler: SiteScheduler, known_sites: list[str]) -> None:
         self._scheduler = scheduler
@@ -129,18 +140,18 @@ class SiteSpider(Spider):
             urls = {http_url(reference, base) for base in starts} or {http_url(reference)}
             for sitemap in urls:
                 if sitemap:
+                    if not starts:  # then the sitemaps say which the site is
+                        self._scope.add_start(reference)
+                        self._jobs.add_site(host_of(sitemap))
                     self._jobs.add(sitemap, {"role": SITEMAP})
                 else:
                     self._jobs.add_refusal(without_password(reference), "Not a valid sitemap URL")
 
     async def _parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         visit = self._scheduler.visit_of(response.request) if response.request else None
-        if visit is None:  # not from our scheduler: `scrapy parse`, say
-            outputs = _outputs(self.parse_page, response, **kwargs)
-        else:
-            outputs = self._handle(visit, response, kwargs)
+        assert visit is not None
         try:
-            async for output in outputs:
+            async for output in self._handle(visit, response, kwargs):
                 yield output
         except StateError as error:
             self._frontier.fail(error)
@@ -154,8 +165,8 @@ class SiteSpider(Spider):
             finding = await self._on_redirect(visit, response)
         elif role == SITEMAP:
             finding = self._follower.sitemap(visit, response)
-        elif role == PAGE and isinstance(response, HtmlResponse) and may_be_html(response.headers):
-            async for output in self._on_page(visit, response, kwargs):
+        elif role == PAGE and (page := as_page(response)):
+            async for output in self._on_page(visit, page, kwargs):
                 yield output
         elif response.status >= 400:
             finding = status_finding(visit.job.url, response.status)

@@ -115,7 +115,7 @@ def memory():
 if __name__ == "__main__":
     parts = {
         "spiders": lambda: race(SPIDERS, 2),
-        "check": lambda: race(CHECKERS, 1),
+        "check": lambda: race(CHECKERS, 2),
         "memory": memory,
     }
     for part in sys.argv[1:] or parts:

@@ -183,12 +183,14 @@ def test_state_resumes_with_its_findings(tmp_path, stop):
                 assert first.wait() == 2
         resumed, again = check(*arguments), check(*arguments)
         assert len(site.visits) <= 63
+        assert f"a check of {site.url('/0')}" in check(site.url("/1"), *arguments[1:]).stderr
         assert "without the external option" in check(*arguments, "--external").stderr
     kinds = Counter(finding["kind"] for finding in resumed.findings)
     assert kinds == {"markup": 60, "broken-fragment": 59, "broken-link": 1}
     assert max(len(finding["referrers"]) for finding in resumed.findings) == 60
     assert (again.returncode, again.findings) == (1, resumed.findings)
     assert "Checked 60 pages" in again.stderr
+    assert ("earlier run" in again.stderr, "earlier run" in resumed.stderr) == (True, False)
 
 
 def test_nu_validates_instead_and_its_absence_is_no_clean_result(tmp_path):
@@ -234,3 +236,9 @@ def test_the_spider_yields_its_findings_once_all_referrers_are_known(tmp_path):
             result = crawl(Checker, {"JOBDIR": "state"}, folder=tmp_path, start_urls=site.url())
     (finding,) = result.items
     assert places(finding, site) == [("/", 1, "to /gone"), ("/b", 1, "to /gone")]
+
+
+def test_a_spider_that_is_stopped_early_yields_what_it_has():
+    with Site(fallback=lambda handler: links(f"{handler.path}x")) as site:
+        result = crawl(Checker, {"CLOSESPIDER_PAGECOUNT": 3}, start_urls=site.url())
+    assert [item["code"] for item in result.items] == ["missing-doctype"] * len(site.visits)

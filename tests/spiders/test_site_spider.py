@@ -25,6 +25,7 @@ from tests.spiders.faults import (
 )
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
+from tests.test_example import run
 
 
 class Everything(Pages):
@@ -76,14 +77,14 @@ class Custom(SiteSpider):
             yield response.follow("/linked", callback=self.parse_page)
             yield response.follow("/copied", meta={k: response.meta[k] for k in response.meta})
             yield FormRequest(response.urljoin("/form"), formdata={"q": "1"})
-            yield Request("file:///nowhere", callback=self.parse_data)
+            yield Request("file:///nowhere", callback=self.parse)
             shared = []
             for path in ("/data", "/data-moved", "/more-data", "/linked", "/absent"):
-                yield response.follow(path, self.parse_data, cb_kwargs={"shared": shared})
+                yield response.follow(path, self.parse, cb_kwargs={"shared": shared})
             for link in response.select("a"):
                 yield Request(link.url())
 
-    def parse_data(self, response, shared):
+    def parse(self, response, shared):
         shared.append(1)
         yield {"data": path_of(response.url), "count": len(shared)}
 
@@ -125,6 +126,7 @@ def test_each_url_is_requested_once_and_remote_ones_never():
         site.routes = {
             "/": links(*spellings, "/one", "/two", "/end", "/out", "/members", "/ping", "/pong")
             + links(remote.url("/linked"), "/frames", "/refresh", "/text.html")
+            + links("/odd-type", "/no-type")
             + "<map><area href=/area></map><iframe src=/iframe></iframe><img src=/image>",
             "/one": redirect("/end#part", 301),
             "/two": redirect("/one"),
@@ -134,11 +136,14 @@ def test_each_url_is_requested_once_and_remote_ones_never():
             "/pong": redirect("/ping"),
             "/frames": "<base href=/base/><frameset><frame src=frame></frameset>",
             "/refresh": "<meta http-equiv=Refresh content=\"0; URL='/refreshed'\">",
+            "/odd-type": Reply("<p>", content_type="text/html, text/html"),
+            "/no-type": Reply("<html lang=en>", content_type=None),
             "/text.html": Reply(links("/no"), content_type="application/octet-stream"),
         }
-        result = crawl(Everything, start_urls=site.url())
+        result = crawl(Everything, {"METAREFRESH_ENABLED": True}, start_urls=site.url())
     assert pages_of(result.items) == sorted(
-        "/ /~a /end /members /frames /base/frame /refresh /refreshed /area /iframe".split()
+        "/ /~a /end /members /frames /base/frame /refresh /refreshed /area /iframe"
+        " /odd-type /no-type".split()
     )
     assert [path for path, count in Counter(site.paths).items() if count > 1] == ["/members"]
     assert not remote.visits
@@ -289,6 +294,15 @@ def test_endless_url_spaces_end_with_findings():
         ("tree", "limit", "HTMLQ_MAX_VARIANTS)"),
         ("long", "limit", "URLLENGTH_LIMIT)"),
     }
+
+
+def test_scrapy_shell_and_parse_can_borrow_the_spider():
+    with Site({"/": "<title>Home</title>"}) as site:
+        common = ["--spider", "site", "--nolog", site.url()]
+        shell = run("-m", "scrapy", "shell", *common, "-c", "response.status", no_proxy="*")
+        parsed = run("-m", "scrapy", "parse", *common, no_proxy="*")
+    assert shell.stdout == "200\n"
+    assert "Home" in parsed.stdout
 
 
 @pytest.mark.parametrize(

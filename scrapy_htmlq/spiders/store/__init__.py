@@ -9,12 +9,12 @@ from scrapy_htmlq.spiders.store.protocol import Batch, Claim, Job, Place, StateE
 from scrapy_htmlq.spiders.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
-    from scrapy.settings import BaseSettings
+    from scrapy.crawler import Crawler
 
 __all__ = ["Batch", "Claim", "Job", "Place", "SqliteStore", "StateError", "Store", "store_for"]
 
 
-def store_for(settings: BaseSettings) -> Store:
+def store_for(crawler: Crawler) -> Store:
     """The store that the settings ask for."""
-    folder = settings.get("JOBDIR")
+    folder = crawler.settings.get("JOBDIR")
     return SqliteStore(Path(folder) if folder else None)

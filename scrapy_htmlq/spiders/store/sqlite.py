@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator, Collection, Iterator
 from contextlib import contextmanager
 from hashlib import blake2b
 from itertools import islice
+from json.encoder import encode_basestring_ascii
 from pathlib import Path
 from typing import Any
 
@@ -152,7 +153,9 @@ class SqliteStore:
 
     def _add_links(self, page: str, links: dict[str, list[Place]]) -> None:
         source = self._id(page)
-        rows = [(self._id(target), source, _to_json(places)) for target, places in links.items()]
+        rows = [
+            (self._id(target), source, _places_json(places)) for target, places in links.items()
+        ]
         self._run_many("REPLACE INTO links VALUES (?, ?, ?)", rows)
 
     def _add_site(self, host: str) -> None:
@@ -198,3 +201,9 @@ class SqliteStore:
             Job(key, url, host, json.loads(data), priority, rank=rank, id=number)
             for number, key, url, data, priority, rank in rows
         ]
+
+
+def _places_json(places: list[Place]) -> str:
+    """There is one of these for each link, and the general encoder takes four times as long."""
+    parts = [f"[{line or 'null'},{encode_basestring_ascii(text)}]" for line, text in places]
+    return f"[{','.join(parts)}]"
