@@ -6,6 +6,7 @@ import re
 
 import turbohtml
 
+from scrapy_htmlq.dom.building import take_out
 from scrapy_htmlq.dom.limits import Budget
 from scrapy_htmlq.dom.tree import Tree
 
@@ -53,4 +54,4 @@ def imply_table(tree: Tree) -> None:
     table = turbohtml.Element("table")
     body.insert(0, table)
     table.extend(list(written.children))
-    written.extract()
+    take_out(written)

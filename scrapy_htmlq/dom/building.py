@@ -1,4 +1,4 @@
-"""Engine trees made node by node, for the parsers that are not the engine."""
+"""Engine trees made and changed node by node."""
 
 from __future__ import annotations
 
@@ -37,6 +37,15 @@ def new_element(name: str, attributes: Mapping[str, str], namespace: str | None)
         return cast(Element, _reconstruct(_ELEMENT, (name, attributes, space), []))
     except ValueError:
         return _parsed_element(name, attributes, space)
+
+
+def take_out(node: turbohtml.Node) -> None:
+    """Remove a node, and join the texts around it."""
+    before, after = node.previous_sibling, node.next_sibling
+    node.extract()
+    if isinstance(before, turbohtml.Text) and isinstance(after, turbohtml.Text):
+        before.data += after.data
+        after.extract()
 
 
 def _parsed_element(name: str, attributes: Mapping[str, str], space: int) -> Element:

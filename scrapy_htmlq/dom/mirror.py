@@ -172,4 +172,8 @@ def _element_apart(original: Element) -> Any:
         return deepcopy(_parsed(f"<{original.tag}{written}>"))
     element = _parsed(f"<span{written}>")
     element.tag = original.tag
+    for name in attributes.keys() - element.keys():  # the parser lowered viewBox
+        with suppress(ValueError):
+            element.set(name, attributes[name])
+            del element.attrib[name.lower()]
     return deepcopy(element)  # which also gets the class for its new name

@@ -8,6 +8,7 @@ from typing import Any
 
 import turbohtml
 
+from scrapy_htmlq.dom.building import take_out
 from scrapy_htmlq.dom.forms import tie_fields_to_forms
 from scrapy_htmlq.dom.markup import engine_markup, lxml_markup
 from scrapy_htmlq.dom.mirror import Mirror
@@ -113,15 +114,6 @@ class Page:
                 self._tree.mirror.copy_of(original).drop_tree()
             except ValueError:  # lxml cannot move text that holds a control character
                 self._tree.mirror = None
-        _extract(original)
+        take_out(original)
         self._has_dropped = True
         return True
-
-
-def _extract(node: turbohtml.Node) -> None:
-    """Remove a node, and join the texts around it as lxml does."""
-    before, after = node.previous_sibling, node.next_sibling
-    node.extract()
-    if isinstance(before, turbohtml.Text) and isinstance(after, turbohtml.Text):
-        before.data += after.data
-        after.extract()

@@ -12,6 +12,7 @@ from scrapy.http import HtmlResponse, JsonResponse, TextResponse, XmlResponse
 
 from scrapy_htmlq import Html5Response, Selector, SelectorError, parse
 from scrapy_htmlq.dom.mirror import Mirror
+from tests.dom.trees import standard_cases
 from tests.support.cases import CSS_CASES
 from tests.support.needs import shared_pages
 
@@ -163,6 +164,29 @@ def test_odd_names(through_lxml):
         )
     for name in ("viewBox", "viewbox"):
         assert selector.css(f"[{name}]::attr({name})").get() == "1"
+
+
+@pytest.mark.parametrize(
+    ("source", "query", "wanted"),
+    [
+        ("<tr>a</caption>b", "//body/text()", ["ab"]),
+        ("<svg a='\x01' viewBox=1>", "name(//svg/@*[. = '1'])", ["viewBox"]),
+        ("<p é=1>", "//@é", ["1"]),
+    ],
+)
+def test_the_copy_answers_as_the_tree_does(source, query, wanted):
+    selector = Selector(text=source)
+    assert selector.xpath(query).getall() == wanted
+    assert selector.root.tag == "html"
+    assert selector.xpath(query).getall() == wanted
+
+
+def test_root_is_the_same_tree_on_the_standards_cases():
+    for case in standard_cases():
+        selector = Selector(text=case.markup)
+        before = selector.xpath("//text() | //@*").getall()
+        assert selector.root.tag == "html"
+        assert selector.xpath("//text() | //@*").getall() == before, case.markup
 
 
 def test_root_is_the_same_tree_on_real_pages():

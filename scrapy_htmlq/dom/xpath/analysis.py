@@ -169,6 +169,7 @@ class _Checker:
                 on_attribute = self._holds_attributes(start, on_attribute)
                 for step in steps:
                     _require(step.axis != "namespace" and ":" not in step.test)
+                    _require(step.test.isascii())  # the engine misses `@é`
                     _require(not on_attribute or step.axis in _AXES_FROM_ATTRIBUTE)
                     on_attribute = step.axis == "attribute" or (
                         on_attribute and step.axis == "self"
