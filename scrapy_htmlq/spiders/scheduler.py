@@ -166,6 +166,11 @@ class SiteScheduler(BaseScheduler):
             result.meta[VISIT] = number
             self._lanes.push(visit.job.host, result)  # a retry: the same job goes on
             return None
+        is_start = visit.job.data.get("start")
+        if isinstance(result, Request) and is_start and (target := http_url(result.url)):
+            self._spider._jobs.add_site(host_of(target))
+            self.add_request(result, visit, {"start": True})
+            return self._on_handled(None, number)
         token = _yielding.set(visit)
         try:
             handled = self._handle_output(result, request)

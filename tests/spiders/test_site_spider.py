@@ -56,6 +56,16 @@ class Picky(Pages):
     sitemap_urls = ["/robots.txt"]
 
 
+class Greeting(Pages):
+    name = "greeting"
+
+    async def start(self):
+        yield Request(self.url, self.greet)
+
+    def greet(self, response):
+        yield response.follow("/inside")
+
+
 class Custom(SiteSpider):
     """Overrides all that a subclass may, and calls no super()."""
 
@@ -180,6 +190,12 @@ def test_where_a_start_url_redirects_is_local_but_gets_no_credentials():
         assert not {"Authorization", "X-Key"} & {*visit.headers}
         assert str(site.port) not in visit.headers.get("Referer", "")
     assert "hunter2" not in f"{result.items}{result.log}"
+
+
+def test_the_same_holds_for_a_start_request_with_a_callback():
+    with Site(fallback="<p>") as other, Site({"/": redirect("/on")}) as site:
+        site.routes["/on"] = redirect(other.url())
+        assert crawl(Greeting, url=site.url()).items == [{"page": other.url("/inside")}]
 
 
 def test_patterns_domains_sitemaps_robots_and_depth():
