@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--source", metavar="FIELD", help="add each page's file name or URL as this field"
     )
     parser.add_argument(
-        "--skip-others", action="store_true", help="leave out pages of other templates"
+        "--all", action="store_true", help="also read pages that seem to be of another template"
     )
 
 
@@ -57,10 +57,9 @@ def run(arguments: argparse.Namespace) -> int:
             output.write(_csv_line([*filter(None, [arguments.source]), *wrapper.fields]))
         for page in inputs:
             was_read = True
-            if not wrapper.matches(page.document):
-                if arguments.skip_others:
-                    continue
-                report(f"{page.name}: seems to be of another template; --skip-others leaves it out")
+            if not arguments.all and not wrapper.matches(page.document):
+                report(f"{page.name}: skipped, as it is of another template (--all reads it)")
+                continue
             item = wrapper.extract(page.document)
             found = found or any(value is not None for value in item.values())
             if arguments.source:

@@ -22,8 +22,8 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
+from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning import MOST_PAGES, learn
-from scrapy_htmlq.induction.search.examples import ExampleError
 from scrapy_htmlq.induction.wrapper import Wrapper
 
 _SHOWN_PAGES = 3
@@ -56,7 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     values = _values(arguments)
-    inputs = Inputs.from_arguments(arguments)
+    # "one.html *.html" puts the example's page first, and names it twice.
+    inputs = Inputs(list(dict.fromkeys(arguments.inputs)), arguments.encoding, arguments.parser)
     if len(values) > len(inputs.sources):
         raise CommandError(
             f"{len(values)} pages have examples, but only {len(inputs.sources)} are named"
@@ -128,21 +129,24 @@ def _preview(wrapper: Wrapper, pages: Iterable[Page], output: Output) -> None:
     foreign: list[str] = []
     total = 0
     for page in pages:
+        if not wrapper.matches(page.document):
+            foreign.append(page.name)
+            continue
         total += 1
         item = wrapper.extract(page.document)
         for name, value in item.items():
             hits[name] += value is not None
         if len(columns) < _SHOWN_PAGES:
             columns.append([Path(page.name).name or page.name, *map(_cell, item.values())])
-        if not wrapper.matches(page.document):
-            foreign.append(page.name)
     coverage = [f"{count}/{total} {count / total:4.0%}".rjust(8) for count in hits.values()]
     longest = max(map(len, coverage))
     fixed = [["field", *hits], ["coverage", *(text.rjust(longest) for text in coverage)]]
     _table(fixed, columns, output)
     if foreign:
-        names = ", ".join(foreign[:3]) + (", …" if len(foreign) > 3 else "")
-        output.line(f"\nOf another template, it seems: {len(foreign)} ({one_line(names)})")
+        names = ", ".join(foreign[:3]) + (
+            f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
+        )
+        output.line(f"\nNot counted, as of another template: {one_line(names)}")
 
 
 def _cell(value: Any) -> str:

@@ -9,10 +9,11 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import Field
-from scrapy_htmlq.induction.search.examples import ExampleError
-from scrapy_htmlq.induction.search.fields import check_names, is_blank, learn_field
+from scrapy_htmlq.induction.search.examples import check_names, is_blank
+from scrapy_htmlq.induction.search.fields import learn_field
 from scrapy_htmlq.induction.search.marks import template_marks
 from scrapy_htmlq.induction.search.proposing import propose
 from scrapy_htmlq.induction.search.samples import Page, Sample, Samples

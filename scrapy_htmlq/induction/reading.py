@@ -67,7 +67,12 @@ def json_roots(source: str) -> list[Any]:
 
 
 def json_values(roots: list[Any], path: tuple[JsonStep, ...]) -> list[str]:
-    """The strings and numbers at a path. An array stands for each of its members."""
+    """The strings and numbers at a path."""
+    return [json_text(item) for item in json_items(roots, path) if isinstance(item, str)]
+
+
+def json_items(roots: list[Any], path: tuple[JsonStep, ...]) -> list[Any]:
+    """Whatever is at a path. An array stands for each of its members."""
     found = roots
     for step in path:
         if isinstance(step, str):
@@ -76,7 +81,7 @@ def json_values(roots: list[Any], path: tuple[JsonStep, ...]) -> list[str]:
             found = [found[step]] if -len(found) <= step < len(found) else []
         else:
             found = [item for item in found if isinstance(item, dict) and _has(item, step)]
-    return [json_text(item) for item in found if isinstance(item, str)]
+    return found
 
 
 def json_text(value: str) -> str:

@@ -10,7 +10,14 @@ from typing import Any
 
 from scrapy_htmlq.dom import Node, resolve
 from scrapy_htmlq.induction.number_forms import JSON_NUMBER, first_number, write_number
-from scrapy_htmlq.induction.reading import JsonStep, clean, json_roots, json_values, text_of
+from scrapy_htmlq.induction.reading import (
+    JsonStep,
+    clean,
+    json_items,
+    json_roots,
+    json_values,
+    text_of,
+)
 
 CASES: dict[str, Callable[[str], str]] = {
     "lower": str.lower,
@@ -19,6 +26,7 @@ CASES: dict[str, Callable[[str], str]] = {
 }
 LONGEST_MASK = 64
 _LONGEST_JSON_NUMBER = 40
+_DECIMAL = re.compile(r"(0|[1-9][0-9]*)[.,][0-9]{1,2}")
 _FROM_DOCUMENT = re.compile(r"^//(?=[\w*-]+(?:\[(?![0-9]|last|position)|/|$))")
 
 
@@ -34,6 +42,7 @@ class Cut:
     like: str = ""
     number: str = ""
     decimal: str = "."
+    keep_text: bool = False  # for a field that may hold codes: only "12.50" is a number
     case: str = ""
     url: bool = False
 
@@ -56,7 +65,7 @@ class Cut:
         if self.like:
             match = _mask_pattern(self.like).search(text)
             text = match[0] if match else ""
-        if self.number:
+        if self.number and (not self.keep_text or _DECIMAL.fullmatch(text)):
             number = first_number(text, self.decimal)
             text = write_number(number, self.number) if number else ""
             if self.number == JSON_NUMBER and len(text) > _LONGEST_JSON_NUMBER:
@@ -97,9 +106,7 @@ class Rule:
     def texts(self, match: Node | str, scripts: dict[Node | str, list[Any]]) -> list[str]:
         """What one match of the XPath holds, before the cut."""
         if self.json:
-            if match not in scripts:
-                scripts[match] = json_roots(match if isinstance(match, str) else match.text())
-            return json_values(scripts[match], self.json)
+            return json_values(_roots(match, scripts), self.json)
         return [clean(match) if isinstance(match, str) else text_of(match, self.spaced)]
 
 
@@ -130,12 +137,20 @@ class Field:
     def _records(
         self, rule: Rule, context: Node, scripts: dict[Node | str, list[Any]]
     ) -> list[dict[str, Any]]:
-        records = (
-            {name: field.read(row, scripts) for name, field in (self.fields or {}).items()}
-            for row in select(context, rule.xpath)
-            if isinstance(row, Node)
-        )
+        nodes = [match for match in select(context, rule.xpath) if isinstance(match, Node)]
+        rows = [(node, scripts) for node in nodes]
+        if rule.json:  # each object stands in for its script's data
+            items = ((n, item) for n in nodes for item in json_items(_roots(n, scripts), rule.json))
+            rows = [(node, {node: [item]}) for node, item in items]
+        fields = (self.fields or {}).items()
+        records = ({name: field.read(*row) for name, field in fields} for row in rows)
         return [row for row in records if any(value is not None for value in row.values())]
+
+
+def _roots(match: Node | str, scripts: dict[Node | str, list[Any]]) -> list[Any]:
+    if match not in scripts:
+        scripts[match] = json_roots(match if isinstance(match, str) else match.text())
+    return scripts[match]
 
 
 def select(context: Node, xpath: str) -> list[Node | str]:

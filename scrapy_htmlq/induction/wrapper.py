@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, cast
 import scrapy_htmlq
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction import wrapper_file
+from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.rules import Field, confined
-from scrapy_htmlq.induction.wrapper_file import WrapperError
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
@@ -39,12 +39,17 @@ class Wrapper:
         return self.extract(page)
 
     def matches(self, page: Node | Response) -> bool:
-        """Whether a page has more than half of the template's marks; without marks, any field."""
+        """Whether a page is of the template, by its marks and, in doubt, by its fields."""
         node = node_of(page)
         if not self.template:
             return any(value is not None for value in self.extract(node).values())
         marks = self.template if node.kind() == "document" else map(confined, self.template)
-        return 2 * sum(bool(node.xpath(mark)) for mark in marks) > len(self.template)
+        share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
+        if share > 1 / 2 or share < 1 / 3:
+            return share > 1 / 2
+        item = self.extract(node)
+        usual = [name for name, field in self.fields.items() if (field.hit_rate or 0) > 1 / 2]
+        return len(usual) > 1 and all(item[name] is not None for name in usual)
 
     @cached_property
     def _confined_fields(self) -> dict[str, Field]:

@@ -9,10 +9,11 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
-from scrapy_htmlq.dom import HtmlqError, parse
+from scrapy_htmlq.dom import parse
 from scrapy_htmlq.dom.xpath import parser as xpath_parser
 from scrapy_htmlq.dom.xpath.syntax import Call, Path, Variable, walk
-from scrapy_htmlq.induction.number_forms import DECIMAL_MARKS, is_form
+from scrapy_htmlq.induction.errors import WrapperError
+from scrapy_htmlq.induction.number_forms import DECIMAL_MARKS, JSON_NUMBER, is_form
 from scrapy_htmlq.induction.reading import JsonStep
 from scrapy_htmlq.induction.rules import CASES, LONGEST_MASK, WHOLE, Cut, Field, Rule
 
@@ -33,16 +34,20 @@ _KINDS = {
     int: "a whole number",
 }
 # XPath 1.0's own. The extensions take regular expressions, which a page could stall.
-_FUNCTIONS = frozenset(
-    """boolean ceiling concat contains count false floor id lang last local-name name namespace-uri
-    normalize-space not number position round starts-with string string-length substring
-    substring-after substring-before sum translate true""".split()
-)
+_FUNCTIONS = {
+    name: arguments
+    for names, arguments in {
+        "false last position true": (0,),
+        "local-name name namespace-uri normalize-space number string string-length": (0, 1),
+        "boolean ceiling count floor id lang not round sum": (1,),
+        "contains starts-with substring-after substring-before": (2,),
+        "substring": (2, 3),
+        "translate": (3,),
+        "concat": tuple(range(2, 256)),
+    }.items()
+    for name in names.split()
+}
 _NOT_ASCII = re.compile(r"[^\n -~]")
-
-
-class WrapperError(HtmlqError, ValueError):
-    """A wrapper file cannot be used."""
 
 
 def dumps(fields: Mapping[str, Field], template: tuple[str, ...]) -> str:
@@ -86,6 +91,10 @@ def loads(source: str | bytes) -> tuple[dict[str, Field], tuple[str, ...]]:
         raise WrapperError("not valid JSON: save it as UTF-8") from None
     except RecursionError:
         raise WrapperError("nested too deeply") from None
+    except WrapperError:
+        raise
+    except ValueError:
+        raise WrapperError("not valid JSON: a number is too long") from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -123,8 +132,8 @@ def _field(data: Any, place: str) -> Field:
     rules = tuple(_rule(rule, f"{place}.rules[{n}]") for n, rule in enumerate(data["rules"]))
     if "fields" not in data:
         return Field(rules, data.get("repeated", False), None, rate)
-    if any(rule != Rule(rule.xpath) for rule in rules):
-        raise WrapperError(f"{place}.rules select rows, so they take only 'xpath'")
+    if any(rule != Rule(rule.xpath, rule.json) for rule in rules):
+        raise WrapperError(f"{place}.rules select rows, so they take only 'xpath' and 'json'")
     if not data["fields"]:
         raise WrapperError(f"{place}.fields is empty")
     return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate)
@@ -143,6 +152,8 @@ def _rule(data: Any, place: str) -> Rule:
         raise WrapperError(f"{place}.like is longer than {LONGEST_MASK} characters")
     if cut.number and cut.url:
         raise WrapperError(f"{place} cannot be both a 'number' and a 'url'")
+    if cut.keep_text and cut.number == JSON_NUMBER:
+        raise WrapperError(f"{place} cannot both be a JSON number and 'keep_text'")
     path = tuple(_json_step(step, f"{place}.json") for step in data.get("json", []))
     return Rule(_xpath(data["xpath"], f"{place}.xpath"), path, data.get("spaced", False), cut)
 
@@ -174,6 +185,8 @@ def _beyond_xpath_1(part: object) -> str | None:
     match part:
         case Call(name) if name not in _FUNCTIONS:
             return f"{name}()"
+        case Call(name, arguments) if len(arguments) not in _FUNCTIONS[name]:
+            return f"{name}() with {len(arguments)} argument(s)"
         case Variable():
             return str(part)
         case Path(_, steps):

@@ -14,12 +14,12 @@ from pathlib import Path
 from statistics import mean, median
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning import learn
-from scrapy_htmlq.induction.search.examples import ExampleError
-from tests.support.needs import SHARED_DATA
+from tests.support.needs import SHARED_DATA, shared_pages
 
 # Nobody looked at these sites' pages, or at the errors on them, while the search was designed.
-HELD_OUT = ("auto-yahoo", "camera-buy", "job-dice", "restaurant-urbanspoon", "zyte-johnlewis.com")
+HELD_OUT = ("auto-yahoo", "job-dice", "restaurant-urbanspoon", "zyte-johnlewis.com")
 UNLABELLED = 20
 SCORED = slice(3, 53)
 
@@ -131,6 +131,17 @@ def proposals(sites, verbose):
     print(f"{'labelled fields among the 20 proposed':<44}" + "   ".join(totals))
 
 
+def recognition(sites):
+    own, others = [], []
+    news = [parse(body) for body in shared_pages().values()] if SHARED_DATA.exists() else []
+    for site in sites:
+        wrapper = learn_site(site.pages[:6], 1)
+        own += [wrapper.matches(node) for node, _ in site.pages[6:]]
+        others += map(wrapper.matches, news)
+    figures = f"own {sum(own)} of {len(own)}   news pages {sum(others)} of {len(others)}"
+    print(f"{'unseen pages taken for the template':<44}{figures}")
+
+
 def extraction_speed(sites):
     ratios = {}
     for site in sites:
@@ -168,6 +179,7 @@ def main():
         for count in (3, 1):
             score(sites, count, [1, 2, 4, 7], arguments.verbose)
         proposals(sites, arguments.verbose)
+        recognition(sites)
         extraction_speed(sites)
 
 

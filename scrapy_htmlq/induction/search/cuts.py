@@ -47,7 +47,7 @@ def _leads(text: str, start: int) -> list[_Side]:
         return [("after", "", 0.0)]
     window = max(0, start - _REACH)
     starts = [token.start() for token in _TOKEN.finditer(text, window, start)]
-    edges = [*starts[-3:], *([start - 1] if text[start - 1] == " " else [])]
+    edges = [*starts[-3:], *([start - 1] if _is_gap(text, start - 1, start - 2) else [])]
     if not window and 0 not in edges:
         edges.append(0)
     sides = []
@@ -68,10 +68,10 @@ def _trails(text: str, start: int, end: int) -> list[_Side]:
     if end == len(text):
         return [("before", "", 0.0)]
     ends = [token.end() for token in _TOKEN.finditer(text, end, end + _REACH)]
-    edges = [*ends[:2], *([end + 1] if text[end] == " " else [])]
+    edges = [*ends[:2], *([end + 1] if _is_gap(text, end, end + 1) else [])]
     if ends and text[ends[0] : ends[0] + 1] == " ":
         edges[0] += not text[ends[0] - 1].isalnum()
-    if not text[end].isalnum() and end + 1 not in edges:
+    if text[end] != " " and not text[end].isalnum() and end + 1 not in edges:
         edges.append(end + 1)
     sides = []
     for edge in edges:
@@ -81,6 +81,11 @@ def _trails(text: str, start: int, end: int) -> list[_Side]:
         if text.rfind(mark) == end:
             sides.append(("before_last", mark, _cost(mark) + 0.03))
     return sides
+
+
+def _is_gap(text: str, at: int, beyond: int) -> bool:
+    """Whether only a space parts the value from a word; punctuation would be the better mark."""
+    return text[at] == " " and text[beyond] not in ":|([-–—"
 
 
 def _cost(mark: str) -> float:

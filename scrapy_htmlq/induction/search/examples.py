@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from difflib import SequenceMatcher
+from typing import Any
 
-from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.number_forms import JSON_NUMBER, form_of
-from scrapy_htmlq.induction.reading import fold
+from scrapy_htmlq.induction.reading import clean, fold
 from scrapy_htmlq.induction.search.samples import Sample
 from scrapy_htmlq.induction.search.spots import Spot, Wanted, find_spots, json_spots
 
 _COMPARED = 120
 _SHOWN = 80
-
-
-class ExampleError(HtmlqError, ValueError):
-    """A wrapper cannot be learned from these examples."""
 
 
 class Typed:
@@ -33,9 +30,10 @@ class Typed:
                     f"field {name!r}: a value must be a string or a number, "
                     f"not {type(value).__name__}"
                 )
-        self._is_numeric = not any(isinstance(value, str) for value in given)
+        is_numeric = not any(isinstance(value, str) for value in given)
         self._form = form_of([self.text(value) for value in given])
-        if self._form and self._is_numeric:
+        self._all_whole = all(self.text(value).isdigit() for value in given)
+        if self._form and is_numeric:
             self._form = JSON_NUMBER
 
     def text(self, value: object) -> str:
@@ -43,12 +41,12 @@ class Typed:
             return fold(value)
         return f"{Decimal(str(value)).normalize():f}"
 
-    def spots(self, sample: Sample, value: object) -> list[Spot]:
-        return find_spots(sample, Wanted(self.text(value), self._form, self._form == JSON_NUMBER))
+    def spots(self, sample: Sample, value: object, every: bool = False) -> list[Spot]:
+        return find_spots(sample, Wanted(self.text(value), self._form, self._all_whole), every)
 
-    def require(self, sample: Sample, value: object) -> list[Spot]:
+    def require(self, sample: Sample, value: object, every: bool = False) -> list[Spot]:
         """As `spots`, but there must be some."""
-        if spots := self.spots(sample, value):
+        if spots := self.spots(sample, value, every):
             return spots
         nearest = nearest_text(sample, self.text(value))
         hint = f"the nearest text is {_short(nearest)!r}" if nearest else "the page has no text"
@@ -59,6 +57,30 @@ class Typed:
 
     def error(self, message: str) -> ExampleError:
         return ExampleError(f"field {self.name!r}: {message}")
+
+
+def is_blank(value: object) -> bool:
+    """Whether an example says that its page lacks the field."""
+    if isinstance(value, Mapping):
+        return all(map(is_blank, value.values()))
+    if isinstance(value, list | tuple):
+        return all(map(is_blank, value))
+    return value is None or (isinstance(value, str) and not clean(value))
+
+
+def leaves(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        members = (
+            m for item in value for m in (item.values() if isinstance(item, Mapping) else [item])
+        )
+        return [leaf for member in members for leaf in leaves(member)]
+    return [] if is_blank(value) else [value]
+
+
+def check_names(names: Sequence[object]) -> None:
+    for name in names:
+        if not isinstance(name, str):
+            raise ExampleError(f"a field's name must be a string, not {name!r}")
 
 
 def nearest_text(sample: Sample, value: str) -> str | None:

@@ -5,10 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from scrapy_htmlq.induction.reading import clean
+from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.rules import Field, Rule
 from scrapy_htmlq.induction.search.choosing import Chooser
-from scrapy_htmlq.induction.search.examples import ExampleError, Typed
+from scrapy_htmlq.induction.search.examples import (
+    Typed,
+    check_names,
+    is_blank,
+    leaves,
+)
+from scrapy_htmlq.induction.search.json_rows import json_records
 from scrapy_htmlq.induction.search.lists import list_rules
 from scrapy_htmlq.induction.search.rows import Record, align, row_rules
 from scrapy_htmlq.induction.search.samples import Sample, Samples
@@ -36,15 +42,6 @@ def learn_field(
     return Field(list_rules(samples, Typed(name, members, titles), items), repeated=True)
 
 
-def is_blank(value: object) -> bool:
-    """Whether an example says that its page lacks the field."""
-    if isinstance(value, Mapping):
-        return all(map(is_blank, value.values()))
-    if isinstance(value, list | tuple):
-        return all(map(is_blank, value))
-    return value is None or (isinstance(value, str) and not clean(value))
-
-
 def _single(samples: Samples, typed: Typed, known: Mapping[Sample, Any]) -> Field:
     spots = {s: typed.require(s, value) for s, value in known.items() if not is_blank(value)}
     values = {s: typed.text(value) if s in spots else None for s, value in known.items()}
@@ -69,16 +66,27 @@ def _records(
     keys = list(dict.fromkeys(key for record in records for key in record))
     check_names(keys)
     typed = {
-        key: Typed(f"{name}.{key}", [v for r in records for v in _leaves(r.get(key))], titles)
+        key: Typed(f"{name}.{key}", [v for r in records for v in leaves(r.get(key))], titles)
         for key in keys
     }
 
     def locate(sample: Sample, record: Mapping[str, Any]) -> Record:
-        leaves = ((key, leaf) for key in record for leaf in _leaves(record[key])[:2])
-        return [[spot.element for spot in typed[key].require(sample, leaf)] for key, leaf in leaves]
+        pairs = ((key, leaf) for key in record for leaf in leaves(record[key])[:2])
+        return [
+            [spot.element for spot in typed[key].require(sample, leaf, every=True)]
+            for key, leaf in pairs
+        ]
 
     places = {s: [locate(s, record) for record in listed] for s, listed in known.items()}
-    rules = row_rules(samples, places)
+    is_visible = all(
+        any(e.tag != "script" for e in holders)
+        for listed in places.values()
+        for record in listed
+        for holders in record
+    )
+    rules = row_rules(samples, places) if is_visible else []
+    if not rules and (field := json_records(samples, typed, known)):
+        return field
     taught: dict[Sample, Mapping[str, Any]] = {}
     row_titles: dict[Sample, str] = {}
     others: list[list[Sample]] = []
@@ -105,18 +113,3 @@ def _records(
         values = {row: record.get(key) for row, record in taught.items()}
         fields[key] = learn_field(rows, f"{name}.{key}", values, row_titles)
     return Field(tuple(Rule(rule.xpath) for rule in rules), repeated=True, fields=fields)
-
-
-def _leaves(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple):
-        members = (
-            m for item in value for m in (item.values() if isinstance(item, Mapping) else [item])
-        )
-        return [leaf for member in members for leaf in _leaves(member)]
-    return [] if is_blank(value) else [value]
-
-
-def check_names(names: Sequence[object]) -> None:
-    for name in names:
-        if not isinstance(name, str):
-            raise ExampleError(f"a field's name must be a string, not {name!r}")

@@ -42,7 +42,7 @@ class Judge:
         own = [label, spot.prefix[-25:], spot.attribute]
         own += [step for step in spot.json[-2:] if isinstance(step, str)]
         merit = 0.45 * max(self._affinity(" ".join(own)), self._affinity(names_of(near[0])))
-        merit = max(merit, 0.3 * self._affinity(" ".join(map(names_of, near[1:]))))
+        merit = max(merit, 0.3 * max((self._affinity(names_of(e)) for e in near[1:]), default=0))
         if spot.index is not None:
             tags = {element.tag for element in near}
             merit += 0.3 if "h1" in tags else 0.15 * bool(tags & HEADINGS)
@@ -52,6 +52,8 @@ class Judge:
         # What a person copies is most often all of one visible text.
         if spot.is_whole:
             merit += 0.4 if spot.index is not None else 0.3 * bool(spot.json) + 0.05
+        if spot.index is not None:  # a page starts with its own subject
+            merit -= 0.2 * (spot.index - spot.sample.start) / max(100, len(spot.sample.texts))
         merit += 0.15 * ("itemprop" in spot.element.attrs)
         merit -= 0.3 * is_aside(spot.element)
         return merit - spot.cost
@@ -71,7 +73,9 @@ class Judge:
         """The share of the field's name that a label or a class repeats."""
         lowered, parts = text.lower(), words(text)
         found = sum(word in parts or (len(word) > 3 and word in lowered) for word in self._words)
-        return found / max(1, len(self._words))
+        # "price" is a better name for a price than "other sellers low price" is.
+        others = sum(all(word not in part for word in self._words) for part in set(parts))
+        return found / max(1, len(self._words)) * max(0.5, 1 - 0.1 * others)
 
     def looks_right(self, value: str) -> bool:
         return max(likeness(value, example) for example in self.values) > 0.85
@@ -111,13 +115,24 @@ class Judge:
             return WRONG
         if label and label != expected and self._names_another(label, expected, spot):
             return WRONG
+        if _is_term(hit.element) and not _is_term(spot.element):
+            return WRONG
+        if expected and label and not self.are_synonyms(label, expected):
+            return min(belief, 0.0) - 0.2
         if expected and expected in sample.values:
             return min(belief, 0.0) - 0.5  # the label is on this page, but not here
         if self._is_another_part(hit.element, spot):
             return min(belief, 0.0) - 0.5
         name = hit.element.attrs.get("class")
         is_named = name and name == spot.element.attrs.get("class")
-        return belief - 0.2 * bool(expected) - 0.8 * (not is_named and self._is_fixed(hit.value))
+        belief -= 0.5 * self._is_outside_home(hit.element, spot)
+        return belief - 0.3 * bool(expected) - 0.8 * (not is_named and self._is_fixed(hit.value))
+
+    def _is_outside_home(self, element: Element, spot: Spot) -> bool:
+        """Whether the example is in an element with an id, and this one is not."""
+        ids = (e.attrs.get("id", "") for e in islice(spot.element.lineage(), 3))
+        home = next((name for name in ids if self.samples.is_stable("id", name)), None)
+        return home is not None and all(e.attrs.get("id") != home for e in element.lineage())
 
     def _is_fixed(self, value: str) -> bool:
         """Whether these are the template's own words."""
@@ -139,6 +154,10 @@ class Judge:
             return False
         shared = set(own.split()) & set(spot.element.attrs.get("class", "").split())
         return not shared and ("class", own) in spot.sample.names
+
+
+def _is_term(element: Element) -> bool:
+    return element.tag in ("dt", "th", "label")
 
 
 def _is_struck_at(spot: Spot) -> bool:

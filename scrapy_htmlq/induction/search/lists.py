@@ -33,8 +33,6 @@ def list_rules(
     for sample, values in known.items():
         if not values:
             continue
-        for value in values[1:]:
-            typed.require(sample, value)
         spots = judge.ranked(typed.require(sample, values[0]))
         fitting = 0
         for spot in spots[: 5 * _SPOTS]:
@@ -49,6 +47,8 @@ def list_rules(
             if fitting == _SPOTS:
                 break
         if not fitting:
+            for value in values:
+                typed.require(sample, value)
             raise typed.error(
                 f"the values are on {typed.where(sample)}, but not as one list in this order"
             )
@@ -67,7 +67,7 @@ def list_rules(
                 ]
                 verdict = judge.verdict(replace(hit, rivals=False), sample, spot)
                 is_constant = _values(rule, sample) == _values(rule, spot.sample)
-                beliefs.append(verdict + min(looks) - 1 - 0.25 * is_constant)
+                beliefs.append(verdict + min(looks) - 1.25 - 0.25 * is_constant)
         guessed = sum(beliefs) / (len(among) - len(taught) + 1)
         return 1.5 * sum(taught) / max(1, len(taught)) + guessed + prior / 2
 

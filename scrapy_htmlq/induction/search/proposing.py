@@ -18,6 +18,7 @@ from scrapy_htmlq.induction.search.spots import Spot, has_currency, json_spots
 from scrapy_htmlq.induction.search.surroundings import is_aside, is_in_card, is_struck
 
 MOST_FIELDS = 20
+_MOST_SLOTS = 200
 _MOST_PAGES = 12
 _INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
 _TAG_NAMES = {"h1": "title", "title": "page_title", "time": "time", "address": "address"}
@@ -51,6 +52,8 @@ def propose(samples: Samples) -> dict[str, Field]:
             echoes[pair] += 1
     headings = {sample: _heading_index(sample) for sample in pages}
     scores = {slot: _score(slot, len(pages), echoes, headings) for slot in common}
+
+    scores = dict(sorted(scores.items(), key=lambda pair: -pair[1])[:_MOST_SLOTS])
 
     fields: dict[str, Field] = {}
     taken: list[dict[Sample, str]] = []

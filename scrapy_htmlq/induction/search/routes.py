@@ -68,12 +68,14 @@ class Routes:
             # Other pages may lack the link around a value, or put more beside it.
             inside = (e for e in wrappers(text) if self._is_inside(e))
             for level, wrapper in enumerate(islice(inside, 3)):
+                if level and wrapper.tag in ("body", "html"):
+                    break
                 yield wrapper, "", 0.04 * level
                 if wrapper in self.steps.repeated:
                     break
             position = element.texts.index(text) + 1
             is_alone = element.end - element.start == 1
-            if self.steps.repeated and element not in self.steps.repeated and not is_alone:
+            if self.steps.repeated and not is_alone:
                 yield element, _OWN_TEXT, 0.1
             if len(element.texts) == 1:
                 yield element, _OWN_TEXT, 0.12 if is_alone else 0.02
@@ -132,8 +134,9 @@ class Routes:
             for e in self.sample.tops[1 : self.sample.tops.index(top)]
             if (e.tag, e.attrs.get("class")) == (top.tag, top.attrs.get("class"))
         ]
-        if twins or own == next_row:
-            return f"following-sibling::*[{top.position - root.position}][self::{top.tag}]"
+        if twins or own == next_row or all(len(row.tops) <= 2 for row in self.samples.all):
+            distance = top.position - root.position
+            return f"following-sibling::*[{distance}][self::{element_test(top.tag)}]"
         return f"following-sibling::*[self::{own} or self::{next_row}][1][self::{own}]"
 
     def _labels(self, index: int) -> Iterator[tuple[Text, float]]:
@@ -179,6 +182,8 @@ class Routes:
                 forward = label.index < element.start
                 if isinstance(beside, Text) and not forward:
                     continue
+                if branch in self.steps.repeated and _is_twin(beside, branch):
+                    continue  # an earlier item, not a heading
                 step, across = self.steps.across(beside, branch, forward)
                 if branch in self.steps.repeated and isinstance(beside, Element):
                     # The run ends at the next label.
@@ -271,3 +276,10 @@ class Routes:
         if spot.element.parent is not None:
             for path, own in self.anchored(spot.element.parent)[:2]:
                 yield f"{path}/{tag}{tail}", cost + own
+
+
+def _is_twin(one: Element | Text, other: Element) -> bool:
+    def build(element: Element) -> list[object]:
+        return [(part.tag, part.attrs.get("class")) for part in (element, *element.children)]
+
+    return isinstance(one, Element) and len(other.children) > 1 and build(one) == build(other)

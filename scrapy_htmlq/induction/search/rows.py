@@ -76,7 +76,7 @@ def row_rules(samples: Samples, known: Mapping[Sample, Sequence[Record]]) -> lis
         kind = _kind(rows[numbers[0]])
         alike = sum(_overlap(kind, _kind(row)) > 0.4 for row in rows) / len(rows)
         # One record cannot show that rows repeat, so the page has to.
-        size = 0.3 * (len(rows) > 1) + 0.1 * (len(rows) == len(numbers))
+        size = 0.7 * (len(rows) > 1) + 0.1 * (len(rows) == len(numbers))
         return 0.3 + 0.4 * (numbers == list(range(len(numbers)))) + 0.6 * alike + size
 
     def score(rule: RowRule, among: list[Sample]) -> float:

@@ -234,6 +234,8 @@ class Samples:
             label = sample.text_at(index - 2)  # past a colon or a currency sign
         if value is None or label is None or not self.is_fixed_text(label):
             return None
+        if value.value.endswith(_COLONS) or any(e.tag in ("dt", "th") for e in wrappers(value)):
+            return None  # the next label, where this one has no value
         around = list(wrappers(label))
         tags = {element.tag for element in around}
         shared = next(element for element in label.parent.lineage() if element.holds(value))

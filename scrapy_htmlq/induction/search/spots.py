@@ -6,10 +6,16 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.induction.number_forms import DECIMAL_MARKS, typed_number, written_numbers
+from scrapy_htmlq.induction.number_forms import (
+    DECIMAL_MARKS,
+    JSON_NUMBER,
+    typed_number,
+    written_numbers,
+)
 from scrapy_htmlq.induction.reading import JsonStep, clean, fold, json_roots, json_text, text_of
 from scrapy_htmlq.induction.rules import CASES, WHOLE, Cut
 from scrapy_htmlq.induction.search.cuts import cuts_around
@@ -57,38 +63,49 @@ class Spot:
 class Wanted:
     """An example value. `form` is how its field writes numbers, if all its examples are."""
 
-    def __init__(self, value: str, form: str | None = None, only_numbers: bool = False) -> None:
+    def __init__(self, value: str, form: str | None, all_whole: bool) -> None:
         self.value = fold(value)
         self.form = form or ""
         self.number = typed_number(self.value) if form else None
-        self.only_numbers = only_numbers
+        self.only_numbers = form == JSON_NUMBER
+        self.may_be_code = bool(form) and all_whole and not self.only_numbers
         self.key = search_key(self.value)
         if self.number:
             self.key = self.number.whole.lstrip("0") + self.number.fraction.rstrip("0") or "0"
 
-    def cuts(self, text: str) -> tuple[list[tuple[Cut, float]], str]:
+    def cuts(self, text: str, is_visible: bool = True) -> tuple[list[tuple[Cut, float]], str]:
         """The ways to get the value out of a text with their costs, and the text before it."""
         found: list[tuple[Cut, float]] = []
         prefix = ""
-        for start, end, cut, cost in self._occurrences(text):
+        for start, end, cut, cost in self._occurrences(text, is_visible):
             prefix = prefix if found else text[max(0, start - _LONGEST_CONTEXT) : start]
             found += [(way, cost + extra) for way, extra in cuts_around(text, start, end, cut)]
             if len(found) > 8:
                 break
         return sorted(found, key=lambda pair: pair[1]), prefix
 
-    def _occurrences(self, text: str) -> Iterator[tuple[int, int, Cut, float]]:
-        if self.number and len(text) <= 10 * _LONGEST_CONTEXT:
+    def _occurrences(self, text: str, is_visible: bool) -> Iterator[tuple[int, int, Cut, float]]:
+        # Bare digits may be a code, whose later values are no numbers.
+        may_be_code = self.may_be_code and text.endswith(self.value) and not has_currency(text)
+        if may_be_code and text == self.value and not is_visible:
+            yield 0, len(text), Cut(number=self.form, keep_text=True), 0.0
+            return
+        if self.number and not may_be_code and len(text) <= 10 * _LONGEST_CONTEXT:
             seen = set()
             for decimal in DECIMAL_MARKS:
                 for start, end, number in written_numbers(text, decimal):
                     if number.equals(self.number) and start not in seen:
                         seen.add(start)
                         mark = "," if text[: end - len(number.fraction)].endswith(",") else decimal
-                        yield start, end, Cut(number=self.form, decimal=mark), self._doubt(text)
+                        yield (
+                            start,
+                            end,
+                            Cut(number=self.form, decimal=mark),
+                            -0.1 * has_currency(text),
+                        )
         if self.only_numbers:
             return
-        is_amount = self.number and (self.number.fraction or has_currency(text))
+        is_amount = self.number and (not self.may_be_code or has_currency(text))
         for start, end in _places(text, self.value):
             yield start, end, WHOLE, 0.3 if is_amount else 0.0
         if self.value not in text and len(lowered := text.lower()) == len(text):
@@ -97,12 +114,6 @@ class Wanted:
                     if fold(change(text[start:end])) == self.value:
                         yield start, end, Cut(case=name), 0.8
                         break
-
-    def _doubt(self, text: str) -> float:
-        """Bare digits may be a code, whose later values are no numbers."""
-        if has_currency(text):
-            return -0.1
-        return 0.1 if text == self.value and self.value.isdigit() else 0.0
 
 
 def is_figure(text: str) -> bool:
@@ -138,23 +149,23 @@ def _joined(text: str, at: int) -> bool:
     return len(pair) == 2 and (pair.isdigit() or (pair.isalpha() and max(pair) < "\u0e00"))
 
 
-def find_spots(sample: Sample, wanted: Wanted) -> list[Spot]:
-    """The places that hold the value, the cheapest to read first."""
-    spots = []
+def find_spots(sample: Sample, wanted: Wanted, every: bool = False) -> list[Spot]:
+    """The places that hold the value, the cheapest to read first; not `every` of very many."""
+    spots: list[Spot] = []
+    most = None if every else _MOST_SPOTS
     for source in (_in_texts, _in_attributes, _in_json):
-        spots += _holding(source(sample, wanted), wanted)
+        spots += islice(_holding(source(sample, wanted), wanted), most)
     if not spots:
-        spots = _holding(_in_scripts(sample, wanted), wanted)
+        spots += islice(_holding(_in_scripts(sample, wanted), wanted), most)
     return sorted(spots, key=lambda spot: spot.cost)
 
 
-def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> list[Spot]:
-    spots = []
+def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> Iterator[Spot]:
     for spot, text in places:
         if spot.cuts[0][0].url:
-            spots.append(spot)
+            yield spot
             continue
-        spot.cuts, spot.prefix = wanted.cuts(text)
+        spot.cuts, spot.prefix = wanted.cuts(text, spot.index is not None)
         if spot.cuts:
             rest = text.removeprefix(spot.prefix) if spot.inline_label else text
             slack = 7 if wanted.number and has_currency(rest) else 0
@@ -162,10 +173,7 @@ def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> list[Spot]:
             spot.is_figure = is_figure(wanted.value) and not spot.cuts[0][0].number
             spot.cost += spot.cuts[0][1]
             spot.cuts = [(cut, cost - spot.cuts[0][1]) for cut, cost in spot.cuts]
-            spots.append(spot)
-            if len(spots) == _MOST_SPOTS:
-                break
-    return spots
+            yield spot
 
 
 def _in_texts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:

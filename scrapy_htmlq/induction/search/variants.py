@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from scrapy_htmlq.induction.reading import fold
@@ -38,7 +39,23 @@ class Variants:
                 is_unlike_example = source.beliefs[sample] < 0
                 found = self._beside_struck(sample, index, source) if is_unlike_example else ()
                 return next(iter(found), None)
-        return next(self._under_same_label(sample), None) or self._by_position(sample)
+        found = chain(self._under_same_label(sample), self._no_longer_struck(sample))
+        return next(found, None) or self._by_position(sample)
+
+    def _no_longer_struck(self, sample: Sample) -> Iterator[Variant]:
+        """The example replaces a struck value, whose element may hold the valid one elsewhere."""
+        for source in self._sources[:1]:
+            home, index = source.spot.sample, source.spot.index
+            before = (home.text_at(index - n) for n in (1, -1, 2, 3)) if index is not None else ()
+            struck = [text.parent for text in before if text and is_struck(text.parent)]
+            names = {name for element in struck for name in element.attrs.get("class", "").split()}
+            for name in sorted(name for name in names if sample.names[".", name] == 1):
+                holder = next(
+                    e for e in sample.elements if name in e.attrs.get("class", "").split()
+                )
+                if not is_struck(holder):
+                    texts = sample.page.texts[holder.start : holder.end][:1]
+                    yield from self._in_texts(sample, texts, source)
 
     def _beside_struck(self, sample: Sample, index: int, source: Candidate) -> Iterator[Variant]:
         """The value that replaces a struck one stands right beside it."""
@@ -61,14 +78,18 @@ class Variants:
     ) -> Iterator[Variant]:
         for text in texts:
             if source.spot.text is None:  # the example is spread over several texts
-                element = next(e for e in text.parent.lineage() if e.end - e.start > 1)
-                rule = source.rule
-                found = rule.cut.apply(rule.texts(element.node, {})[0], sample.root.node)
-                if found and element.start == text.index and self._judge.looks_right(found[0]):
-                    yield _moved(source, sample, element, None, fold(found[0]))
+                yield from self._in_element(sample, text, source)
             for value in source.rule.cut.apply(text.value, sample.root.node):
                 if self._judge.looks_right(fold(value)):
                     yield _moved(source, sample, text.parent, text, fold(value))
+
+    def _in_element(self, sample: Sample, first: Text, source: Candidate) -> Iterator[Variant]:
+        rule, size = source.rule, source.spot.element.end - source.spot.element.start
+        for element in first.parent.lineage():
+            if (element.start, element.end) == (first.index, first.index + size) and not rule.json:
+                for value in rule.cut.apply(rule.texts(element.node, {})[0], sample.root.node):
+                    if self._judge.looks_right(fold(value)):
+                        yield _moved(source, sample, element, None, fold(value))
 
     def _by_position(self, sample: Sample) -> Variant | None:
         """What a looser rule finds. A line with an unlike label is another field."""
