@@ -9,7 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
-from typing import IO, Any
+from typing import IO, Any, TextIO, cast
 
 from scrapy_htmlq.cli.check_summary import Summary
 from scrapy_htmlq.cli.output import TROUBLE, Output, open_output, report
@@ -52,12 +52,15 @@ def run(arguments: argparse.Namespace) -> int:
         if lines:
             for record in _read(records):
                 lines.line(json.dumps(record, ensure_ascii=False))
-        if page:
-            write_report(_read(records), page, site=outcome.site, pages=outcome.pages)  # type: ignore[arg-type]
         summary = Summary(_read(records))
+        trouble = outcome.trouble or summary.trouble(outcome.pages)
+        if page:
+            file = cast("TextIO", page)
+            write_report(
+                _read(records), file, site=outcome.site, pages=outcome.pages, trouble=trouble
+            )
 
     is_piped = "-" in (arguments.output, arguments.report)
-    trouble = outcome.trouble or summary.trouble(outcome.pages)
     if outcome.pages or not trouble:
         out = Output(sys.stderr if is_piped else sys.stdout)
         summary.write(out, outcome.pages, is_complete=not trouble)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import re
 from functools import cache, lru_cache
 from itertools import product
@@ -48,6 +49,10 @@ def resolve(reference: str, base: str | None, encoding: str = "utf-8") -> str | 
 @lru_cache(maxsize=64)
 def _parse_base(base: str | None) -> Any:
     return None if base is None else _parse(_SURROGATE.sub("\ufffd", base))
+
+
+# upa-url reports a leak for each URL object that is alive at exit.
+atexit.register(_parse_base.cache_clear)
 
 
 def _parse_unicode(reference: str, base: Any, encoding: str) -> Any:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import atexit
 import re
 import string
 from urllib.parse import unquote
 
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.dom.urls import _parse_base
 
 HTTP = ("http://", "https://")
 
@@ -16,9 +14,6 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Escapes, and the characters that a browser sends as they are but Scrapy escapes.
 _VARIABLE = re.compile(r"%[0-9A-Fa-f]{2}|[|^\[\]\\`{}']")
 _USERINFO = re.compile(r"(?<=//)[^/?#\s]*@")
-
-# The URL library prints a leak report if any of its objects outlive the interpreter.
-atexit.register(_parse_base.cache_clear)
 
 
 def host_of(url: str) -> str:

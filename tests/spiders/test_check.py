@@ -242,3 +242,12 @@ def test_a_spider_that_is_stopped_early_yields_what_it_has():
     with Site(fallback=lambda handler: links(f"{handler.path}x")) as site:
         result = crawl(Checker, {"CLOSESPIDER_PAGECOUNT": 3}, start_urls=site.url())
     assert [item["code"] for item in result.items] == ["missing-doctype"] * len(site.visits)
+
+
+def test_the_report_of_a_check_that_could_not_run_is_not_a_clean_one(tmp_path):
+    with Site({"/": "<!doctype html><title>Fine</title>"}) as site, Site() as nu:
+        process = check(site.url(), "--nu", nu.url(), "--report", tmp_path / "report.html")
+    assert process.returncode == 2
+    assert (
+        "did not finish" in parse((tmp_path / "report.html").read_bytes()).select_first("h1").text()
+    )
