@@ -8,7 +8,7 @@ from turbohtml import CData, Comment, Doctype, Document, Element, ProcessingInst
 
 from scrapy_htmlq.dom import css as _css
 from scrapy_htmlq.dom.css import DIRECT
-from scrapy_htmlq.dom.css_tokens import ascii_lower
+from scrapy_htmlq.dom.css.tokens import ascii_lower
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 

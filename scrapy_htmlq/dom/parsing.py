@@ -117,7 +117,7 @@ def _build(text: str, parser: str, budget: Budget, context: str | None = None) -
 def _build_with_html5lib(
     text: str, context: str | None, budget: Budget, min_depth: int = 0
 ) -> Tree | None:
-    from scrapy_htmlq.dom.html5lib_parser import build
+    from scrapy_htmlq.dom.html5lib_builder import build
 
     element = None if context is None else turbohtml.parse_fragment("", context)
     built = build(text, element, budget, min_depth)

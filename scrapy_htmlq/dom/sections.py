@@ -13,7 +13,7 @@ from turbohtml import Comment, Doctype, Element, ProcessingInstruction
 
 from scrapy_htmlq.dom import css as _css
 from scrapy_htmlq.dom.building import new_document
-from scrapy_htmlq.dom.css_tokens import ascii_lower, tokenize
+from scrapy_htmlq.dom.css.tokens import ascii_lower, tokenize
 from scrapy_htmlq.dom.node import Node
 from scrapy_htmlq.dom.tree import Tree
 

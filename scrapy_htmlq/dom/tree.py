@@ -10,7 +10,7 @@ from scrapy_htmlq.dom.pickling import Record, from_records, to_records
 from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.dom.css_twin import Twin
+    from scrapy_htmlq.dom.css.twin import Twin
     from scrapy_htmlq.dom.mirror import Mirror
 
 

@@ -12,7 +12,7 @@ from lxml import etree
 from lxml.sax import ElementTreeContentHandler
 
 from scrapy_htmlq import parse, parse_fragment
-from scrapy_htmlq.dom.css_tokens import ascii_lower
+from scrapy_htmlq.dom.css.tokens import ascii_lower
 from tests.dom.trees import standard_cases
 from tests.support.needs import shared_pages
 

@@ -187,25 +187,22 @@ def transform(expr: Expr, change: Callable[[Expr], Expr]) -> Expr:
 
 
 def operands(expr: Expr) -> list[Expr]:
-    found: list[Expr] = []
-
-    def collect(operand: Expr) -> Expr:
-        found.append(operand)
-        return operand
-
-    map_operands(expr, collect)
-    return found
+    return _visited(map_operands, expr)
 
 
 def walk(expr: Expr) -> list[Expr]:
     """Every subexpression, those in predicates too."""
+    return _visited(transform, expr)
+
+
+def _visited(mapping: Callable[[Expr, Callable[[Expr], Expr]], Expr], expr: Expr) -> list[Expr]:
     found: list[Expr] = []
 
     def collect(part: Expr) -> Expr:
         found.append(part)
         return part
 
-    transform(expr, collect)
+    mapping(expr, collect)
     return found
 
 

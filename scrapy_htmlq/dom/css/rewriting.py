@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from scrapy_htmlq.dom.css_marks import (
+from scrapy_htmlq.dom.css.marks import (
     NOTHING,
     PSEUDO_CLASSES,
     SCOPE,
@@ -16,8 +16,8 @@ from scrapy_htmlq.dom.css_marks import (
     marks_in,
     position_test,
 )
-from scrapy_htmlq.dom.css_positions import Position
-from scrapy_htmlq.dom.css_tokens import Token, ascii_lower, escape, tokenize
+from scrapy_htmlq.dom.css.positions import Position
+from scrapy_htmlq.dom.css.tokens import Token, ascii_lower, escape, tokenize
 
 MAX_NESTING = 32
 

@@ -11,9 +11,9 @@ from html5lib.html5parser import HTMLParser, impliedTagToken
 
 from scrapy_htmlq.dom.building import Lines, new_document
 from scrapy_htmlq.dom.errors import LimitError
-from scrapy_htmlq.dom.html5lib_rules import UPDATED_PHASES
-from scrapy_htmlq.dom.html5lib_tokens import Tokenizer
-from scrapy_htmlq.dom.html5lib_tree import HTML, Draft, Token, TreeBuilder
+from scrapy_htmlq.dom.html5lib_builder.rules import UPDATED_PHASES
+from scrapy_htmlq.dom.html5lib_builder.tokens import Tokenizer
+from scrapy_htmlq.dom.html5lib_builder.tree import HTML, Draft, Token, TreeBuilder
 from scrapy_htmlq.dom.limits import Budget
 
 _START_TAG, _END_TAG = tokenTypes["StartTag"], tokenTypes["EndTag"]

@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from turbohtml import Element, MutationObserver, Node
 
-from scrapy_htmlq.dom.css_marks import NUMBER, SCOPE_NUMBER, put_mark
+from scrapy_htmlq.dom.css.marks import NUMBER, SCOPE_NUMBER, put_mark
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.dom.css_rewrite import Query
+    from scrapy_htmlq.dom.css.rewriting import Query
 
 
 class Twin:

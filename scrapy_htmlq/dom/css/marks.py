@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from scrapy_htmlq.dom import css_states
-from scrapy_htmlq.dom.css_positions import Position
-from scrapy_htmlq.dom.css_tokens import escape
+from scrapy_htmlq.dom.css import states
+from scrapy_htmlq.dom.css.positions import Position
+from scrapy_htmlq.dom.css.tokens import escape
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -50,7 +50,7 @@ _NEVER = (
 PSEUDO_CLASSES = {
     **{name: f":{name}" for name in _AS_THE_ENGINE_HAS_THEM},
     **dict.fromkeys(_NEVER, NOTHING),
-    **{name: f"[{PREFIX}{name}]" for name in css_states.STATES},
+    **{name: f"[{PREFIX}{name}]" for name in states.STATES},
     "any-link": f"[{PREFIX}link]",
 }
 
@@ -105,15 +105,15 @@ def _values(mark: str | Position, root: turbohtml.Node) -> Iterable[tuple[turboh
     elements = root.iter_elements(include_self=True)
     if isinstance(mark, Position):
         return ((element, "") for element in mark.elements(root))
-    if mark in css_states.STATES:
-        return ((element, "") for element in css_states.STATES[mark](root))
+    if mark in states.STATES:
+        return ((element, "") for element in states.STATES[mark](root))
     if mark == "foreign":
-        return ((element, "") for element in elements if not css_states.is_html(element))
+        return ((element, "") for element in elements if not states.is_html(element))
     if mark == "number":
         return ((element, f"n{number}") for number, element in enumerate(elements))
     if mark == "language":
-        return css_states.languages(root).items()
+        return states.languages(root).items()
     if mark == "direction":
-        return css_states.directions(root).items()
+        return states.directions(root).items()
     name = mark.removeprefix("value-of-")
     return ((element, value) for element in elements if (value := element.attr(name)) is not None)

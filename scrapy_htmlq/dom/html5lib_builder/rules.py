@@ -10,7 +10,7 @@ from typing import Any
 from html5lib.constants import namespaces, specialElements
 from html5lib.html5parser import getPhases
 
-from scrapy_htmlq.dom.html5lib_tree import HTML, Draft, Token
+from scrapy_htmlq.dom.html5lib_builder.tree import HTML, Draft, Token
 
 _PHASES = getPhases(False)
 _SPECIAL = (specialElements - {(HTML, "command"), (HTML, "isindex")}) | {
