@@ -89,19 +89,15 @@ def _warn_of_conflicts(
 
 def _finished(samples: Samples, fields: dict[str, Field], taught: list[Sample]) -> Wrapper:
     """Add the template's marks, and each field's hit rate on the pages that have them."""
+    plain = Wrapper(fields)
     found = {
-        sample: {
-            n
-            for n, f in fields.items()
-            if f.read(sample.root.node, sample.page.scripts) is not None
-        }
+        sample: {name for name, value in plain(sample.root.node).items() if value is not None}
         for sample in samples.all
     }
-    most = max(map(len, found.values()))
-    members = [s for s in samples.all if s in taught or len(found[s]) > most / 2]
-    marks = template_marks(samples, fields, members, taught)
-    if marks:
-        members = [s for s in samples.all if 2 * sum(bool(s.select(m)) for m in marks) > len(marks)]
+    sure = taught or [max(samples.all, key=lambda sample: len(found[sample]))]
+    marks = template_marks(samples, fields, sure)
+    marked = Wrapper(fields, marks)
+    members = [s for s in samples.all if s in sure or marked.matches(s.root.node)]
     rates = {name: sum(name in found[s] for s in members) / len(members) for name in fields}
     rated = {name: replace(field, hit_rate=round(rates[name], 2)) for name, field in fields.items()}
     return Wrapper(rated, marks)

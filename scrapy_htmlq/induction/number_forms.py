@@ -20,7 +20,9 @@ _WRITTEN = re.compile(
     rf"{_SIGN}(?P<digits>(?:{_GROUPED}|[0-9]+|(?<!\w)(?=\.[0-9]))(?:[.,][0-9]+)*)"
 )
 # Cents in an element of their own, as in $19<sup>99</sup>.
-_RAISED = re.compile(rf"{_SIGN}(?P<digits>[0-9]+(?:[.,][0-9]{{3}})*(?: [0-9]{{2}}(?![0-9]))?)")
+_RAISED = re.compile(
+    rf"{_SIGN}(?P<digits>[0-9]+(?:[.,][0-9]{{3}}(?![0-9]))*(?: [0-9]{{2}}(?![0-9]))?)"
+)
 _THOUSANDS = re.compile(r"[0-9]*|[1-9][0-9]{0,2}(?:\D[0-9]{2,3})*\D[0-9]{3}")
 _NOT_DIGIT = re.compile(r"\D")
 

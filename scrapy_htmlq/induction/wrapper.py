@@ -45,8 +45,8 @@ class Wrapper:
             return any(value is not None for value in self.extract(node).values())
         marks = self.template if node.kind() == "document" else map(confined, self.template)
         share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
-        if share > 1 / 2 or share < 1 / 3:
-            return share > 1 / 2
+        if not 1 / 3 <= share < 1 / 2:
+            return share >= 1 / 2
         item = self.extract(node)
         usual = [name for name, field in self.fields.items() if (field.hit_rate or 0) > 1 / 2]
         return len(usual) > 1 and all(item[name] is not None for name in usual)

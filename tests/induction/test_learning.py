@@ -67,6 +67,8 @@ def ld(json):
         ("<p id=a>8,71\xa0€", 8.71, "<p id=a>9,50 €", 9.5),
         ("<p id=a>£220.00", "220", "<p id=a>£39.50", "39.50"),
         ("<p id=a>$19<sup>99</sup>", "19.99", "<p id=a>$1,005<sup>00</sup>", "1005.00"),
+        ("<p id=a>$19<sup>00</sup>", "19.00", "<p id=a>$5<sup>25</sup>", "5.25"),
+        ("<p id=a>$1,019<sup>00</sup>", "1019.00", "<p id=a>$5<sup>25</sup>", "5.25"),
         ("<p id=a>Was $9.00, now $7.50", "7.50", "<p id=a>Was $3.00, now $2.00", "2.00"),
         ("<p id=a>12345", "12345", "<p id=a>AB-007", "AB-007"),
         (ld('{"sku": "12345"}'), "12345", ld('{"sku": "AB-007"}'), "AB-007"),
@@ -138,6 +140,58 @@ def test_a_record_far_down_a_long_table():
     page = parse("<table>" + "".join(f"<tr><td>Row {n}<td>Yes" for n in range(400)))
     rows = learn([(page, {"rows": [{"name": "Row 350", "ok": "Yes"}]})])(page)["rows"]
     assert rows == [{"name": f"Row {n}", "ok": "Yes"} for n in range(400)]
+
+
+def test_records_in_cards_that_alternate_and_in_rows_that_lack_cells():
+    card = "<div class='card {}'><a href=/{}><h3>{}</h3></a>{}</div>".format
+    page = parse(card("odd", 1, "Desk", "") + card("even", 2, "Lamp", "<b>$2</b>"))
+    values = {"cards": [{"name": "Lamp", "price": "$2"}], "links": ["/1"]}
+    assert learn([(page, values)])(page) == {
+        "cards": [{"name": "Desk", "price": None}, {"name": "Lamp", "price": "$2"}],
+        "links": ["/1", "/2"],
+    }
+    rows = "<table><tr><td class=n>A<td class=p>$1<td class=q>x<tr><td class=n>B<td class=q>y"
+    first, second = {"n": "A", "p": "$1", "q": "x"}, {"n": "B", "p": None, "q": "y"}
+    assert applied(rows, [first, second], "<table><tr><td class=n>C<td class=p>$3") == [
+        [{"n": "C", "p": "$3", "q": None}]
+    ]
+
+
+def test_a_column_is_found_by_its_header():
+    def table(**cells):
+        return f"<table><tr><th>{'<th>'.join(cells)}<tr><td>{'<td>'.join(cells.values())}</table>"
+
+    pages = (
+        table(Tall="65", Mass="200", Age="31"),
+        table(Mass="180", Age="22"),
+        table(Tall="7", Age="25"),
+    )
+    assert applied(pages[0], "200", *pages[1:]) == ["180", None]
+    wrapper = learn([(parse(pages[0]), {"mass": "200"})], map(parse, pages))
+    assert (
+        Selector(text=pages[1]).xpath(wrapper.fields["mass"].rules[0].xpath).get() == "<td>180</td>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("plain", "sale"),
+    [
+        ("<p>Price: <b>{}</b>", "<p>List price: <b>{}</b><p>Sale price: <b>{}</b>"),
+        ("<p id=a><b class=cost>{}</b>", "<p id=a><b class=cost-a>{}</b><b class=cost-b>{}</b>"),
+    ],
+)
+def test_a_list_price_is_told_from_the_price_to_pay(plain, sale):
+    pages = plain.format("$5.00"), sale.format("$9.00", "$6.00"), plain.format("$7.00")
+    assert applied(pages[0], "$5.00", *pages[1:]) == ["$6.00", "$7.00"]
+    assert applied(pages[1], "$6.00", pages[0], pages[2]) == ["$5.00", "$7.00"]
+    assert applied(pages[1], "$9.00", pages[0], pages[2]) == [None, None]
+
+
+def test_an_optional_line_without_a_name():
+    page = "<div class=m><h1>{1} news</h1>{0}<p>{1}.</div>".format
+    others = page("", "3 June 2021"), page("<p>More words", "9 July 2019"), page("", "1 May 2001")
+    found = applied(page("<p>A fine tale", "12 May 2020"), "A fine tale", *others)
+    assert found == [None, "More words", None]
 
 
 def test_a_label_in_the_plural_is_the_same_field():

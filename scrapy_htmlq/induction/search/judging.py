@@ -6,15 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
+from scrapy_htmlq.induction.number_forms import first_number
 from scrapy_htmlq.induction.search.hits import Hit
 from scrapy_htmlq.induction.search.looks import likeness, words
 from scrapy_htmlq.induction.search.samples import HEADINGS, Element, Sample, Samples
-from scrapy_htmlq.induction.search.spots import Spot, is_figure
+from scrapy_htmlq.induction.search.spots import Spot, is_amount, is_figure
 from scrapy_htmlq.induction.search.surroundings import (
     is_aside,
     is_elsewhere,
     is_in_card,
     is_one_of_many,
+    is_outside_home,
     is_struck,
     names_of,
 )
@@ -100,8 +102,15 @@ class Judge:
             return belief
         if hit.index is None:
             return belief
-        if is_struck(sample.page.texts[hit.index].parent) and not _is_struck_at(spot):
-            return WRONG
+        if self.is_outdated(sample, hit.index) != self.is_outdated(spot.sample, spot.index):
+            is_named_alike = self._naming(sample, hit.index) == self._naming(
+                spot.sample, spot.index
+            )
+            is_crossed_out = is_struck(sample.page.texts[hit.index].parent) and not _is_struck_at(
+                spot
+            )
+            if is_crossed_out or not is_named_alike:
+                return WRONG
         expected, label = self.label_of(spot.sample, spot.index), self.label_of(sample, hit.index)
         if spot.inline_label:
             own, colon, _ = sample.page.texts[hit.index].value.partition(":")
@@ -125,14 +134,32 @@ class Judge:
             return min(belief, 0.0) - 0.5
         name = hit.element.attrs.get("class")
         is_named = name and name == spot.element.attrs.get("class")
-        belief -= 0.5 * self._is_outside_home(hit.element, spot)
+        belief -= 0.5 * is_outside_home(hit.element, spot.element, self.samples)
         return belief - 0.3 * bool(expected) - 0.8 * (not is_named and self._is_fixed(hit.value))
 
-    def _is_outside_home(self, element: Element, spot: Spot) -> bool:
-        """Whether the example is in an element with an id, and this one is not."""
-        ids = (e.attrs.get("id", "") for e in islice(spot.element.lineage(), 3))
-        home = next((name for name in ids if self.samples.is_stable("id", name)), None)
-        return home is not None and all(e.attrs.get("id") != home for e in element.lineage())
+    def is_outdated(self, sample: Sample, index: int) -> bool:
+        """Whether a text is struck, or is a list price: a lower one of a like name comes next."""
+        text = sample.page.texts[index]
+        if is_struck(text.parent):
+            return True
+        following = (sample.text_at(index + n) for n in (1, 2) if is_amount(text.value))
+        other = next((other for other in following if other and is_amount(other.value)), None)
+        if other is None or is_struck(other.parent):
+            return False
+        namings = [self._naming(sample, t.index) for t in (text, other)]
+        numbers = [first_number(t.value, ".") for t in (text, other)]
+        sizes = [float(f"{n.whole}.{n.fraction}") for n in numbers if n]
+        is_lower = len(sizes) == 2 and sizes[0] > sizes[1] > 0.2 * sizes[0]
+        is_akin = bool(set(words(namings[0])) & set(words(namings[1])))
+        return is_lower and is_akin and namings[0] != namings[1]
+
+    def _naming(self, sample: Sample, index: int) -> str:
+        """A text's label, or else its element's class."""
+        text = sample.page.texts[index]
+        label = self.label_of(sample, index) or (
+            text.value.partition(":")[0] if ":" in text.value else ""
+        )
+        return label or text.parent.attrs.get("class", "")
 
     def _is_fixed(self, value: str) -> bool:
         """Whether these are the template's own words."""

@@ -99,7 +99,9 @@ def _fit(found: list[str], wanted: list[str]) -> float:
     rest = iter(found)
     if not wanted or not all(value in rest for value in wanted):
         return -2.0
-    return 0.8 if found[: len(wanted)] == wanted else 0.4
+    if found[: len(wanted)] != wanted:
+        return 0.4
+    return 0.8 if len(wanted) > 1 else 1.0  # one value says nothing of the list's length
 
 
 def _rules_at(samples: Samples, spot: Spot, wanted: list[str]) -> Iterator[tuple[Rule, float]]:
@@ -140,6 +142,8 @@ def repeating_routes(samples: Samples, spot: Spot) -> Iterator[Way]:
                 options.append([*repeated, element])  # a grid: items in rows
             for option in options:
                 ways = Routes(samples, spot, option).all()[:_ROUTES]
-                yield from ((xpath, cost + 0.03 * level) for xpath, cost in ways)
+                yield from (
+                    (xpath, cost + 0.03 * level + 0.15 * (not has_twins)) for xpath, cost in ways
+                )
         if has_twins:
             repeated.append(element)

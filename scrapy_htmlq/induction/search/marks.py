@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.rules import Field
@@ -12,34 +13,35 @@ from scrapy_htmlq.induction.search.steps import Steps, has_text
 from scrapy_htmlq.induction.xpath_text import element_test
 
 _MOST_MARKS = 12
+_FEWEST_MARKS = 3
 _MOST_TRIED = 60
 _USUAL = 0.85
 _FRAME_TAGS = ("header", "footer", "nav", "aside", "head")
 
 
 def template_marks(
-    samples: Samples, fields: Mapping[str, Field], members: Sequence[Sample], sure: Sequence[Sample]
+    samples: Samples, fields: Mapping[str, Field], sure: Sequence[Sample]
 ) -> list[str]:
-    """XPaths that match in all of `sure` and most of `members`.
+    """XPaths that match in all of `sure`, and in most samples that are like those.
 
     Every page of a site has its header and footer, so the marks are taken from around the fields.
     """
-    model = members[0]
-    homes = _homes(model, fields)
-    marks: dict[str, None] = {}
-    tried: set[str] = set()
-    for ring in _rings(samples, model, homes):
-        for mark in ring:
-            if mark in tried or len(marks) == _MOST_MARKS or len(tried) == _MOST_TRIED:
-                continue
-            tried.add(mark)
-            share = sum(bool(sample.select(mark)) for sample in members) / len(members)
-            if share >= _USUAL and all(sample.select(mark) for sample in sure):
-                marks[mark] = None
-        if len(marks) == _MOST_MARKS:
-            break
-    # One mark alone would decide too much.
-    return list(marks) if len(marks) > 1 else []
+    rings = _rings(samples, sure[0], _homes(sure[0], fields))
+    tried = list(dict.fromkeys(mark for ring in rings for mark in ring))[:_MOST_TRIED]
+    tried = [mark for mark in tried if all(sample.select(mark) for sample in sure)]
+    nearest = tried[:_MOST_MARKS]
+    members = [sample for sample in samples.all if _is_member(sample, nearest, fields)]
+    usual = (m for m in tried if sum(bool(s.select(m)) for s in members) >= _USUAL * len(members))
+    marks = list(islice(usual, _MOST_MARKS))
+    # With fewer, one missing line would make a page foreign.
+    return marks if len(marks) >= _FEWEST_MARKS else []
+
+
+def _is_member(sample: Sample, marks: list[str], fields: Mapping[str, Field]) -> bool:
+    count = sum(bool(sample.select(mark)) for mark in marks)
+    values = (field.read(sample.root.node, sample.page.scripts) for field in fields.values())
+    has_fields = 3 * count >= len(marks) and all(value is not None for value in values)
+    return has_fields or 2 * count >= len(marks)
 
 
 def _homes(sample: Sample, fields: Mapping[str, Field]) -> list[Element]:

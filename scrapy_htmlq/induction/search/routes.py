@@ -6,7 +6,14 @@ import re
 from collections.abc import Collection, Iterator
 from itertools import islice
 
-from scrapy_htmlq.induction.search.samples import HEADINGS, Element, Samples, Text, wrappers
+from scrapy_htmlq.induction.search.samples import (
+    HEADINGS,
+    Element,
+    Samples,
+    Text,
+    column_header,
+    wrappers,
+)
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Steps, Way, cheapest
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
@@ -79,8 +86,8 @@ class Routes:
                 yield element, _OWN_TEXT, 0.1
             if len(element.texts) == 1:
                 yield element, _OWN_TEXT, 0.12 if is_alone else 0.02
-                # Markup within words is part of them; after a figure it is a remark.
-                if is_alone and spot.is_figure and not self.steps.repeated:
+                # Markup within words is part of them; after a price it is a remark.
+                if is_alone and spot.is_amount and not self.steps.repeated:
                     yield element, f"/{_OWN_TEXT}", -0.02
                 return
             yield element, f"{_OWN_TEXT}[{position}]", 0.08 if position == 1 else 0.3
@@ -168,6 +175,13 @@ class Routes:
 
     def _labelled(self, element: Element) -> Iterator[Way]:
         lineage = list(element.lineage())
+        header = column_header(self.sample, element.start)
+        cell = next((e for e in lineage if e.tag == "td"), None)
+        if header and cell and not self.steps.repeated and (test := self.steps.is_label(header)):
+            column = f"count(ancestor::table[1]//th[{test}]/preceding-sibling::*) + 1"
+            start = f"{self.anywhere}th[{test}]/ancestor::table[1]/tbody/tr/td[{column}]"
+            for path, cost in self.steps.down(cell, element)[:2]:
+                yield start + path, cost + _LABEL_BONUS
         for label, cost in self._labels(element.start):
             if element.holds(label):
                 continue

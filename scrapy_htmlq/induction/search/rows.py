@@ -12,7 +12,7 @@ from scrapy_htmlq.induction.search.routes import Routes
 from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Steps
-from scrapy_htmlq.induction.search.surroundings import is_elsewhere
+from scrapy_htmlq.induction.search.surroundings import is_elsewhere, is_outside_home
 
 # For each value of a record, the elements that hold it.
 Record = Sequence[Sequence[Element]]
@@ -88,8 +88,12 @@ def row_rules(samples: Samples, known: Mapping[Sample, Sequence[Record]]) -> lis
             if sample not in known and (rows := rule.rows(sample)[:50]):
                 kinds = [_kind(row) for row in rows]
                 alike = sum(any(_overlap(model, kind) > 0.4 for model in models) for kind in kinds)
-                if any(is_elsewhere(rows[0][0], head, home) for home, head in heads):
-                    alike = 0
+                for home, head in heads:
+                    first = rows[0][0]
+                    if is_elsewhere(first, head, home) or is_outside_home(
+                        first.parent or first, head.parent or head, samples
+                    ):
+                        alike = 0
                 guessed += 2 * alike / len(rows) - 1.4 + 0.02 * min(alike, 10)
         guessed /= len(among) - len(taught) + 1
         return 1.5 * sum(taught) / len(taught) + guessed - costs[rule]

@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, islice
 from typing import Any
 
 from scrapy_htmlq.dom import Node
@@ -16,6 +16,7 @@ from scrapy_htmlq.induction.rules import select
 HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _LABEL_TAGS = frozenset("th dt label legend".split())
 _LONGEST_LABEL = 50
+_LARGEST_HEADED_TABLE = 80
 _LETTER = re.compile(r"[^\W\d_]")
 _GENERATED = re.compile(r"\d{3}|\d[a-zA-Z]+\d|\d$")
 _NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
@@ -219,16 +220,42 @@ class Samples:
             return False
         if value.endswith(_COLONS) or any(e.tag in ("dt", "label") for e in wrappers(text)):
             return True
+        if len(self.all) == 1 and not self.all[0].is_document:
+            return False
         if len(self.all) == 1:
             tags = {element.tag for element in wrappers(text)}
             return bool(tags & {"th", "b", "strong"}) or _starts_row(text)
-        share = self.text_share(value)
-        if _starts_row(text):
-            return share * len(self.all) > 1.5 or len(self.all) < 4
-        return share > max(0.4, 1 / len(self.all))
+        if self._is_usual(value) or self._stands_among_labels(text):
+            return True
+        is_repeated = self.text_share(value) * len(self.all) > 1.5
+        return _starts_row(text) and (
+            is_repeated or (len(self.all) < 4 and self.all[0].is_document)
+        )
+
+    def _is_usual(self, value: str) -> bool:
+        return self.text_share(value) > max(0.4, 1 / len(self.all))
+
+    def _stands_among_labels(self, text: Text) -> bool:
+        """A rare label starts its line as the usual ones start theirs."""
+        own = [*wrappers(text)][-1:]
+        line = own[0].parent if own else None
+        if (
+            line is None
+            or line.start != text.index
+            or line.end - line.start > 4
+            or own[0].tag == "a"
+        ):
+            return False
+        near = line.siblings()[max(0, line.position - 3) : line.position + 4]
+        firsts = (other.children[0] for other in near if other is not line and other.children)
+        kind = (own[0].tag, own[0].attrs.get("class"))
+        alike = (e for e in firsts if (e.tag, e.attrs.get("class")) == kind)
+        return any(self._is_usual(e.texts[0].value) for e in alike if e.texts)
 
     def label(self, sample: Sample, index: int) -> Text | None:
         """The text that names the value which starts at a text, such as "Price:" before it."""
+        if header := column_header(sample, index):
+            return header
         value, label = sample.text_at(index), sample.text_at(index - 1)
         if label is not None and len(label.value) <= 3 and not _LETTER.search(label.value):
             label = sample.text_at(index - 2)  # past a colon or a currency sign
@@ -265,6 +292,25 @@ def wrappers(text: Text) -> Iterator[Element]:
         if element.end - element.start != 1:
             return
         yield element
+
+
+def column_header(sample: Sample, index: int) -> Text | None:
+    """The header above a text's cell, in a table of one row of headers and one of values."""
+    text = sample.text_at(index)
+    cell = (
+        next((e for e in islice(text.parent.lineage(), 3) if e.tag == "td"), None) if text else None
+    )
+    table = next((e for e in cell.lineage() if e.tag == "table"), None) if cell else None
+    if cell is None or table is None or table.end - table.start > _LARGEST_HEADED_TABLE:
+        return None
+    rows = [row for part in table.children for row in part.children if row.tag == "tr"]
+    if len(rows) != 2 or rows[1] is not cell.parent or len(rows[1].children) < 2:
+        return None
+    headers = rows[0].children
+    if len(headers) != len(rows[1].children) or any(header.tag != "th" for header in headers):
+        return None
+    header = headers[cell.position]
+    return sample.text_at(header.start) if header.end - header.start == 1 else None
 
 
 def _starts_row(text: Text) -> bool:

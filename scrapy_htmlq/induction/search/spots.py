@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -11,7 +12,6 @@ from typing import Any
 
 from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.induction.number_forms import (
-    DECIMAL_MARKS,
     JSON_NUMBER,
     typed_number,
     written_numbers,
@@ -25,6 +25,7 @@ _MOST_SPOTS = 150
 _MOST_JSON_VALUES = 20_000
 _DEEPEST_JSON = 20
 _LONGEST_CONTEXT = 300
+_CENTS = re.compile(r"[.,]|[.,]?[0-9]{2}")
 _NO_DATA = frozenset({"style", "d", "width", "height", "colspan", "rowspan", "tabindex", "viewBox"})
 _DATA = frozenset({"content", "value", "datetime", "href", "src"})
 
@@ -43,7 +44,7 @@ class Spot:
     prefix: str = ""  # what stands before the value in the same text
     cost: float = 0.0
     is_whole: bool = True  # but for its label or its currency
-    is_figure: bool = False
+    is_amount: bool = False
 
     @property
     def inline_label(self) -> str:
@@ -92,9 +93,10 @@ class Wanted:
             return
         if self.number and not may_be_code and len(text) <= 10 * _LONGEST_CONTEXT:
             seen = set()
-            for decimal in DECIMAL_MARKS:
+            for decimal in (" ", ".", ","):
                 for start, end, number in written_numbers(text, decimal):
-                    if number.equals(self.number) and start not in seen:
+                    is_read = number.fraction or decimal != " "
+                    if is_read and number.equals(self.number) and start not in seen:
                         seen.add(start)
                         mark = "," if text[: end - len(number.fraction)].endswith(",") else decimal
                         yield (
@@ -105,9 +107,9 @@ class Wanted:
                         )
         if self.only_numbers:
             return
-        is_amount = self.number and (not self.may_be_code or has_currency(text))
+        is_number = self.number and (not self.may_be_code or has_currency(text))
         for start, end in _places(text, self.value):
-            yield start, end, WHOLE, 0.3 if is_amount else 0.0
+            yield start, end, WHOLE, 0.3 if is_number else 0.0
         if self.value not in text and len(lowered := text.lower()) == len(text):
             for start, end in _places(lowered, self.value.lower()):
                 for name, change in CASES.items():
@@ -119,6 +121,10 @@ class Wanted:
 def is_figure(text: str) -> bool:
     """Whether a value is mostly digits, as prices, codes and telephone numbers are."""
     return sum(map(str.isdigit, text)) > sum(map(str.isalpha, text))
+
+
+def is_amount(text: str) -> bool:
+    return has_currency(text) and is_figure(text)
 
 
 def has_currency(text: str) -> bool:
@@ -170,7 +176,7 @@ def _holding(places: Iterator[tuple[Spot, str]], wanted: Wanted) -> Iterator[Spo
             rest = text.removeprefix(spot.prefix) if spot.inline_label else text
             slack = 7 if wanted.number and has_currency(rest) else 0
             spot.is_whole = len(fold(rest)) <= len(wanted.value) + slack
-            spot.is_figure = is_figure(wanted.value) and not spot.cuts[0][0].number
+            spot.is_amount = is_amount(wanted.value) and not spot.cuts[0][0].number
             spot.cost += spot.cuts[0][1]
             spot.cuts = [(cut, cost - spot.cuts[0][1]) for cut, cost in spot.cuts]
             yield spot
@@ -189,7 +195,9 @@ def _in_texts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
         at = keys.find(wanted.key, at + 1)
         if first is last and first not in seen:
             seen.add(first)
-            yield Spot(sample, first.parent, first), first.value
+            after = sample.text_at(first.index + 1)
+            lacks_cents = wanted.number and after and _CENTS.fullmatch(after.value)
+            yield Spot(sample, first.parent, first, cost=0.6 * bool(lacks_cents)), first.value
         # Signs and decimals often stand in elements of their own, so look a little further out.
         enclosing = (e for e in first.parent.lineage() if e.holds(last) and e.end - e.start > 1)
         for level, element in zip(range(2), enclosing, strict=False):

@@ -43,6 +43,8 @@ class Steps:
         samples, names = self.samples, self.sample.names
         tests = []
         for name, value in element.attrs.items():
+            if element in self.repeated and any(e.attrs.get(name) != value for e in _kin(element)):
+                continue
             if name == "id" or _NAMING_ATTRIBUTES.fullmatch(name):
                 if samples.is_stable(name, value):
                     cost = 0.02 if names[name, value] == 1 else 0.1
@@ -52,6 +54,9 @@ class Steps:
                     tests.append((f"starts-with(@id, {literal(stem[0])})", 0.2))
         written = element.attrs.get("class", "")
         classes = [name for name in written.split() if samples.is_stable(".", name)]
+        if element in self.repeated:  # not what tells one item from the next, such as "odd"
+            kin = [other.attrs.get("class", "").split() for other in _kin(element)]
+            classes = [name for name in classes if all(name in names for names in kin)]
         if classes == written.split() and samples.is_stable("class", written):
             cost = 0.08 if names["class", written] == 1 else 0.14
             tests.append((f"@class={literal(written)}", cost + 0.015 * (len(classes) - 1)))
@@ -82,6 +87,8 @@ class Steps:
         position = twins.index(element) + 1
         if from_end and position == len(twins):
             return f"{tag}[last()]", 0.25
+        if from_end and position == len(twins) - 1:
+            return f"{tag}[last() - 1]", 0.3
         return tag + _INDEX(position), 0.12 if position == 1 else 0.25 + min(position, 15) / 100
 
     def down(self, top: Element, element: Element) -> list[Way]:
@@ -148,6 +155,21 @@ def has_text(text: Text) -> str | None:
         return f"normalize-space(translate(., '\xa0', ' '))={literal(text.value)}"
     part = max(re.split(r"[^\w :.#/()-]+", written), key=len).strip()
     return f"contains(normalize-space(), {literal(part)})" if part else None
+
+
+def _kin(element: Element) -> list[Element]:
+    """Nearby siblings that share a class with an element, or else what it is built of."""
+    names = set(element.attrs.get("class", "").split())
+    build = [(child.tag, child.attrs.get("class")) for child in element.children]
+    return [
+        other
+        for other in element.siblings()[max(0, element.position - 8) : element.position + 9]
+        if other.tag == element.tag
+        and (
+            names & set(other.attrs.get("class", "").split())
+            or (len(build) > 1 and build == [(c.tag, c.attrs.get("class")) for c in other.children])
+        )
+    ]
 
 
 def _traits(element: Element) -> list[tuple[str, str]]:

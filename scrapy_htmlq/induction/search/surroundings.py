@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from scrapy_htmlq.induction.search.samples import Element, Sample
+from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
 from scrapy_htmlq.induction.search.spots import Spot
 
 _STRUCK_TAGS = ("del", "s", "strike")
@@ -31,6 +31,13 @@ def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
         if any(sample.names[name] == 1 for name in names):
             return True
     return False
+
+
+def is_outside_home(element: Element, model: Element, samples: Samples) -> bool:
+    """Whether the `model` is in an element with an id, and this one is not."""
+    ids = (e.attrs.get("id", "") for e in islice(model.lineage(), 3))
+    home = next((name for name in ids if samples.is_stable("id", name)), None)
+    return home is not None and all(e.attrs.get("id") != home for e in element.lineage())
 
 
 def is_in_card(spot: Spot) -> bool:

@@ -35,7 +35,7 @@ class Variants:
         """`failed` is the rule that finds something wrong in the sample, if one does."""
         for source in [failed] if failed else self._sources[:_BEST_SOURCES]:
             index = source.hits[sample].index if sample in source.hits else None
-            if index is not None and is_struck(sample.page.texts[index].parent):
+            if index is not None and self._judge.is_outdated(sample, index):
                 is_unlike_example = source.beliefs[sample] < 0
                 found = self._beside_struck(sample, index, source) if is_unlike_example else ()
                 return next(iter(found), None)
