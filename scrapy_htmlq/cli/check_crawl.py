@@ -21,7 +21,7 @@ from twisted.python.failure import Failure
 from scrapy_htmlq.cli.check_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.spiders import CheckSpider
-from scrapy_htmlq.spiders.urls import requestable
+from scrapy_htmlq.spiders.urls import host_of, requestable
 
 # What these log is a server's doing, and the requests concerned have findings of their own.
 _SITES_FAULTS = (".robotstxt", "twisted")
@@ -70,6 +70,7 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
             async for finding in spider.findings():
                 keep(finding.to_dict())
             outcome.pages = spider._frontier.pages
+            outcome.was_finished = spider._frontier.was_finished
 
     try:
         process = CrawlerProcess(settings)
@@ -98,14 +99,12 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
         gc.freeze()  # the collector need not go through Scrapy's modules again and again
         process.start()
     progress.stop()
-    if failures:
+    if failures and reasons != ["htmlq_error"]:  # after that, there are findings to show
         raise CommandError(describe(failures[0].value or Exception()))
     if not reasons:  # a second Ctrl-C
         raise KeyboardInterrupt
-    outcome.trouble = errors.first or _early_end(reasons[0], settings["JOBDIR"])
-    outcome.was_finished = bool(settings["JOBDIR"]) and not (
-        outcome.trouble or crawler.stats.get_value("scheduler/dequeued")
-    )
+    can_resume = bool(settings["JOBDIR"] or settings["HTMLQ_FRONTIER"])
+    outcome.trouble = errors.first or _early_end(reasons[0], can_resume=can_resume)
     return outcome
 
 
@@ -121,6 +120,7 @@ def _settings(arguments: argparse.Namespace) -> Settings:
             "CONCURRENT_ITEMS": 1,
             "DOWNLOADER_STATS": False,
             "JOBDIR": arguments.state,
+            "HTMLQ_FRONTIER_NAME": f"check-{host_of(requestable(arguments.url))}",
         }
     )
     try:
@@ -130,9 +130,10 @@ def _settings(arguments: argparse.Namespace) -> Settings:
     return settings
 
 
-def _early_end(reason: str, state: str | None) -> str | None:
+def _early_end(reason: str, *, can_resume: bool) -> str | None:
     if reason == "finished":
         return None
     what = "interrupted" if reason == "shutdown" else f"stopped early ({reason})"
-    advice = "run the same command to resume" if state else "with --state DIR it could be resumed"
-    return f"the check was {what}; {advice}"
+    if can_resume:
+        return f"the check was {what}; run the same command to resume"
+    return f"the check was {what}; with --state DIR it could be resumed"

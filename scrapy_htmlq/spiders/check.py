@@ -77,9 +77,10 @@ class CheckSpider(SiteSpider):
         for name, value in earlier.items():
             if options[name] != value:
                 how = f"{'with' if value else 'without'} the {name} option"
+                other = "HTMLQ_FRONTIER_NAME" if self._frontier.shared else "folder"
                 raise StateError(
                     f"This crawl state is of a check {f'of {value}' if name == 'start' else how}."
-                    " Run it the same way, or use another folder."
+                    f" Run it the same way, or use another {other}."
                 )
         self._frontier.write().notes["check"] = options
 

@@ -5,7 +5,10 @@ from __future__ import annotations
 import io
 import logging
 import mmap
-from itertools import count
+import os
+import sys
+from collections.abc import Iterator
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Self
 
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _JSON_LINES = ("jsonlines", "jsonl", "jl")
+_WHOLE = ("json", "xml")  # one document a file
 
 
 class FeedFiles:
@@ -43,7 +47,7 @@ class FeedFiles:
                     " only a local, uncompressed JSON Lines file is safe from that",
                     options["format"],
                 )
-            if not is_local:
+            if not is_local or frontier.shared:
                 continue
             path = Path(FileFeedStorage(template).path).absolute()
             # By name alone, so that the project can move with its state and its feed.
@@ -59,6 +63,21 @@ class FeedFiles:
     def open(self, path: Path, mode: str) -> IO[bytes]:
         self._files.append(file := _WatchedFile(io.FileIO(path, mode)))
         return file
+
+    def open_own(self, wanted: Path, options: dict[str, Any], began: float) -> IO[bytes]:
+        """One worker's file: the first of `wanted` and its numbered names that no other writes to.
+
+        Only what is older than the crawl is overwritten.
+        """
+        for path in chain([wanted], _numbered(wanted)):
+            file = io.FileIO(path, "ab")
+            if not path.is_file() or (_lock(file) and _make_ready(path, options, began)):
+                break
+            file.close()
+        if path != wanted:
+            logger.warning("%s is another worker's feed; writing to %s", wanted, path)
+        self._files.append(watched := _WatchedFile(file))
+        return watched
 
     def flush(self) -> None:
         """Hand every item so far to the operating system, or raise StateError."""
@@ -121,10 +140,11 @@ class ResumableFileStorage(FileFeedStorage):
                 _drop_half_line(path)
                 mode = "ab"
             elif mode == "wb":
-                names = (path.with_stem(f"{path.stem}.{number}") for number in count(2))
-                path = next(name for name in names if not name.exists())
+                path = next(name for name in _numbered(path) if not name.exists())
                 logger.warning("%s holds an earlier run's items; writing to %s", self.path, path)
         try:
+            if frontier.shared:
+                return frontier.feeds.open_own(path, self.options, frontier.shared.began)
             return frontier.feeds.open(path, mode)
         except OSError as error:
             frontier.fail(StateError(f"Cannot write the feed {path}: {error.strerror}."))
@@ -133,6 +153,38 @@ class ResumableFileStorage(FileFeedStorage):
 
 def _is_lines(options: dict[str, Any]) -> bool:
     return options["format"] in _JSON_LINES and not options.get("postprocessing")
+
+
+def _numbered(path: Path) -> Iterator[Path]:
+    return (path.with_stem(f"{path.stem}.{number}") for number in count(2))
+
+
+def _lock(file: io.FileIO) -> bool:
+    """Whether the file is now this process's, until it closes it or dies."""
+    if sys.platform != "win32":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return False
+    return True
+
+
+def _make_ready(path: Path, options: dict[str, Any], began: float) -> bool:
+    """Prepare a file for more items. False if it holds some of this crawl's and can take none."""
+    status = path.stat()
+    if not status.st_size:
+        return True
+    if status.st_mtime >= began:
+        if _is_lines(options):
+            _drop_half_line(path)
+        return _is_lines(options) or not (options.get("overwrite") or options["format"] in _WHOLE)
+    if options.get("overwrite"):
+        os.truncate(path, 0)
+    elif _is_lines(options):
+        _end_last_line(path)
+    return True
 
 
 def _drop_half_line(path: Path) -> None:

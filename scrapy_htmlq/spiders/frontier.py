@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
@@ -13,7 +13,7 @@ from twisted.internet.defer import DeferredLock
 from scrapy_htmlq.dom import HtmlqError
 from scrapy_htmlq.spiders.feeds import FeedFiles
 from scrapy_htmlq.spiders.findings import Referrer
-from scrapy_htmlq.spiders.store import Batch, Claim, Job, Store
+from scrapy_htmlq.spiders.store import Batch, Claim, Job, SharedStore, Store
 from scrapy_htmlq.spiders.urls import key_of
 
 if TYPE_CHECKING:
@@ -44,11 +44,16 @@ class Visit:
 class Frontier:
     def __init__(self, store: Store) -> None:
         self.store = store
+        self.shared = store if isinstance(store, SharedStore) else None
+        """The store again, if other workers use it."""
         self.feeds = FeedFiles()
         self.error: Exception | None = None
         """What stopped the crawl. Nothing is written after it."""
+        self.was_finished = False
+        """Whether the crawl had ended before this run."""
         self.pages = 0
         self.unfinished = 0
+        self.others_are_starting = False
         self.in_memory: dict[str, Visit] = {}
         self.on_change: Callable[[], None] = lambda: None
         self._batch: Batch | None = None
@@ -89,6 +94,7 @@ class Frontier:
                 batch.seen.append(visit.job.key)
                 del self.in_memory[visit.job.key]
             else:
+                visit.job.is_page = visit.is_page
                 batch.done.append(visit.job)
             visit = visit.parent
 
@@ -109,12 +115,37 @@ class Frontier:
             if wanted and not self.error:
                 claim = await self.store.claim(*wanted)
                 self.pages, self.unfinished = claim.pages, claim.unfinished
+                self.others_are_starting = claim.others_are_starting
                 return claim
         except Exception as error:
             self.fail(error)
         finally:
             self._lock.release()
         return None
+
+    async def open(self) -> Claim:
+        """Learn how the crawl stands, and say so if it is not new."""
+        claim = await self.flush(0, 0)
+        if claim is None:
+            raise cast(Exception, self.error)
+        if claim.unfinished:
+            verb = "Joining" if self.shared else "Resuming"
+            logger.info("%s: %d pages done, %d to go", verb, claim.pages, claim.unfinished)
+        elif (claim.pages and not claim.others_are_starting) or await self.store.note("finished"):
+            self.was_finished = True
+            logger.warning(
+                "This crawl has finished already, with %d pages. To crawl them again, %s.",
+                claim.pages,
+                self.shared.how_to_restart if self.shared else "delete its state",
+            )
+        return claim
+
+    async def close(self, *, is_finished: bool) -> None:
+        if is_finished and self.shared:
+            self.write().notes["finished"] = True
+        await self.flush(0, 0)
+        if self.shared:
+            await self.shared.leave()
 
     async def referrers(self, url: str, *, direct: bool = False) -> tuple[Referrer, ...]:
         """The links found so far that lead to a URL, through redirects too unless `direct`."""

@@ -18,7 +18,7 @@ class Lanes:
         self._downloader = downloader
         self._lanes: dict[str, deque[Request]] = {}
         self._held: dict[str, float] = {}
-        self._slot_of: dict[Request, str] = {}
+        self._sent: dict[Request, tuple[str, str]] = {}  # its lane and its slot
         self._in_slot: Counter[str] = Counter()
 
     def push(self, host: str, request: Request) -> None:
@@ -36,13 +36,17 @@ class Lanes:
             del self._lanes[host]
             if lane:
                 self._lanes[host] = lane  # now the last in turn
-            self._slot_of[request] = key
+            self._sent[request] = host, key
             self._in_slot[key] += 1
             return request
         return None
 
+    def came_from(self, host: str, request: Request) -> bool:
+        return request in self._sent and self._sent[request][0] == host
+
     def downloaded(self, request: Request) -> None:
-        if (key := self._slot_of.pop(request, None)) is not None:
+        if request in self._sent:
+            _, key = self._sent.pop(request)
             self._in_slot[key] -= 1
             if not self._in_slot[key]:
                 del self._in_slot[key]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 from contextvars import ContextVar
 from itertools import count
 from time import monotonic
@@ -15,10 +14,12 @@ from scrapy.utils.defer import deferred_from_coro
 from twisted.python.failure import Failure
 
 from scrapy_htmlq.spiders.failures import exception_text
-from scrapy_htmlq.spiders.findings import Refusal
+from scrapy_htmlq.spiders.findings import ERROR, Refusal
 from scrapy_htmlq.spiders.frontier import Visit
 from scrapy_htmlq.spiders.jobs import CALLBACK, CONCLUSION, ROLE, VISIT
 from scrapy_htmlq.spiders.lanes import Lanes
+from scrapy_htmlq.spiders.pacing import Pacer
+from scrapy_htmlq.spiders.starting import Start
 from scrapy_htmlq.spiders.store import Claim, Job
 from scrapy_htmlq.spiders.urls import host_of, http_url, without_password
 
@@ -29,11 +30,10 @@ if TYPE_CHECKING:
 
     from scrapy_htmlq.spiders.site import SiteSpider
 
-logger = logging.getLogger(__name__)
-
-_START_WAIT = 5  # seconds; start() may never end
 _START_POLL = 0.02
 _GATHERING = 0.05
+# The first death may be any page's doing, and the second an accident.
+_MOST_DEATHS = 3
 
 # The visit whose callback yielded the request that is being scheduled.
 _yielding: ContextVar[Visit | None] = ContextVar("htmlq_yielding_visit", default=None)
@@ -55,7 +55,7 @@ class SiteScheduler(BaseScheduler):
         self._refused: list[tuple[Refusal, Request]] = []
         self._timer: CallLaterResult | None = None
         self._due = 0.0
-        self._resumed_at: float | None = None
+        self._start = Start(self._engine, self._frontier)
         self._is_syncing = self._is_stale = self._has_concluded = False
         self._is_open = False
         # Scrapy has no hook for "this response's items have passed the pipelines".
@@ -64,6 +64,9 @@ class SiteScheduler(BaseScheduler):
         # Nor one for the last moment at which an item can still be yielded.
         self._close_scraper = self._engine.scraper.close_spider_async
         self._engine.scraper.close_spider_async = self._on_closing  # type: ignore[method-assign]
+        # Nor a way to a failing exit status, other than an exception from the crawl.
+        self._run_engine = self._engine.start_async
+        self._engine.start_async = self._run  # type: ignore[method-assign]
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -74,18 +77,11 @@ class SiteScheduler(BaseScheduler):
 
     async def _open(self) -> None:
         frontier = self._frontier
-        claim = await frontier.flush(0, 0)
-        if claim is None:
-            raise cast(Exception, frontier.error)
-        if claim.unfinished:
-            self._resumed_at = monotonic()
-            logger.info("Resuming: %d pages done, %d to go", claim.pages, claim.unfinished)
-        elif claim.pages:
-            logger.warning(
-                "This crawl has finished already, with %d pages."
-                " To crawl them again, delete its state.",
-                claim.pages,
-            )
+        claim = await frontier.open()
+        if claim.unfinished or frontier.shared:
+            self._start.begin_waiting()
+        if frontier.shared:
+            Pacer(self._engine.downloader, self._lanes, frontier, frontier.shared).install()
         if frontier.store.durable:
             await frontier.feeds.adopt(self._crawler, frontier)
         await self._spider._open(self, claim.sites)
@@ -94,11 +90,16 @@ class SiteScheduler(BaseScheduler):
         self._crawler.signals.connect(self._sync_soon, signals.engine_started)
         self._crawler.signals.connect(self._on_idle, signals.spider_idle)
 
+    async def _run(self, **options: Any) -> None:
+        await self._run_engine(**options)
+        if self._frontier.error:
+            raise self._frontier.error.with_traceback(None)
+
     def close(self, reason: str) -> Deferred[Any]:
         self._is_open = False
         if self._timer:
             self._timer.cancel()
-        return deferred_from_coro(self._frontier.flush(0, 0))
+        return deferred_from_coro(self._frontier.close(is_finished=reason == "finished"))
 
     def __len__(self) -> int:
         return self._frontier.unfinished + len(self._frontier.in_memory)
@@ -106,9 +107,11 @@ class SiteScheduler(BaseScheduler):
     def has_pending_requests(self) -> bool:
         # After an error too: the crawl is being closed, and must not pass for finished.
         frontier = self._frontier
-        return bool(len(self) or frontier.is_dirty or self._is_stale or frontier.error)
+        is_unsettled = frontier.is_dirty or self._is_stale or frontier.others_are_starting
+        return bool(len(self) or is_unsettled or frontier.error)
 
     def enqueue_request(self, request: Request) -> bool:
+        self._start.note_request()
         parent = _yielding.get()
         is_open = parent is not None and parent.open_parts
         try:
@@ -225,11 +228,12 @@ class SiteScheduler(BaseScheduler):
         """Write what has gathered, and top up the lanes."""
         frontier, lanes = self._frontier, self._lanes
         unchecked, self._unchecked = self._unchecked, []
-        is_waiting = self._awaits_start()
+        is_waiting = self._start.is_awaited()
         hosts = 0 if self._refused or is_waiting else max(0, self._width - lanes.count_unheld())
-        # What one worker has claimed, others cannot take; but a store in TMPDIR has no others.
-        count = self._width * (1 if frontier.store.durable else 4)
-        claim = await frontier.flush(hosts, count, lanes.longer_than(count // 2))
+        if frontier.shared and self._start.is_over():
+            frontier.shared.is_starting = False
+        count, low = self._portion()
+        claim = await frontier.flush(hosts, count, lanes.longer_than(low))
         try:
             if claim and self._is_open:
                 await self._take(claim, unchecked)
@@ -254,15 +258,12 @@ class SiteScheduler(BaseScheduler):
             self._sync_in(min(waits))
         slot.nextcall.schedule()  # or the engine would sleep until its next heartbeat
 
-    def _awaits_start(self) -> bool:
-        """A resumed crawl needs the passwords and cookies that `start()` brings."""
-        if self._resumed_at is None:
-            return False
-        if self._engine._start is not None and monotonic() < self._resumed_at + _START_WAIT:
-            return True
-        if not any(visit.is_prelude for visit in self._frontier.in_memory.values()):
-            self._resumed_at = None
-        return self._resumed_at is not None
+    def _portion(self) -> tuple[int, int]:
+        """How many of a host's jobs to claim, and how short its lane must be for that."""
+        if self._frontier.shared:  # what one worker has claimed, others cannot take
+            return min(self._width, self._engine.downloader.domain_concurrency or self._width), 0
+        count = self._width * (1 if self._frontier.store.durable else 4)
+        return count, count // 2
 
     async def _take(self, claim: Claim, unchecked: list[Visit]) -> None:
         self._spider._jobs.learn_sites(claim.sites)
@@ -280,6 +281,8 @@ class SiteScheduler(BaseScheduler):
         number = next(self._numbers)
         self._visits[number] = visit
         try:
+            if (deaths := visit.job.deaths) >= _MOST_DEATHS and visit.job.key != CONCLUSION:
+                raise Refusal(ERROR, f"Given up: {deaths} workers died while working on it")
             request = self._spider._jobs.request_for(visit)
         except Refusal as refusal:
             meta = {VISIT: number, "depth": visit.job.data.get("depth", 0)}

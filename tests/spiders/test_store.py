@@ -8,6 +8,8 @@ from contextlib import closing, contextmanager
 import pytest
 
 from scrapy_htmlq.spiders.store import Batch, Job, SqliteStore, StateError
+from scrapy_htmlq.spiders.store.redis import RedisStore
+from tests.support.redis import RedisServer
 
 
 @contextmanager
@@ -16,7 +18,13 @@ def sqlite(folder):
     yield lambda: SqliteStore(folder)
 
 
-OPENERS = [sqlite]
+@contextmanager
+def redis(folder):
+    with RedisServer(folder) as server:
+        yield lambda: RedisStore(server.url, "test", lease=30, timeout=5)
+
+
+OPENERS = [sqlite, redis]
 
 
 @pytest.fixture(params=OPENERS)

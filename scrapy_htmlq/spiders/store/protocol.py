@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from scrapy_htmlq.dom import HtmlqError
 
@@ -33,6 +33,10 @@ class Job:
     """Set by the store: the job is the nth of its family, or 0 without one."""
     id: int | str | None = None
     """Set by the store, to know the job when it is done."""
+    deaths: int = 0
+    """Set by a shared store: how many workers died holding it. All but the first held no other."""
+    is_page: bool = False
+    """Set when it is done, so that a page that two workers did counts once."""
 
 
 @dataclass(slots=True)
@@ -67,6 +71,17 @@ class Claim:
     """The sites that no earlier claim of this worker named."""
     ask_again: float | None = None
     """Seconds until a claim may give more, though this worker commits nothing."""
+    others_are_starting: bool = False
+    """Whether another worker's `start()` may yet add jobs."""
+
+
+class Turn(NamedTuple):
+    """Seconds to wait before asking again. With both at 0, the request may go."""
+
+    hold: float
+    pause: float
+    given_at: float
+    """By the monotonic clock."""
 
 
 class Store(Protocol):
@@ -106,3 +121,24 @@ class Store(Protocol):
 
     async def close(self) -> None:
         """Give back the jobs that are claimed and not done."""
+
+
+@runtime_checkable
+class SharedStore(Store, Protocol):
+    """A store that other workers use at the same time."""
+
+    is_starting: bool
+    """Whether this worker's `start()` may yet add jobs. Its next claim tells the others."""
+
+    @property
+    def began(self) -> float:
+        """When the crawl began, as `time.time()` would have said here. Known after a claim."""
+
+    @property
+    def how_to_restart(self) -> str: ...
+
+    async def turn(self, host: str, slot: str = "", delay: float = 0) -> Turn:
+        """Ask to send a request. If it may go, no other of its slot does for `delay` seconds."""
+
+    async def leave(self) -> None:
+        """Give back the jobs that are claimed and not done. Reading still works."""

@@ -1,0 +1,2 @@
+-- Keeps this worker's jobs its own.
+renew(args.was_outage)

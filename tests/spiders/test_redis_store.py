@@ -1,0 +1,294 @@
+"""What the Redis store does beyond test_store.py: several workers, and a Redis in trouble."""
+
+import asyncio
+import os
+import random
+import time
+import traceback
+
+import pytest
+
+from scrapy_htmlq.spiders.store import Batch, StateError
+from scrapy_htmlq.spiders.store.redis import RedisStore
+from tests.spiders.test_store import job, keys
+from tests.support.redis import PASSWORD, LossyProxy, RedisServer
+
+LEASE = 0.4
+
+
+@pytest.fixture
+def server(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def run(server):
+    """Runs a coroutine function, and gives it a function that opens a worker's store."""
+    stores = []
+
+    def worker(url=server.url, name="test", lease=30, timeout=5):
+        stores.append(RedisStore(url, name, lease=lease, timeout=timeout))
+        stores[-1].is_starting = False
+        return stores[-1]
+
+    async def use(step):
+        try:
+            await step(worker)
+        finally:
+            for store in stores:
+                await store.close()
+
+    return lambda step: asyncio.run(use(step))
+
+
+async def die(store):
+    store._thread.stop()
+    await asyncio.sleep(LEASE * 1.1)
+
+
+def test_a_blocked_worker_keeps_its_jobs_and_a_dead_one_loses_them(run):
+    async def step(worker):
+        slow, other = worker(lease=LEASE * 2), worker()
+        await slow.commit(Batch(jobs=[job("1")]))
+        assert await keys(slow) == ["1"]
+        time.sleep(LEASE * 4)
+        assert await keys(other) == []
+        await die(slow)
+        await asyncio.sleep(LEASE)
+        assert await keys(other) == ["1"]
+
+    run(step)
+
+
+def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
+    async def step(worker):
+        first, second, busy, also_busy = (
+            worker(lease=LEASE),
+            worker(lease=LEASE),
+            worker(),
+            worker(),
+        )
+        await first.commit(Batch(jobs=[job(key) for key in "123456"]))
+        assert await keys(first, per_host=2) == ["1", "2"]
+        (third,) = (await busy.claim(1, 1)).jobs
+        assert await keys(also_busy, per_host=1) == ["4"]
+        await die(first)
+        assert await keys(busy) == []
+        assert await keys(also_busy, per_host=1) == ["5"]
+        (one,) = (await second.claim(9, 9)).jobs
+        assert await keys(second) == []
+        await busy.commit(Batch(done=[third]))
+        (other,) = (await busy.claim(9, 9)).jobs
+        assert ({one.key, other.key}, one.deaths, other.deaths) == ({"1", "2"}, 1, 1)
+        await busy.commit(Batch(done=[other]))
+        await die(second)
+        for _ in range(2):  # leaving adds no blame
+            newcomer = worker()
+            assert [(j.key, j.deaths) for j in (await newcomer.claim(9, 9)).jobs] == [(one.key, 2)]
+            await newcomer.close()
+        assert (await keys(busy), await keys(also_busy)) == ([one.key], ["6"])
+
+    run(step)
+
+
+def test_a_page_that_two_workers_did_counts_once(run):
+    async def step(worker):
+        first, second = worker(lease=LEASE), worker()
+        await first.commit(Batch(jobs=[job("1")]))
+        claims = [await first.claim(9, 9), await die(first) or await second.claim(9, 9)]
+        for store, claim in zip((first, second), claims, strict=True):
+            claim.jobs[0].is_page = True
+            await store.commit(Batch(done=claim.jobs, pages=1))
+        claim = await second.claim(9, 9)
+        assert (claim.pages, claim.unfinished) == (1, 0)
+
+    run(step)
+
+
+def test_lost_replies_lose_and_double_nothing(run, server):
+    async def step(worker):
+        store = worker(proxy.url)
+        proxy.losing = b'"findings"'
+        await store.commit(Batch(jobs=[job("1")], pages=1))
+        assert proxy.losing is None
+        proxy.losing = b'"per_host"'
+        claim = await store.claim(9, 9)
+        assert proxy.losing is None
+        assert [(job.key, job.deaths) for job in claim.jobs] == [("1", 0)]
+        assert (claim.pages, claim.unfinished) == (1, 1)
+
+    with LossyProxy(server) as proxy:
+        run(step)
+
+
+def test_an_outage_longer_than_the_lease_takes_no_jobs_away(run, server):
+    async def step(worker):
+        first, second = worker(lease=LEASE * 2), worker(lease=LEASE * 2)
+        await first.commit(Batch(jobs=[job("1")], notes={str(n): n for n in range(20)}))
+        assert (await keys(first), await keys(second)) == (["1"], [])
+        server.client.mset({str(number): "x" * 2000 for number in range(20)})
+        server.stop()
+        claiming = asyncio.ensure_future(keys(second))
+        await asyncio.sleep(LEASE * 3)  # which a call that blocked the loop would not let end
+        server.start(key_load_delay=30_000, loading_process_events_interval_bytes=1024)
+        assert await claiming == []
+
+    run(step)
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("cuts", [(25,), (15, 30)])
+def test_a_lost_tail_of_the_append_only_file_is_written_again(run, server, seed, cuts):
+    chance, size = random.Random(seed), 150
+
+    async def step(worker):
+        workers, done = [worker(), worker()], set()
+        await workers[0].claim(0, 0)
+        floor = server.append_only_file.stat().st_size
+        await workers[0].commit(Batch(jobs=[job("0")]))
+        in_hand = {store: [] for store in workers}
+        for turn in range(2000):
+            store = chance.choice(workers)
+            batch = Batch(done=in_hand[store])
+            for finished in batch.done:
+                done.add(number := int(finished.key))
+                children = [n for n in (2 * number + 1, 2 * number + 2) if n < size]
+                batch.jobs += [job(str(n), "ab"[n % 3 % 2], priority=n % 2) for n in children]
+                finished.is_page = True
+                batch.pages += 1
+            await store.commit(batch)
+            in_hand[store] = (await store.claim(2, 2)).jobs
+            if turn in cuts:
+                server.stop()
+                file = server.append_only_file
+                os.truncate(file, chance.randint(floor, file.stat().st_size))
+                server.start()
+            if not any([(await each.claim(0, 0)).unfinished for each in workers * 2]):
+                break
+        claim = await store.claim(9, 9)
+        assert (done, claim.unfinished) == (set(range(size)), 0)
+        assert claim.pages == size or len(cuts) > 1
+
+    try:
+        run(step)
+    except StateError as error:
+        # At its second start, Redis applies half of the batch that the first cut went through.
+        if len(cuts) == 1 or "has lost part of the crawl" not in str(error):
+            raise
+
+
+def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
+    monkeypatch.setattr("scrapy_htmlq.spiders.store.redis_session._JOURNAL_SECONDS", 0.05)
+
+    async def step(worker):
+        store = worker()
+        await store.claim(0, 0)
+        size = server.append_only_file.stat().st_size
+        for key in "12":
+            await asyncio.sleep(0.1)
+            await store.commit(Batch(jobs=[job(key)]))
+        server.stop()
+        os.truncate(server.append_only_file, size)
+        server.start()
+        with pytest.raises(StateError, match="came back with an old state"):
+            await store.claim(9, 9)
+
+    run(step)
+
+
+def test_an_emptied_redis_is_an_error_even_if_the_crawl_begins_anew(run, server):
+    async def step(worker):
+        writer, reader = worker(), worker()
+        await writer.commit(Batch(jobs=[job("1")], findings=[{}]))
+        await reader.claim(0, 0)
+        server.client.flushall()
+        assert (await worker().claim(9, 9)).unfinished == 0
+        with pytest.raises(StateError, match="no longer holds the crawl 'test'"):
+            await writer.claim(9, 9)
+        with pytest.raises(StateError, match="no longer holds"):
+            await anext(reader.findings())
+
+    run(step)
+
+
+@pytest.mark.parametrize("key", ["seen", "hosts", "priorities:a", "queue:0:a"])
+def test_a_missing_key_is_an_error(run, server, key):
+    async def step(worker):
+        store = worker()
+        await store.commit(Batch(jobs=[job("1")]))
+        server.client.delete(*server.client.keys(f"htmlq:test:*:{key}"))
+        with pytest.raises(StateError, match="has lost part of the crawl"):
+            await store.claim(9, 9)
+
+    run(step)
+
+
+def test_a_redis_that_evicts_is_refused_at_the_start_and_before_the_end(run, server):
+    async def step(worker):
+        early = worker()
+        server.client.config_set("maxmemory", "50mb", "maxmemory-policy", "volatile-lru")
+        await early.claim(9, 9)
+        server.client.config_set("maxmemory-policy", "allkeys-lru")
+        for store in (early, worker()):
+            with pytest.raises(StateError, match="Set its maxmemory-policy to noeviction"):
+                await store.claim(9, 9)
+
+    run(step)
+
+
+def test_a_full_redis_writes_no_half_batch_and_takes_jobs_back(run, server):
+    async def step(worker):
+        store = worker()
+        await store.commit(Batch(jobs=[job("1")]))
+        claim = await store.claim(9, 9)
+        server.client.config_set("maxmemory", 1)
+        with pytest.raises(StateError, match="is full"):
+            await store.commit(Batch(jobs=[job("2")], done=claim.jobs))
+        assert await store.seen(["1", "2"]) == {"1"}
+        await store.close()
+        server.client.config_set("maxmemory", 0)
+        assert await keys(worker()) == ["1"]
+
+    run(step)
+
+
+def test_crawls_are_kept_apart_and_a_newer_format_is_left_alone(run, server):
+    async def step(worker):
+        for name in ("a", "a:b", "*"):
+            store = worker(name=name)
+            await store.commit(Batch(jobs=[job("1"), job(name, "it's[::1]:80")]))
+            assert sorted(await keys(store)) == sorted(["1", name])
+            await store.close()
+        server.client.delete(*server.client.keys("htmlq:a:*"))
+        assert [len(await keys(worker(name=name))) for name in ("a", "a:b")] == [0, 2]
+        server.client.hset("htmlq:%2A:crawl", "format", 2)
+        before = server.append_only_file.stat().st_size
+        with pytest.raises(StateError, match=r"has format 2.*Upgrade"):
+            await keys(worker(name="*"))
+        assert server.append_only_file.stat().st_size == before
+
+    run(step)
+
+
+@pytest.mark.parametrize(
+    ("url", "message"),
+    [
+        ("redis://:{secret}x@{address}", "does not accept the user and password"),
+        ("redis://{address}?password={secret}x", "does not accept the user and password"),
+        ("redis://{address}", "does not accept the user and password"),
+        ("redis://:{secret}@{address}/99", "DB index is out of range"),
+        ("redis://:{secret}@{address}/zero", "must be a URL like"),
+        ("redis://:{secret}@{address}?colour=red", "must be a URL like"),
+        ("redis://:{secret}/x@{address}", "must be a URL like"),
+        ("redis://user:{secret}#x@{address}", "must be a URL like"),
+        ("http://:{secret}@{address}", "must be a URL like"),
+        ("rediss://:{secret}@{address}", "did not answer for 0.2 s"),
+    ],
+)
+def test_a_wrong_url_is_explained_without_its_password(run, server, caplog, url, message):
+    url = url.format(secret=PASSWORD, address=f"127.0.0.1:{server.port}")
+    caplog.set_level("DEBUG")
+    with pytest.raises(StateError, match=message) as caught:
+        run(lambda worker: keys(worker(url, timeout=0.2)))
+    assert PASSWORD not in "".join(traceback.format_exception(caught.value)) + caplog.text

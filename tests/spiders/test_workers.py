@@ -1,0 +1,288 @@
+"""Real crawls by several processes, over a real Redis."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from itertools import count, pairwise
+
+import pytest
+from scrapy import Request
+
+from scrapy_htmlq.spiders import CheckSpider
+from tests.spiders.faults import Pages, findings_of, links, pages_of, path_of, wait_until
+from tests.spiders.test_check import COMMAND, ENVIRONMENT, HEAD, check, outline
+from tests.support.crawl import running_crawl
+from tests.support.redis import PASSWORD, RedisServer
+from tests.support.site import Reply, Site
+
+LOOPS = [
+    {},
+    {"TWISTED_REACTOR": "twisted.internet.selectreactor.SelectReactor"},
+    {"TWISTED_REACTOR_ENABLED": False},
+]
+
+
+class Troubled(Pages):
+    name = "troubled"
+
+    def parse_page(self, response):
+        if response.url.endswith("/poison"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if response.url.endswith("/slow"):
+            time.sleep(4)
+        yield {"page": response.url}
+
+
+class LateLogin(Pages):
+    name = "late_login"
+
+    async def start(self):
+        await asyncio.sleep(float(self.pause))
+        yield Request(f"{self.url}login", self.logged_in, dont_filter=True)
+
+    def logged_in(self, response):
+        yield response.follow(self.first)
+
+
+class Checker(CheckSpider):
+    name = "checker"
+
+
+@pytest.fixture
+def server(tmp_path):
+    with RedisServer(tmp_path) as server:
+        yield server
+
+
+@pytest.fixture
+def start(server, tmp_path):
+    """Starts a worker, in a folder of its own unless one is given."""
+    numbers = count()
+
+    def start(spider, settings=None, folder=None, **arguments):
+        folder = folder or tmp_path / f"worker-{next(numbers)}"
+        folder.mkdir(exist_ok=True)
+        shared = {"HTMLQ_FRONTIER": server.url, "HTMLQ_FRONTIER_LEASE": 2} | (settings or {})
+        return stack.enter_context(running_crawl(spider, shared, folder=folder, **arguments))
+
+    with ExitStack() as stack:
+        yield start
+
+
+def finish(*workers):
+    """The items of workers that all end well."""
+    results = [worker.wait(90) for worker in workers]
+    for result in results:
+        assert (result.returncode, result.stats["finish_reason"]) == (0, "finished"), result.log
+        assert "log_count/ERROR" not in result.stats, result.log
+        assert PASSWORD not in f"{result.log}{result.stats}"
+    return [item for result in results for item in result.items]
+
+
+def tree(size, pause=0.05, head=""):
+    """Page n links to 3n+1, 3n+2 and 3n+3. The root is answered once `site.is_open()`."""
+
+    def page(handler):
+        site.times.append(time.monotonic())
+        number = int(handler.path[1:])
+        if not number:
+            wait_until(site.is_open)
+        site.closing.wait(pause)
+        children = range(3 * number + 1, min(3 * number + 4, size))
+        return head + links("/0", *(f"/{child}" for child in children))
+
+    site = Site(fallback=page)
+    site.times, site.is_open = [], lambda: True
+    site.pages = sorted(f"/{number}" for number in range(size))
+    return site
+
+
+def have_joined(server, workers):
+    return lambda: sum(map(server.client.zcard, server.client.keys("htmlq:*:workers"))) >= workers
+
+
+def test_a_kill_and_a_restart_of_redis_lose_no_page_on_any_event_loop(server, start):
+    with tree(500, 0.15) as site:
+        site.is_open = have_joined(server, 3)
+        settings = {"LOG_LEVEL": "DEBUG"}
+        victim, *others = [
+            start(Pages, loop | settings, start_urls=site.url("/0")) for loop in LOOPS
+        ]
+        wait_until(lambda: len(victim.items) > 25)
+        victim.process.kill()
+        wait_until(lambda: len(site.visits) > 220)
+        server.stop()
+        os.truncate(server.append_only_file, server.append_only_file.stat().st_size - 20_000)
+        time.sleep(2.5)
+        server.start()
+        items = finish(*others) + victim.items
+    assert all(len(worker.items) > 50 and "is back" in worker.log for worker in others)
+    assert sorted(set(pages_of(items))) == site.pages
+    assert len(items) < 600
+    assert not findings_of(items)
+
+
+def test_a_late_joiner_shares_a_folder_and_a_finished_crawl_says_so(server, start, tmp_path):
+    feed = tmp_path / "items.jsonl"
+    feed.write_text('{"page": "http://host/stale"}\n')
+    settings = {"FEEDS": {str(feed): {"format": "jsonlines", "overwrite": True}}}
+
+    def all_items():
+        files = tmp_path.glob("items*.jsonl")
+        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
+
+    with tree(150) as site:
+        site.routes["/2"] = lambda h: wait_until(have_joined(server, 2)) or site.fallback(h)
+        first = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
+        wait_until(lambda: len(first.items) > 20)
+        late = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
+        finish(first, late)
+        assert "Joining" in late.log
+        assert "items.2.jsonl" in late.log
+        again = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
+        finish(again)
+        assert "finished already, with 150 pages" in again.log
+        assert pages_of(all_items()) == sorted(site.paths) == site.pages
+        del site.routes["/2"]
+        afresh = start(Pages, settings | {"HTMLQ_FRONTIER_NAME": "b"}, start_urls=site.url("/49"))
+        finish(afresh)
+    assert afresh.wait().stats["htmlq/site/pages"] == 150
+
+
+def test_workers_wait_for_a_slow_start_and_each_logs_in_first(server, start):
+    with tree(120) as site:
+        site.routes["/login"] = Reply(headers={"Set-Cookie": "user=me; Path=/"})
+        site.routes["/alone"] = lambda _: wait_until(have_joined(server, 2)) or "<p>"
+        quick = start(LateLogin, url=site.url(), first="/alone", pause=0)
+        slow = start(LateLogin, url=site.url(), first="/0", pause=3)
+        assert pages_of(finish(quick, slow)) == [*site.pages, "/alone"]
+    assert len(quick.items) > 10
+    assert [visit.path for visit in site.visits if not visit.headers["Cookie"]] == ["/login"] * 2
+
+
+def test_a_blocked_worker_keeps_its_pages(server, start):
+    with tree(40) as site:
+        site.is_open = have_joined(server, 2)
+        workers = [
+            start(Troubled, start_urls=site.url("/0") + " " + site.url("/slow")) for _ in "ab"
+        ]
+        site.routes["/slow"] = lambda _: wait_until(lambda: len(site.visits) > 9) or "<p>"
+        assert pages_of(finish(*workers)) == sorted(site.paths) == [*site.pages, "/slow"]
+
+
+def test_only_the_page_that_kills_its_workers_becomes_a_finding(start):
+    others = [f"/{number}" for number in range(12)]
+    routes = {"/": links(*others[:3], "/poison", *others[3:]), "/poison": "<p>"}
+    with Site(routes, fallback=lambda _: time.sleep(0.2) or "<p>") as site:
+        arguments = Troubled, {"HTMLQ_FRONTIER_LEASE": 1}
+        results = [start(*arguments, start_urls=site.url()).wait() for _ in range(4)]
+    assert [result.returncode for result in results] == [-9, -9, -9, 0]
+    items = [item for result in results for item in result.items]
+    assert set(pages_of(items)) == {"/", *others}
+    ((url, finding),) = findings_of(items).items()
+    assert (path_of(url), finding["kind"]) == ("/poison", "error")
+    assert "3 workers died" in finding["message"]
+    assert [referrer["url"] for referrer in finding["referrers"]] == [site.url()]
+
+
+def test_the_delay_holds_across_workers(server, start):
+    settings = {"DOWNLOAD_DELAY": 0.2, "DOWNLOAD_DELAY_JITTER": 0}
+    settings["CONCURRENT_REQUESTS_PER_DOMAIN"] = 2
+    with tree(25, 0) as site:
+        site.is_open = have_joined(server, 3)
+        workers = [start(Pages, settings | loop, start_urls=site.url("/0")) for loop in LOOPS]
+        assert pages_of(finish(*workers)) == site.pages
+    assert sum(bool(worker.items) for worker in workers) > 1
+    gaps = sorted(later - earlier for earlier, later in pairwise(site.times[1:]))
+    assert sum(gaps) / len(gaps) > 0.19
+    assert gaps[2] > 0.1  # a busy machine may delay a request on its way
+
+
+def test_retry_after_holds_one_host_for_all_workers(server, start):
+    refused = []
+
+    def busy(handler):
+        if refused:
+            return site.fallback(handler)
+        refused.append(time.monotonic())
+        return Reply(status=429, headers={"Retry-After": "3"})
+
+    with tree(100, 0.8) as site, tree(120, 0.4) as other:
+        site.routes["/0"] = lambda _: wait_until(have_joined(server, 2)) or links(*site.pages)
+        site.routes["/3"] = busy
+        other.is_open = lambda: refused
+        workers = [start(Pages, start_urls=f"{site.url('/0')} {other.url('/0')}") for _ in "ab"]
+        assert len(pages_of(finish(*workers))) == 220
+    during = [
+        sum(refused[0] + 0.5 < moment < refused[0] + 3 for moment in each.times)
+        for each in (site, other)
+    ]
+    assert during[0] == 0 < during[1]
+
+
+@pytest.mark.parametrize(
+    ("trouble", "message"),
+    [("away", "did not answer for 1 s"), ("empty", "no longer holds"), ("full", "is full")],
+)
+def test_trouble_in_redis_is_never_finished(server, start, trouble, message):
+    with tree(300) as site:
+        settings = {"HTMLQ_FRONTIER_TIMEOUT": 1, "LOG_LEVEL": "DEBUG"}
+        worker = start(Pages, settings, start_urls=site.url("/0"))
+        wait_until(lambda: len(site.visits) > 30)
+        {
+            "away": server.stop,
+            "empty": server.client.flushall,
+            "full": lambda: server.client.config_set("maxmemory", 1),
+        }[trouble]()
+        result = worker.wait()
+    assert (result.returncode, result.stats["finish_reason"]) == (1, "htmlq_error")
+    assert message in result.log
+    assert PASSWORD not in f"{result.log}{result.stats}"
+    assert not findings_of(result.items)
+
+
+def test_without_redis_py_the_message_names_the_extra(tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['redis'] = None")
+    command = [*COMMAND, "http://127.0.0.1:9/", "-s", "HTMLQ_FRONTIER=redis://127.0.0.1:9"]
+    paths = os.pathsep.join([str(tmp_path), ENVIRONMENT["PYTHONPATH"]])
+    process = subprocess.run(command, env=ENVIRONMENT | {"PYTHONPATH": paths}, capture_output=True)
+    assert process.returncode == 2
+    assert b'pip install "scrapy-htmlq[redis]"' in process.stderr
+
+
+@pytest.fixture
+def faulty(server):
+    with tree(60, 0.1, HEAD + links("/gone", "/1#nowhere")) as site:
+        site.routes["/gone"] = Reply(status=404)
+        site.is_open = have_joined(server, 2)
+        yield site
+
+
+def test_each_check_gives_the_whole_report(server, faulty):
+    arguments = faulty.url("/0"), "-s", f"HTMLQ_FRONTIER={server.url}"
+    with ThreadPoolExecutor() as pool:
+        processes = list(pool.map(lambda _: check(*arguments), "ab"))
+    processes.append(check(*arguments))
+    for process in processes:
+        assert process.returncode == 1, process.stderr
+        assert "Checked 60 pages" in process.stderr
+        assert PASSWORD not in process.stderr
+        assert outline(process.findings, faulty) == [
+            ("broken-fragment", "/1#nowhere", 200),
+            ("broken-link", "/gone", 404),
+        ]
+        assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
+    assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
+    assert max(Counter(faulty.paths).values()) == 1
+
+
+def test_one_check_spider_yields_all_findings(start, faulty):
+    workers = [start(Checker, start_urls=faulty.url("/0")) for _ in "ab"]
+    assert [len(finding["referrers"]) for finding in finish(*workers)] == [60, 60]
+    assert sorted(len(worker.items) for worker in workers) == [0, 2]
