@@ -26,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("-o", "--output", metavar="FILE", help="write the findings as JSON Lines; - for stdout")
     add("--report", metavar="FILE", help="write the findings as one HTML page")
     add("--external", action="store_true", help="request links to other sites too")
+    add("--render", action="store_true", help="run each page's scripts in Chromium first")
     add("--strict", action="store_true", help="markup errors count as broken")
     add("--nu", type=_url, metavar="URL", help="validate with this Nu Html Checker instead")
     add("--state", metavar="DIR", help="keep the crawl here, and resume it if it is there")
@@ -42,6 +43,8 @@ def run(arguments: argparse.Namespace) -> int:
     from scrapy_htmlq.cli.check_crawl import crawl
     from scrapy_htmlq.spiders.report import write_report
 
+    if arguments.render:
+        arguments.set = [("HTMLQ_RENDER", "true"), *arguments.set]
     with ExitStack() as stack:
         lines, page = (
             stack.enter_context(open_output(path)) if path else None

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 
 from scrapy.utils.python import global_object_name
 
+from scrapy_htmlq.plugin.capture import CaptureMiddleware
+from scrapy_htmlq.plugin.chromium import launch_options
 from scrapy_htmlq.plugin.middleware import Html5Middleware
 from scrapy_htmlq.plugin.options import Options
 
@@ -15,6 +17,9 @@ if TYPE_CHECKING:
 # Responses come here after the cache, redirects, decompression and retries,
 # and before a project's own middlewares, which Scrapy's template puts at 543.
 MIDDLEWARE_PRIORITY = 545
+# After every other: the HTTP cache (900) stores the DOM, and retries copy the user's own meta.
+_CAPTURE_PRIORITY = 10_000
+_BROWSER_PROVIDER = "scrapy_htmlq.plugin.provider.BrowserProvider"
 
 
 class Addon:
@@ -28,3 +33,12 @@ class Addon:
         spellings = Html5Middleware, "scrapy_htmlq.Html5Middleware"
         if {*spellings, global_object_name(Html5Middleware)}.isdisjoint(middlewares):
             middlewares[Html5Middleware] = MIDDLEWARE_PRIORITY
+        _prepare_for_playwright(settings)
+
+
+def _prepare_for_playwright(settings: Settings) -> None:
+    settings["DOWNLOADER_MIDDLEWARES_BASE"][CaptureMiddleware] = _CAPTURE_PRIORITY
+    settings.set("PLAYWRIGHT_BROWSER_PROVIDER", _BROWSER_PROVIDER, "addon")
+    is_chromium = (settings.get("PLAYWRIGHT_BROWSER_TYPE") or "chromium") == "chromium"
+    if settings.get("HTMLQ_CHROMIUM") and is_chromium:
+        settings.set("PLAYWRIGHT_LAUNCH_OPTIONS", launch_options(settings), settings.maxpriority())

@@ -12,11 +12,13 @@ from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.dom import LimitError, Node
 from scrapy_htmlq.dom.parsing import PARSERS, parse_response
+from scrapy_htmlq.dom.snapshot import from_snapshot
 from scrapy_htmlq.dom.urls import resolve
 from scrapy_htmlq.plugin.decoding import decode_body, is_xhtml
 from scrapy_htmlq.plugin.following import followable, href_of
 from scrapy_htmlq.plugin.loader import make_loaders_share_the_tree
 from scrapy_htmlq.plugin.options import DEFAULT_PARSER
+from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.selector import Selector
 
 if TYPE_CHECKING:
@@ -157,7 +159,10 @@ def _parse(response: TextResponse, parser: str) -> Node | str:
 
     A refusal can take seconds, so it is kept too; as text, since a traceback holds the response.
     """
+    snapshot = response.snapshot if isinstance(response, RenderedResponse) else None
     try:
+        if snapshot is not None and (root := from_snapshot(snapshot)):
+            return root
         return parse_response(
             response.text,
             url=response.url,

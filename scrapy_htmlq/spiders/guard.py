@@ -15,7 +15,7 @@ from twisted.internet.interfaces import IHostnameResolver, IResolutionReceiver
 from zope.interface import implementer  # type: ignore[import-untyped]
 
 from scrapy_htmlq.spiders.findings import UNVERIFIED, Refusal
-from scrapy_htmlq.spiders.jobs import ROLE, VALIDATION
+from scrapy_htmlq.spiders.jobs import RESOURCE, ROLE, VALIDATION
 from scrapy_htmlq.spiders.urls import host_of, http_url
 
 if TYPE_CHECKING:
@@ -48,7 +48,9 @@ class AddressGuard:
 
     def __init__(self, crawler: Crawler) -> None:
         if not crawler.settings.getbool("TWISTED_REACTOR_ENABLED"):
-            raise ValueError("CheckSpider needs TWISTED_REACTOR_ENABLED, to guard host look-ups")
+            raise ValueError(
+                "Checking and rendering need TWISTED_REACTOR_ENABLED, to guard look-ups"
+            )
         self._spider = cast("SiteSpider", crawler.spider)
         self._resolver: _FilteringResolver | None = None
         self._is_site_private: bool | None = None
@@ -104,6 +106,15 @@ class AddressGuard:
     def _release(self) -> None:
         if self._resolver:  # another crawler's may be wrapped around it by now, so it stays
             self._resolver.guarded.clear()
+
+
+class ResourceGuard(AddressGuard):
+    """The same for a SiteSpider, where only a rendered page's scripts can name another host."""
+
+    async def process_request(self, request: Request) -> None:
+        is_resource = request.meta.get(ROLE) == RESOURCE
+        if is_resource and not self._spider._scope.is_local(host_of(request.url)):
+            await super().process_request(request)
 
 
 def _name_in(url: str) -> str:

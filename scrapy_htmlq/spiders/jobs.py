@@ -11,7 +11,7 @@ A job's `data` is part of the stored format. All of its keys are optional:
     method     GET for a probe whose HEAD failed
     body       the checksum of the linking page, if this URL's path is deeper
     echoes     how many times in a row that page was the same as its own referrer
-    refusal    [kind, message]: nothing is requested
+    refusal    [kind, message] or [kind, message, status]: nothing is requested
     request    a request that the spider yielded, as `dump_request` gives it
 """
 
@@ -44,6 +44,7 @@ SITEMAP = "sitemap"
 PROBE = "probe"  # a remote URL, of which only the status matters
 CALLBACK = "callback"  # a request with a callback of its own
 VALIDATION = "validation"  # no job: a page on its way to a Nu server
+RESOURCE = "resource"  # no job: what a page asks for while it is rendered
 CONCLUSION = "conclusion"  # what the spider does once all else is done
 
 VISIT = "htmlq_visit"
@@ -110,10 +111,12 @@ class Jobs:
         family = "" if parked else family_of(url)
         self._frontier.add(Job(key + suffix, url, host_of(url), data, priority, parked, family))
 
-    def add_refusal(self, url: str, message: str) -> None:
+    def add_refusal(
+        self, url: str, message: str, kind: str = BROKEN_LINK, status: int | None = None
+    ) -> None:
         """Queue a finding, so that it is made once however many pages call for it."""
         if not self._frontier.knows(key := f"refusal {url}"):
-            self._frontier.add(Job(key, url, "", {"refusal": [BROKEN_LINK, message]}))
+            self._frontier.add(Job(key, url, "", {"refusal": [kind, message, status]}))
 
     def add_request(
         self, request: Request, parent: Visit | None, data: dict[str, Any] | None = None

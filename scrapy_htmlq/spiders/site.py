@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import inspect
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
+from weakref import WeakKeyDictionary
 
 from scrapy import Request, Spider, signals
 from scrapy.exceptions import CloseSpider
 from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
-from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.dom import HtmlqError, LimitError
+from scrapy_htmlq.dom.snapshot import nodes_of
 from scrapy_htmlq.plugin.response import document
 from scrapy_htmlq.spiders.failures import exception_text, failure_finding, status_finding
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT, UNVERIFIED, Finding, Referrer
@@ -24,6 +26,7 @@ from scrapy_htmlq.spiders.jobs import PAGE, REDIRECT_STATUSES, SITEMAP, Jobs
 from scrapy_htmlq.spiders.links import PageLinks, page_links
 from scrapy_htmlq.spiders.middleware import as_page
 from scrapy_htmlq.spiders.options import Limits, configure
+from scrapy_htmlq.spiders.rendering.options import RenderOptions, configure_rendering
 from scrapy_htmlq.spiders.scope import Scope
 from scrapy_htmlq.spiders.store import StateError, store_for
 from scrapy_htmlq.spiders.urls import HTTP, host_of, http_url, key_of, without_password
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.plugin.response import Html5Response
+    from scrapy_htmlq.spiders.rendering.outcome import Outcome
     from scrapy_htmlq.spiders.scheduler import SiteScheduler
 
     Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
@@ -52,6 +56,8 @@ class SiteSpider(Spider):
     """URLs in which one of these regular expressions is found are not followed."""
     sitemap_urls: str | Sequence[str] = ()
     """Sitemaps, or robots.txt files that name some. They may be relative to the start URLs."""
+    render: bool | Patterns = False
+    """Whether pages run their scripts in Chromium first, or patterns for the URLs that do."""
 
     # What CheckSpider does differently.
     _is_thorough = False
@@ -60,6 +66,9 @@ class SiteSpider(Spider):
 
     _limits: Limits
     _frontier: Frontier
+    _render_options: RenderOptions | None
+    _rendered: WeakKeyDictionary[Request, Outcome]
+    _start_browser: Callable[[], Awaitable[object]]
 
     def parse_page(self, response: Html5Response) -> Any:
         """Yield a page's items and requests. It may be asynchronous."""
@@ -93,10 +102,16 @@ class SiteSpider(Spider):
             return spider
         configure(crawler.settings)
         spider._limits = Limits.from_settings(crawler.settings)
-        # Now, before any extension can touch the files of a crawl that is running already.
+        spider._rendered = WeakKeyDictionary()
         try:
+            spider._render_options = configure_rendering(
+                spider.render or crawler.settings.get("HTMLQ_RENDER"),
+                crawler.settings,
+                is_guarded=spider._is_thorough,
+            )
+            # Now, before any extension can touch the files of a crawl that is running already.
             spider._frontier = Frontier(store_for(crawler))
-        except StateError as error:
+        except HtmlqError as error:
             logger.error("%s", error)
             raise
         if folder := crawler.settings.get("JOBDIR"):
@@ -146,6 +161,8 @@ class SiteSpider(Spider):
                     self._jobs.add(sitemap, {"role": SITEMAP})
                 else:
                     self._jobs.add_refusal(without_password(reference), "Not a valid sitemap URL")
+        if self._render_options:
+            await self._start_browser()  # without one, the crawl does not begin
 
     async def _parse(self, response: Response, **kwargs: Any) -> AsyncIterator[Any]:
         visit = self._scheduler.visit_of(response.request) if response.request else None
@@ -189,13 +206,19 @@ class SiteSpider(Spider):
                 yield output
             return
         visit.is_page = True
-        self.crawler.stats.inc_value("htmlq/site/pages")
+        limit, thorough = self._limits.links, self._is_thorough
+        rendered = self._rendered.pop(response.request, None) if response.request else None
         # Read first, since parse_page may change the tree.
-        links = page_links(root, response.encoding, self._limits.links, thorough=self._is_thorough)
-        findings = await self._inspect(visit, response, links)
+        if rendered is None:
+            links = page_links(root, response.encoding, limit, thorough=thorough)
+            findings = await self._inspect(visit, response, links)
+        else:
+            links = rendered.links(root, limit, thorough=thorough)
+            findings = await self._inspect(visit, rendered.source_with(root), links)
+            findings += filter(None, [rendered.failure])
         yielded = set()
         try:
-            async for output in _outputs(self.parse_page, response, **kwargs):
+            async for output in self._scrape(response, rendered, kwargs):
                 if isinstance(output, Request) and self._jobs.is_plain_page(output):
                     yielded.add(key_of(http_url(output.url) or ""))
                 yield output
@@ -206,10 +229,22 @@ class SiteSpider(Spider):
             message = f"parse_page raised {exception_text(error)}"
             findings.append(Finding(ERROR, url, status, message))
         finally:
-            self._follower.links(visit, response.body, links, yielded)
+            content = response.body
+            if rendered and not rendered.failure:
+                content = nodes_of(rendered.snapshot).encode()  # the body has no shadow roots
+                yielded |= rendered.report_missed(self._jobs, links, thorough=thorough)
+            self._follower.links(visit, content, links, yielded)
         for finding in findings:
             async for output in self._report(visit, finding):
                 yield output
+
+    def _scrape(
+        self, response: HtmlResponse, rendered: Outcome | None, kwargs: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        if rendered and rendered.failure:  # items of its bare source would pass for the real ones
+            return _outputs(tuple)
+        self.crawler.stats.inc_value("htmlq/site/pages")
+        return _outputs(self.parse_page, response, **kwargs)
 
     async def _inspect(
         self, visit: Visit, response: HtmlResponse, links: PageLinks
@@ -234,7 +269,8 @@ class SiteSpider(Spider):
 
     async def _handle_failure(self, visit: Visit, finding: Finding) -> AsyncIterator[Any]:
         # What robots.txt or a middleware holds back is no error, unless it is the whole crawl.
-        if finding.kind != UNVERIFIED or visit.job.data.get("start"):
+        data = visit.job.data
+        if finding.kind != UNVERIFIED or data.get("start") or "refusal" in data:
             async for output in self._report(visit, finding):
                 yield output
 

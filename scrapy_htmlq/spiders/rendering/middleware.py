@@ -1,0 +1,136 @@
+"""The downloader middleware that renders pages."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from functools import cached_property
+from typing import TYPE_CHECKING, Self, cast
+
+from scrapy import signals
+from scrapy.utils.asyncio import is_asyncio_available
+
+from scrapy_htmlq.plugin.chromium import BrowserError
+from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
+from scrapy_htmlq.plugin.rendered import RenderedResponse
+from scrapy_htmlq.plugin.response import wrap
+from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding, Refusal
+from scrapy_htmlq.spiders.jobs import CALLBACK, PAGE, REDIRECT_STATUSES, ROLE
+from scrapy_htmlq.spiders.links import PageLinks
+from scrapy_htmlq.spiders.middleware import as_page
+from scrapy_htmlq.spiders.rendering.browser import SharedBrowser
+from scrapy_htmlq.spiders.rendering.outcome import Outcome
+from scrapy_htmlq.spiders.rendering.resources import Resources
+from scrapy_htmlq.spiders.rendering.tab import Tab
+
+if TYPE_CHECKING:
+    from scrapy import Request
+    from scrapy.crawler import Crawler
+    from scrapy.http import HtmlResponse, Response
+
+    from scrapy_htmlq.spiders.rendering.options import RenderOptions
+    from scrapy_htmlq.spiders.site import SiteSpider
+
+logger = logging.getLogger(__name__)
+
+_DAY = 24 * 3600.0
+# What opening a tab may take, on top of a page's own time, before the browser counts as hung.
+_OPENING_SECONDS = 60
+
+
+class RenderMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        if not is_asyncio_available():
+            raise BrowserError("Rendering needs Scrapy's default TWISTED_REACTOR, that of asyncio")
+        self._crawler = crawler
+        self._spider = cast("SiteSpider", crawler.spider)
+        self._options = cast("RenderOptions", self._spider._render_options)
+        self._parsers = Options.from_settings(crawler.settings)
+        self._browser = SharedBrowser(self._options.launch)
+        self._tabs = asyncio.Semaphore(self._options.tabs)
+        self._spider._start_browser = self._browser.running
+        crawler.signals.connect(self._browser.close, signals.spider_closed)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_response(self, request: Request, response: Response) -> Response:
+        page = as_page(response) if self._is_wanted(request, response) else None
+        if page is None:
+            return response
+        parser = self._parsers.parser_for(request)
+        served = wrap(page) if parser == STOCK_PARSER else wrap(page, parser)
+        try:
+            async with self._tabs:
+                outcome = await self._render(request, served)
+        except BrowserError as error:
+            self._spider._frontier.fail(error)  # the page stays undone, for a resumed crawl
+            raise Refusal(ERROR, f"Not rendered: {error}") from None
+        if request.meta[ROLE] == PAGE:
+            self._spider._rendered[request] = outcome
+        elif failure := outcome.failure:
+            raise Refusal(failure.kind, failure.message, failure.status)
+        else:
+            outcome.report_missed(self._spider._jobs, PageLinks(), thorough=False)
+        return response if outcome.failure else _rendered(outcome)
+
+    def _is_wanted(self, request: Request, response: Response) -> bool:
+        meta, status = request.meta, response.status
+        if meta.get(ROLE) not in (PAGE, CALLBACK) or "playwright" in response.flags:
+            return False
+        if status >= 300 and (
+            status in REDIRECT_STATUSES or status not in meta.get("handle_httpstatus_list", ())
+        ):
+            return False
+        is_wanted = meta.get("htmlq_render", self._options.covers(request.url))
+        return bool(is_wanted and response.body)
+
+    @cached_property
+    def _resources(self) -> Resources:
+        return Resources(self._spider)
+
+    async def _render(self, request: Request, served: HtmlResponse, tries: int = 2) -> Outcome:
+        outcome = Outcome(served)
+        seconds = float(request.meta.get("download_timeout") or _DAY)
+        agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
+        browser = await self._browser.running()
+        watch = asyncio.timeout(seconds + _OPENING_SECONDS)
+        try:
+            async with watch, self._browser.context(browser, user_agent=agent or None) as context:
+                tab = Tab(self._resources, request, outcome, seconds, self._options.wait)
+                await tab.render(context)
+        except Exception as error:  # Playwright's, of several classes
+            logger.debug("Rendering %s failed: %r", served.url, error)
+            if watch.expired():
+                await self._browser.discard(browser)
+            is_browser_gone = not self._browser.is_alive(browser)
+            if is_browser_gone and tries > 1:  # it may have been another page's doing
+                return await self._render(request, served, tries - 1)
+            why = "the browser crashed" if is_browser_gone else _explained(error, seconds)
+            failure = Finding(LIMIT, served.url, served.status, f"Not rendered: {why}")
+            return Outcome(served, failure=failure)
+        self._crawler.stats.inc_value("htmlq/render/pages")
+        return outcome
+
+
+def _explained(error: Exception, seconds: float) -> str:
+    if isinstance(error, TimeoutError):
+        return f"a script was still running after {seconds:g} s (DOWNLOAD_TIMEOUT)"
+    text = str(error).partition("\n")[0][:200]
+    return "the tab crashed" if "crashed" in text else text
+
+
+def _rendered(outcome: Outcome) -> RenderedResponse:
+    served = outcome.served
+    try:  # its encoding is that of its links' queries too
+        body, encoding = outcome.markup.encode(served.encoding), served.encoding
+    except UnicodeError:
+        body, encoding = outcome.markup.encode(errors="replace"), "utf-8"
+    return served.replace(
+        cls=RenderedResponse,
+        body=body,
+        encoding=encoding,
+        flags=[*(flag for flag in served.flags if flag != "cached"), "rendered"],
+        snapshot=outcome.snapshot,
+    )

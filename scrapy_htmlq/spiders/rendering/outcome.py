@@ -1,0 +1,88 @@
+"""What came of rendering a page, besides its DOM."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.plugin.response import document, wrap
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
+from scrapy_htmlq.spiders.links import PageLinks, page_links
+from scrapy_htmlq.spiders.urls import http_url, key_of
+
+if TYPE_CHECKING:
+    from scrapy.http import HtmlResponse
+
+    from scrapy_htmlq.dom import Node
+    from scrapy_htmlq.spiders.jobs import Jobs
+    from scrapy_htmlq.spiders.store import Place
+
+MOST_DESTINATIONS = 100
+_NOWHERE: Place = None, ""
+
+
+@dataclass(slots=True)
+class Outcome:
+    served: HtmlResponse
+    snapshot: str = ""
+    markup: str = ""
+    failure: Finding | None = None
+    """Why there is no DOM."""
+    destinations: list[str] = field(default_factory=list)
+    """Where the page tried to go, by script or refresh, and the windows that it tried to open."""
+    missed: dict[str, Finding] = field(default_factory=dict)
+    """The scripts and data that it had to do without, by URL."""
+    scripts: set[str] = field(default_factory=set)
+
+    def add_destination(self, url: str) -> None:
+        if len(self.destinations) < MOST_DESTINATIONS and url not in self.destinations:
+            self.destinations.append(url)
+
+    def note_cut(self, message: str) -> None:
+        """A limit kept the page from doing all that it would have."""
+        url = self.served.url
+        self.missed.setdefault(url, Finding(LIMIT, url, self.served.status, message))
+
+    def links(self, root: Node, limit: float, *, thorough: bool) -> PageLinks:
+        """The DOM's links. One that the served source holds too has its line there."""
+        encoding = self.served.encoding
+        live, written = page_links(root, encoding, limit, thorough=thorough), PageLinks()
+        with suppress(LimitError):
+            written = page_links(document(self.served), encoding, limit, thorough=thorough)
+        for url, places in live.targets.items():
+            live.targets[url] = _in_source(places, written.targets.get(url, []))
+        for key, places in live.fragments.items():
+            live.fragments[key] = _in_source(places, written.fragments.get(key, []))
+        for destination in filter(None, map(http_url, self.destinations)):
+            if destination != self.served.url:
+                live.targets.setdefault(destination, [_NOWHERE])
+        return live
+
+    def source_with(self, root: Node) -> HtmlResponse:
+        """What a check inspects: markup errors are in the source, but anchors in the DOM."""
+        response = wrap(self.served)
+        response._parsed = root
+        return response
+
+    def report_missed(self, jobs: Jobs, links: PageLinks, *, thorough: bool) -> set[str]:
+        """Queue their findings and make them links. Returns the keys that are not to be crawled."""
+        uncrawled = set()
+        for url, finding in self.missed.items():
+            if thorough and finding.kind == BROKEN_LINK and url in self.scripts:
+                links.assets.add(url)  # and so it is checked, and stands once
+            else:
+                jobs.add_refusal(url, finding.message, finding.kind, finding.status)
+                if url not in links.targets:
+                    uncrawled.add(key_of(url))
+            if url != self.served.url:
+                links.targets.setdefault(url, [_NOWHERE])
+        return uncrawled
+
+
+def _in_source(live: list[Place], written: list[Place]) -> list[Place]:
+    lines: dict[str, list[int | None]] = {}
+    for line, text in reversed(written):
+        lines.setdefault(text, []).append(line)
+    return [(lines[text].pop() if lines.get(text) else None, text) for _, text in live]
