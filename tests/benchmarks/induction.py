@@ -18,7 +18,7 @@ from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning import learn
 from tests.support.needs import SHARED_DATA, shared_pages
 
-# Nobody looked at these sites' pages, or at the errors on them, while the search was designed.
+# Keep these for scoring alone: do not look at their pages or their errors to improve the search.
 HELD_OUT = ("auto-yahoo", "job-dice", "restaurant-urbanspoon", "zyte-johnlewis.com")
 UNLABELLED = 20
 SCORED = slice(3, 53)
