@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 import pytest
-from scrapy.http import HtmlResponse
+from scrapy.http import HtmlResponse, Request
 from scrapy.utils.project import get_project_settings
 
 from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
@@ -23,7 +23,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 
     def create_html5(cls: Any, *args: Any, **kwargs: Any) -> Any:
         request = kwargs.get("request")
-        parser = _options().parser if request is None else _options().parser_for(request)
+        # Tests often pass a mock.
+        parser = (
+            _options().parser_for(request) if isinstance(request, Request) else _options().parser
+        )
         if parser == STOCK_PARSER or issubclass(cls, Html5Response):
             return create(cls)
         response = create(html5_class(cls))

@@ -11,7 +11,10 @@ from scrapy_htmlq.dom.limits import Budget
 from scrapy_htmlq.dom.tree import Tree
 
 _PARTS = ("caption", "col", "colgroup", "tbody", "td", "tfoot", "th", "thead", "tr")
-_BEFORE = r"\s++|<!--.*?-->|<\?[^>]*+>|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
+_BEFORE = (
+    r"\s++|<!--.*?-->|<\?[^>]*+>|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
+    r"|<(?:form|input|link|meta)\b[^>]*+>"
+)
 _BARE_ROWS = re.compile(
     rf"(?:{_BEFORE}){{0,100}}+<(?:{'|'.join(_PARTS)})[\s/>]",
     re.IGNORECASE | re.DOTALL,
@@ -30,18 +33,23 @@ def is_bare_rows(text: str) -> bool:
 
 def wrap(text: str, budget: Budget) -> str:
     """The text with a table around its table parts, on the same lines."""
+    pieces, copied = ["<table>"], 0
     end = None
     inner_tables = 0
     for tag in _TAG.finditer(text):
         budget.step()
         name = (tag["name"] or "").lower()
-        if name == "table":
+        if name == "table" and tag["slash"] and not inner_tables:
+            # It ends a table of the page that asked, and must not end ours before later rows.
+            pieces += text[copied : tag.start("name")], "tbody"
+            copied = tag.end("name")
+            end = tag.end()
+        elif name == "table":
             inner_tables += -1 if tag["slash"] else 1
         elif name in _PARTS and not inner_tables:
             end = tag.end() if tag["slash"] or name == "col" else None
-    if end is None:
-        return "<table>" + text
-    return f"<table>{text[:end]}</table>{text[end:]}"
+    rest = text[copied:] if end is None else f"{text[copied:end]}</table>{text[end:]}"
+    return "".join([*pieces, rest])
 
 
 def imply_table(tree: Tree) -> None:

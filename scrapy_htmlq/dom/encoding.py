@@ -13,6 +13,7 @@ from turbohtml.detect import detect  # the import also registers the whatwg-* de
 _PRESCAN_BYTES = 1024
 _DETECTOR_BYTES = 1 << 20
 _META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
+_XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)["']""")
 _NON_ASCII = re.compile(rb"[\x80-\xff]")
 # It runs on to the end of a character: to a byte that is part of none, or else to UTF-8's next.
 _SAMPLE = re.compile(
@@ -54,8 +55,8 @@ _LABELS = {
 def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
     """A page's text, and the name of a Python codec that also encodes.
 
-    A byte order mark decides, then the label, then a <meta>, then the bytes themselves. The label
-    is a web one or Python's name for one; any other is ignored, as in a browser.
+    A byte order mark decides, then the label, then a <meta> or an XML declaration, then the bytes
+    themselves. The label is a web one or Python's name for one; any other is ignored.
     """
     label = web_encoding(transport_label) if transport_label else None
     start = turbohtml.parse(body[: 3 if label else _PRESCAN_BYTES], encoding=label)
@@ -97,7 +98,7 @@ def _codec(name: str) -> str:
 
 def _undeclared(body: bytes) -> str:
     """The encoding of a page whose first kilobyte names none."""
-    guess = _guess(body)
+    guess = _xml_declared(body) or _guess(body)
     for meta in islice(_META_CHARSET.finditer(body, 0, _LATE_META_BYTES), 4):
         if detect(meta[0]).encoding == guess or body.count(b"<", 0, meta.end()) > _LATE_META_TAGS:
             break
@@ -106,6 +107,13 @@ def _undeclared(body: bytes) -> str:
         if start.encoding and start.encoding_confidence == "certain":
             return start.encoding
     return guess
+
+
+def _xml_declared(body: bytes) -> str | None:
+    declaration = _XML_ENCODING.match(body, 0, _PRESCAN_BYTES)
+    name = web_encoding(declaration[1].decode()) if declaration else None
+    # What could be read as ASCII is not UTF-16, whatever it says.
+    return "UTF-8" if name and name.startswith("UTF-16") else name
 
 
 def _guess(body: bytes) -> str:

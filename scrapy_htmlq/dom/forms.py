@@ -23,7 +23,9 @@ _TELLING_ATTRIBUTES = ("name", "id", "type")
 
 def tie_fields_to_forms(root: Any, source: str) -> None:
     owners = _Owners(source)
-    for number, form in enumerate(root.iter("form")):
+    # lxml keeps what is set on an element only while something refers to that element.
+    root.tied_forms = list(root.iter("form"))
+    for number, form in enumerate(root.tied_forms):
         form.owners, form.number = owners, number
 
 

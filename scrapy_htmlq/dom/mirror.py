@@ -18,7 +18,7 @@ from turbohtml import CData, Doctype, Element, ProcessingInstruction, Text
 
 from scrapy_htmlq.dom.forms import FormElement
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.xpath.wrappers import Wrappers, implied_wrappers
+from scrapy_htmlq.dom.xpath.wrappers import Wrappers
 
 _TEXT_CARRIER = "htmlq-text"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -60,9 +60,11 @@ class Mirror:
                 self.root.addprevious(self._copy_leaf(node))
         for node in reversed(list(top.next_siblings)):
             self.root.addnext(self._copy_leaf(node))
+        info = self.root.getroottree().docinfo
+        info.clear()  # lxml's own doctype
         if url := tree.base_url():
-            self.root.getroottree().docinfo.URL = _SURROGATE.sub("\ufffd", url)
-        self._implied = implied_wrappers(tree)
+            info.URL = _SURROGATE.sub("\ufffd", url)
+        self._implied = tree.implied_wrappers()
 
     @cached_property
     def wrappers(self) -> Wrappers:
@@ -82,12 +84,13 @@ class Mirror:
     def copy_of(self, original: turbohtml.Node) -> Any:
         if original not in self._copies:  # it was dropped before the copy was made
             top = [original, *original.ancestors][-1]
-            if isinstance(top, Element):
-                self._copy_subtree(top)
-            else:
-                self._copy_leaf(top)
-            del self._copies
-            vars(self).pop("_originals", None)
+            known = len(self._pairs)
+            copy = self._copy_subtree(top) if isinstance(top, Element) else self._copy_leaf(top)
+            self.root.append(copy)  # so that "/" leads from it to this document
+            self.root.remove(copy)
+            originals, copies = self._pairs[known::2], self._pairs[known + 1 :: 2]
+            self._copies.update(zip(originals, copies, strict=True))
+            self._originals.update(zip(copies, originals, strict=True))
         return self._copies[original]
 
     def _copy_subtree(self, top: Element) -> Any:

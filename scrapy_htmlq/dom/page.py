@@ -16,7 +16,7 @@ from scrapy_htmlq.dom.node import Node
 from scrapy_htmlq.dom.xpath import REGEX_NAMESPACE
 from scrapy_htmlq.dom.xpath.fallback import run_on_copy, run_on_lxml
 from scrapy_htmlq.dom.xpath.plan import EngineQuery, Plan
-from scrapy_htmlq.dom.xpath.wrappers import RowEvaluation, Wrappers, implied_wrappers
+from scrapy_htmlq.dom.xpath.wrappers import RowEvaluation, Wrappers
 
 
 class Page:
@@ -65,7 +65,7 @@ class Page:
 
     def _implied(self) -> Wrappers:
         if self._wrappers is None:
-            self._wrappers = Wrappers(implied_wrappers(self._tree))
+            self._wrappers = Wrappers(self._tree.implied_wrappers())
         return self._wrappers
 
     def as_lxml(self, node: Any) -> Any:
@@ -80,6 +80,10 @@ class Page:
         if self._handed_out is not None and not isinstance(node, turbohtml.Node):
             node = self._handed_out.original_of(node)
         return None if node is None else Node(node, self._tree)
+
+    def is_changed_through_lxml(self) -> bool:
+        copy = self._handed_out
+        return copy is not None and lxml_markup(copy.root) != engine_markup(self.root)
 
     def markup(self, node: Any) -> str:
         return engine_markup(node) if self._handed_out is None else lxml_markup(self.as_lxml(node))
@@ -114,6 +118,9 @@ class Page:
                 self._tree.mirror.copy_of(original).drop_tree()
             except ValueError:  # lxml cannot move text that holds a control character
                 self._tree.mirror = None
+        # Both are worked out on first use, and have to be those of the page as it came.
+        self._tree.base_url()
+        self._tree.implied_wrappers()
         take_out(original)
         self._has_dropped = True
         return True

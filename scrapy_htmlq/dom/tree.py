@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from scrapy_htmlq.dom.css.twin import Twin
     from scrapy_htmlq.dom.mirror import Mirror
 
+# A table is implied only around a bare fragment of rows.
+WRAPPER_TAGS = ("tbody", "colgroup", "table")
+
 
 class Tree:
     """One parsed document.
@@ -20,7 +23,17 @@ class Tree:
     It refers to no Node or Selector, so a dropped document is freed without the cycle collector.
     """
 
-    __slots__ = ("__weakref__", "_base_url", "encoding", "lines", "mirror", "root", "twin", "url")
+    __slots__ = (
+        "__weakref__",
+        "_base_url",
+        "_implied",
+        "encoding",
+        "lines",
+        "mirror",
+        "root",
+        "twin",
+        "url",
+    )
 
     def __init__(
         self,
@@ -38,10 +51,18 @@ class Tree:
         self.mirror: Mirror | None = None
         self.twin: Twin | None = None
         self._base_url: str | None = ""  # not looked for yet
+        self._implied: list[turbohtml.Element] | None = None
 
     def source_line(self, node: turbohtml.Node) -> int | None:
         """The line of an element's start tag; None for one that the parser implied."""
         return node.source_line if self.lines is None else self.lines.get(node)
+
+    def implied_wrappers(self) -> list[turbohtml.Element]:
+        """The elements that the parser put around rows and columns, and lxml's would not."""
+        if self._implied is None:
+            found = (element for tag in WRAPPER_TAGS for element in self.root.select(tag))
+            self._implied = [element for element in found if self.source_line(element) is None]
+        return self._implied
 
     def base_url(self) -> str | None:
         """The URL of the first `<base href>` if that is usable, or else the document's own."""

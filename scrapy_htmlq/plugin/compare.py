@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import logging
-import sys
-from collections import defaultdict, deque
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import scrapy
 from scrapy import signals
 from scrapy.http import HtmlResponse
 
-from scrapy_htmlq.dom.markup import lxml_markup, meaning, plain_attributes
+from scrapy_htmlq.plugin.comparing_selector import ComparedPage, ComparingSelector, Query, Twin
 from scrapy_htmlq.plugin.selector import Selector
 
 if TYPE_CHECKING:
@@ -23,17 +21,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_LIBRARIES = ("scrapy_htmlq", "scrapy", "parsel", "itemloaders")
-_EVENT_LOOPS = ("asyncio", "twisted")
 _SHOWN_VALUES = 3
 _SHOWN_CHARACTERS = 60
-
-
-@dataclass(frozen=True, order=True)
-class _Query:
-    file: str
-    line: int
-    call: str
 
 
 @dataclass
@@ -49,8 +38,8 @@ class Comparison:
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
-        self._queries: set[_Query] = set()
-        self._differences: dict[_Query, _Difference] = {}
+        self._queries: set[Query] = set()
+        self._differences: dict[Query, _Difference] = {}
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._report, signals.spider_closed)
 
@@ -58,20 +47,16 @@ class Comparison:
         stock = HtmlResponse(
             response.url, headers=response.headers, body=response.body, encoding=response._encoding
         )
-        selector = _ComparingSelector.of_response(response)
-        selector._twin = _Twin(scrapy.Selector(stock), _ComparedPage(self, response.url), None)
+        selector = ComparingSelector.of_response(response)
+        selector._twin = Twin(scrapy.Selector(stock), ComparedPage(self, response.url), None)
         self._stats.inc_value("htmlq/compare/pages")
         return selector
 
-    def ran(self, query: _Query) -> None:
+    def ran(self, query: Query) -> None:
         self._queries.add(query)
         self._stats.set_value("htmlq/compare/queries", len(self._queries))
 
-    def differs(
-        self, page: _ComparedPage, query: _Query, ours: list[str], stock: list[str]
-    ) -> None:
-        if query in page.differing:
-            return
+    def differs(self, page: ComparedPage, query: Query, ours: list[str], stock: list[str]) -> None:
         if not page.differing:
             self._stats.inc_value("htmlq/compare/differing_pages")
         page.differing.add(query)
@@ -99,100 +84,6 @@ class Comparison:
             "HTMLQ_COMPARE: %d of %d queries differ from stock Scrapy%s\n",
             *(len(self._differences), total, entries),
         )
-
-
-@dataclass
-class _ComparedPage:
-    comparison: Comparison
-    url: str
-    differing: set[_Query] = field(default_factory=set)
-
-
-@dataclass
-class _Twin:
-    """The same place in stock Scrapy's tree, and the query that found it."""
-
-    selector: Any
-    page: _ComparedPage
-    query: _Query | None
-
-
-class _ComparingSelector(Selector):
-    """Elements are compared by their start tags, and by their content once that is read."""
-
-    _twin: _Twin | None = None
-
-    def css(self, query: str) -> Any:
-        return self._compared(super().css(query), f"css({query!r})", lambda twin: twin.css(query))
-
-    def xpath(self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
-        found = super().xpath(query, namespaces, **kwargs)
-        known = {**self.namespaces, **(namespaces or {})}
-        call = f"xpath({query!r})"
-        return self._compared(found, call, lambda twin: twin.xpath(query, known, **kwargs))
-
-    def get(self) -> Any:
-        markup = super().get()
-        if (twin := self._twin) and twin.query:
-            stock = lxml_markup(twin.selector.root)
-            if meaning(markup) != meaning(stock):
-                twin.page.comparison.differs(twin.page, twin.query, [markup], [stock])
-        return markup
-
-    extract = get
-
-    def drop(self) -> None:
-        super().drop()
-        if self._twin and self._twin.selector.root.getparent() is not None:
-            self._twin.selector.drop()
-
-    def _compared(self, found: Any, call: str, run: Callable[[Any], Any]) -> Any:
-        if self._twin is None:
-            return found
-        page, query = self._twin.page, _Query(*_caller(), call)
-        page.comparison.ran(query)
-        try:
-            stock_found = run(self._twin.selector)
-        except ValueError as error:
-            stock_found = [scrapy.Selector(root=f"ValueError: {error}", type="html")]
-        keys, stock_keys = list(map(_key, found)), list(map(_key, stock_found))
-        if keys != stock_keys:
-            ours = [Selector.get(selector) for selector in found]
-            page.comparison.differs(page, query, ours, [twin.get() for twin in stock_found])
-
-        twins: dict[Any, deque[Any]] = defaultdict(deque)
-        for key, twin in zip(stock_keys, stock_found, strict=True):
-            twins[key].append(twin)
-        for key, selector in zip(keys, found, strict=True):
-            if selector._page is not None and twins[key]:
-                selector._twin = _Twin(twins[key].popleft(), page, query)
-        return found
-
-
-def _key(selector: Any) -> Any:
-    """A value as it is; an element by its name and attributes."""
-    is_ours = isinstance(selector, Selector)
-    if (selector._page is None) if is_ours else not hasattr(selector.root, "tag"):
-        return selector.get()
-    if is_ours and (node := selector._node()):
-        name = node.tag()
-    else:
-        name = selector.root.tag if isinstance(selector.root.tag, str) else ""
-    return name, frozenset(plain_attributes(selector.attrib.items()).items())
-
-
-def _caller() -> tuple[str, int]:
-    """The project's line that asked, or else the last library's."""
-    frame = sys._getframe(1)
-    while frame.f_back and _package(frame) in _LIBRARIES:
-        if _package(frame.f_back) in _EVENT_LOOPS:
-            break
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
-
-
-def _package(frame: Any) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
 def _excerpts(ours: list[str], stock: list[str]) -> tuple[str, str]:

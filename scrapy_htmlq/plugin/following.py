@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _LINK_TAGS = ("a", "link")
+# Any scheme with a host, since a project may have download handlers of its own.
+_REQUESTABLE = re.compile(r"about:|data:|file:///|(?!javascript:)[^:]+://[^/?#]")
 
 
 def href_of(link: object) -> str | None:
@@ -45,7 +48,7 @@ def _can_request(response: Response, link: Any) -> bool:
     if not isinstance(reference, str):
         return True  # the caller's mistake, which Scrapy names
     url = resolve(reference, response.urljoin("")) or ""
-    if url.partition(":")[2].startswith("//") or url.startswith(("about:", "data:")):
+    if _REQUESTABLE.match(url):
         return True
     logger.debug("Not following %r on %s: it cannot be requested", reference, response.url)
     return False

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import inspect
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin
 
 from scrapy.link import Link
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.utils.misc import rel_has_nofollow
+from scrapy.utils.url import url_is_from_any_domain
 from w3lib.html import HTML5_WHITESPACE
+from w3lib.url import safe_url_string
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.dom.urls import resolve
@@ -22,6 +27,9 @@ if TYPE_CHECKING:
 _SCHEMES = ("http://", "https://", "ftp://", "file://")
 # As urlparse() ends it: at a query, a fragment, or the last segment's parameters.
 _PATH = re.compile(r"[a-z]+://[^/]*((?:[^?#]*/)?[^?#;]*)")
+# What browsers leave in a URL and Scrapy escapes.
+_SPELLED_TWO_WAYS = re.compile(r"[\[\]|{}^`\\]")
+_SIGNATURE = inspect.signature(LxmlLinkExtractor.__init__)
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]*")
 
 
@@ -35,6 +43,8 @@ class LinkExtractor(LxmlLinkExtractor):
         scan: Any = self.link_extractor
         tags, denied_tags = scan.scan_tag.args
         attributes, denied_attributes = scan.scan_attr.args
+        given = _SIGNATURE.bind(self, *args, **kwargs).arguments
+        self._has_process_value = callable(given.get("process_value"))
         self._css = "*"
         self._only_attribute = None
         if tags - denied_tags and all(map(_PLAIN_NAME.fullmatch, tags)):
@@ -80,17 +90,13 @@ class LinkExtractor(LxmlLinkExtractor):
         scan = self.link_extractor
         if not scan.strip:
             value = value.lstrip(HTML5_WHITESPACE).replace(" ", "%20")
-        url = resolve(value, base, encoding)
-        if url is None or not url.startswith(_SCHEMES):
-            # process_value may make a link of a script, so it gets that as written.
-            url, written = None, value.strip(HTML5_WHITESPACE)
-        else:
-            written = url
-        processed = scan.process_attr(written)
-        if processed is written or processed is None:
-            return processed and url
-        url = resolve(processed, base, encoding)
-        return url if url and url.startswith(_SCHEMES) else None
+        if self._has_process_value:
+            written = _as_scrapy_joins(value, base)
+            processed = None if written is None else scan.process_attr(written)
+            if processed is None:
+                return None
+            value = value if processed == written else processed
+        return resolve(value, base, encoding)
 
     def _link_allowed(self, link: Link) -> bool:
         """Scrapy's rule, but parsing the URL only where a domain is asked for."""
@@ -100,5 +106,25 @@ class LinkExtractor(LxmlLinkExtractor):
             return False
         if self.restrict_text and not any(text.search(link.text) for text in self.restrict_text):
             return False
-        is_open = not (self.allow_res or self.deny_res or self.allow_domains or self.deny_domains)
-        return is_open or self.matches(url)
+        if self.allow_domains and not url_is_from_any_domain(url, self.allow_domains):
+            return False
+        if self.deny_domains and url_is_from_any_domain(url, self.deny_domains):
+            return False
+        if not self.allow_res and not self.deny_res:
+            return True
+        spellings = [url]
+        if _SPELLED_TWO_WAYS.search(url):  # a pattern may have been written for either
+            with suppress(ValueError):
+                spellings.append(safe_url_string(url))
+        if any(pattern.search(text) for pattern in self.deny_res for text in spellings):
+            return False
+        allowing = (pattern.search(text) for pattern in self.allow_res for text in spellings)
+        return not self.allow_res or any(allowing)
+
+
+def _as_scrapy_joins(value: str, base: str | None) -> str | None:
+    """What `process_value` is used to: a script in an attribute keeps its quotes and spaces."""
+    try:
+        return urljoin(base or "", value.strip(HTML5_WHITESPACE))
+    except ValueError:
+        return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import parsel
 import scrapy.selector
@@ -69,6 +69,12 @@ class Selector(scrapy.selector.Selector):
     _response: Any
     selectorlist_cls = SelectorList
 
+    def __new__(cls, response: Any = None, *args: Any, **kwargs: Any) -> Self:
+        # Under HTMLQ_COMPARE, `Selector(response)` has to be compared too.
+        if cls is Selector and not (args or kwargs) and getattr(response, "_comparison", None):
+            return cast("Self", response.selector)
+        return super().__new__(cls)
+
     def __init__(
         self,
         response: TextResponse | None = None,
@@ -119,12 +125,14 @@ class Selector(scrapy.selector.Selector):
     def _node(self) -> Node | None:
         return None if self._page is None else self._page.as_node(self._value)
 
-    def css(self, query: str) -> Any:
+    def css(self, query: str) -> parsel.SelectorList[Self]:
         if self._page is None:
             return super().css(query)
         return self._select(self._page, _css_plan(query), self.namespaces, _NO_VARIABLES)
 
-    def xpath(self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any) -> Any:
+    def xpath(
+        self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any
+    ) -> parsel.SelectorList[Self]:
         if self._page is None:
             if self.type == "text":  # a string out of JSON
                 inner = self.__class__(text=self._text or "", namespaces=self.namespaces)
@@ -136,13 +144,13 @@ class Selector(scrapy.selector.Selector):
 
     def _select(
         self, page: Page, plan: Plan, namespaces: Mapping[str, str], variables: Mapping[str, Any]
-    ) -> SelectorList:
+    ) -> parsel.SelectorList[Self]:
         cls, query, shared = self.__class__, plan.source, self.namespaces
         if cls._lxml_smart_strings:  # they lead to their parents, which are lxml's
             page.as_lxml(self._value)
             variables = {"smart_strings": True, **variables}
         found = page.xpath(self._value, plan, namespaces, variables)
-        selectors: SelectorList = self.selectorlist_cls()
+        selectors: parsel.SelectorList[Any] = self.selectorlist_cls()
         for value in found if type(found) is list else (found,):
             if cls is Selector:  # __init__ would take longer than the query
                 selector = _new(cls)
@@ -167,7 +175,7 @@ class Selector(scrapy.selector.Selector):
     def attrib(self) -> dict[str, str]:
         return super().attrib if self._page is None else self._page.attributes(self._value)
 
-    def jmespath(self, query: str, **kwargs: Any) -> Any:
+    def jmespath(self, query: str, **kwargs: Any) -> parsel.SelectorList[Self]:
         if self._page is None:
             return super().jmespath(query, **kwargs)
         text = self._page.leading_text(self._value) or ""

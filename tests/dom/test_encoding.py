@@ -74,3 +74,12 @@ def test_for_a_str_the_encoding_is_only_noted():
 
 def test_a_caller_may_name_a_codec_that_the_web_lacks():
     assert parse("é".encode("cp437"), encoding="cp437").text() == "é"
+
+
+@pytest.mark.parametrize(
+    ("label", "codec", "text"),
+    [("iso-8859-15", "iso8859-15", "5 €"), ("KOI8-R", "koi8-r", "чай"), ("utf-16", "utf-8", "é")],
+)
+def test_an_xml_declaration_names_the_encoding(label, codec, text):
+    page = f'<?xml version="1.0" encoding="{label}"?><p>{text}'
+    assert decode(page.encode(codec)) == (page, codec)

@@ -4,6 +4,7 @@ import re
 import scrapy
 from scrapy.loader import ItemLoader
 
+from scrapy_htmlq import LinkExtractor, Selector
 from tests.support.crawl import crawl
 from tests.support.site import Site
 
@@ -77,3 +78,32 @@ def test_content_counts_once_it_is_read():
     assert same.stats["htmlq/compare/differing_queries"] == 0
     assert "css('.item')\n  on 1 page," in different.log
     assert "\x1b" not in different.log
+
+
+class ReadingSpider(ComparedSpider):
+    name = "reading"
+
+    def parse(self, response):
+        yield {
+            "attrib": response.css("input").attrib["disabled"],
+            "re": response.css("a").re(r'go\("(\d)"'),
+            "own": Selector(response).css("form a::text").get(),
+            "links": len(LinkExtractor(restrict_css="form").extract_links(response)),
+            "paired": [p.css("::text").get() for p in response.css("p")],
+        }
+        response.css("b")[0].root.drop_tree()
+        yield {"edited": response.css("h1 ::text").getall()}
+
+
+def test_other_ways_to_read_are_compared_and_edits_are_not():
+    page = """<h1>a<b>b</b></h1><p>c</p></p><p>d</p><input disabled>
+        <table><form><tr><td><a href=/x onclick='go("5")'>x</a></td></tr></form></table>"""
+    with Site(fallback=page) as site:
+        log = crawl(ReadingSpider, {"HTMLQ_COMPARE": True}, url=site.url(""), paths="/").log
+    assert re.findall(r"^\S+:\d+: (.*)\n  on 1 page", log, re.M) == [
+        "css('input').attrib",
+        "css('a').re()",
+        "css('form a::text')",
+        "xpath('descendant-or-self::form')",
+        "css('p')",
+    ]

@@ -4,7 +4,7 @@ import pytest
 from form2request import form2request
 from scrapy import FormRequest
 
-from scrapy_htmlq import Html5Response
+from scrapy_htmlq import Html5Response, Selector
 from tests.support.site import Site
 
 pytestmark = pytest.mark.filterwarnings("ignore:FormRequest.from_response")
@@ -63,3 +63,8 @@ def test_the_tree_stays_the_browsers():
     assert form.css("input") == form.xpath("descendant::input") == []
     request = FormRequest.from_response(response, clickdata={"name": "go"}, formdata={"user": "bo"})
     assert request.body == b"token=t&size=M&note=hi&a=1&go=Go&user=bo"
+
+
+def test_a_form_keeps_its_fields_without_its_selector():
+    form = Selector(text=PAGES["closed early by a div"]).root.forms[0]
+    assert form2request(form).body == b"a=1&b=2&go=Go"

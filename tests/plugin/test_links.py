@@ -63,6 +63,7 @@ def test_urljoin_keeps_scrapys_answer_where_there_is_no_url():
 
 def test_follow_all_skips_what_cannot_be_requested():
     hrefs = ["mailto:a@b.example", "javascript:go('http://x')", "http://", "http://[", "", "ok"]
+    hrefs += ["javascript://", "javascript://void(0)", "tel://", "whatsapp://?x", "app:///x"]
     response = page("".join(f'<a href="{href}">' for href in hrefs) + "<a name=top>")
     wanted = [URL, "http://shop.example/cat/ok"]
     assert urls(response.follow_all(xpath="//a")) == wanted
@@ -115,3 +116,27 @@ def test_unstripped_links_and_other_responses():
     for cls in (HtmlResponse, XmlResponse):
         links = LinkExtractor().extract_links(cls(URL, body=b"<p><a href='/a'>A</a></p>"))
         assert urls(links) == ["http://shop.example/a"]
+
+
+def test_process_value_gets_scripts_as_written():
+    def first_string(value):
+        return re.search(r"""['"](.*?)['"]""", value)[1]
+
+    response = page("""<a onclick="go('p.php?id=3')"><a onclick='location.href="/item/é"'>""")
+    links = LinkExtractor(attrs="onclick", process_value=first_string).extract_links(response)
+    assert urls(links) == ["http://shop.example/cat/p.php?id=3", "http://shop.example/item/%C3%A9"]
+
+
+@pytest.mark.parametrize("pattern", ["filter%5Ba", r"filter\[a"])
+def test_patterns_match_scrapys_spelling_and_the_browsers(pattern):
+    response = page("<a href=/f?filter[a]=1><a href=/g>")
+    assert [link.url[-3:] for link in LinkExtractor(allow=pattern).extract_links(response)] == [
+        "]=1"
+    ]
+    assert urls(LinkExtractor(deny=pattern).extract_links(response)) == ["http://shop.example/g"]
+
+
+def test_the_base_outlives_its_element():
+    response = page("<base href=/v2/><a href=a>")
+    response.css("head").drop()
+    assert urls(response.follow_all(css="a")) == ["http://shop.example/v2/a"]

@@ -52,6 +52,17 @@ def test_css(select, query, wanted):
         ("//table/tr[td > 1]/td[1]/text()", ["b"]),
         ("//table/tr[td = $name]/td[2]/text()", ["1"]),
         ("//table/tr[1]/../@id", ["prices"]),
+        ("//table/*[self::tr or self::thead]/td[1]/text()", ["a", "b"]),
+        ("//table/*[name() = 'tr'][2]/td[1]/text()", ["b"]),
+        ("//table/*[td]/td[1]/text()", ["a", "b"]),
+        ("//table/*/td[1]/text()", ["a", "b"]),
+        ("//table/*[contains(@class, 'row')]/td[1]/text()", ["a", "b"]),
+        ("//caption/following-sibling::*/td[1]/text()", ["a", "b"]),
+        ("//tr/../@id", ["prices"]),
+        ("//td/../../caption/text()", ["Prices"]),
+        ("//tr/parent::table/@id", ["prices"]),
+        ("name(//tr/..)", ["tbody"]),
+        ("//tr/preceding-sibling::caption/text()", ["Prices"]),
         ("//table/tbody/tr[1]/../../@id", ["prices", "written"]),
         ("concat('table/tr', \"/tr[1]\")", ["table/tr/tr[1]"]),
     ],
@@ -67,6 +78,24 @@ def test_from_the_table(select, query):
     assert len(tables[0].css(":scope > tr")) == 2
 
 
+def test_between_and_beside_rows(select):
+    page = select(
+        "<table><tr><th>h</tr><input type=hidden name=a></tbody><tr><td>1<tfoot><tr><td>f</table>"
+    )
+    assert page.xpath("//table/input/@name").getall() == ["a"]
+    assert page.xpath("//tr[th]/following-sibling::tr/td/text()").getall() == ["1"]
+    assert page.css("tr + tfoot td::text").getall() == ["f"]
+    assert page.css("tbody > tr ~ tr") == []
+
+
+def test_a_dropped_table(select):
+    page = select(PRICES)
+    table = page.css("#prices")[0]
+    table.drop()
+    assert table.xpath("tr[2]/td/text()").getall() == ["b", "2"]
+    assert table.xpath("//table/@id").getall() == ["written"]
+
+
 def test_columns(select):
     selector = select("<table><col id=a><col id=b></table><table><colgroup><col id=c></table>")
     assert selector.css("table > col:nth-child(2)::attr(id)").getall() == ["b"]
@@ -78,6 +107,18 @@ def test_bare_rows(select):
     selector = select("<tr><td>7</td></tr><tr><td>8</td></tr>")
     assert selector.css("tr > td::text").getall() == ["7", "8"]
     assert selector.xpath("/html/body/tr[2]/td/text()").getall() == ["8"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "<input type=hidden name=page><tr><td>7</td></tr><tr><td>8</td></tr>",
+        "<meta charset=utf-8><link rel=x><form><tr><td>7<td>8</form>",
+        "<tr><td>7</td></tr></tbody></table><tr><td>8</td></tr></TABLE><p>more",
+    ],
+)
+def test_bare_rows_among_other_tags(select, source):
+    assert select(source).css("td::text").getall() == ["7", "8"]
 
 
 def test_the_node_api_keeps_the_browsers_rules():

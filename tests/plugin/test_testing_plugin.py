@@ -5,6 +5,7 @@ import pytest
 
 TESTS = """
 import pickle
+from unittest.mock import MagicMock
 from scrapy import Request
 from scrapy.http import HtmlResponse, XmlResponse
 from scrapy.loader import ItemLoader
@@ -22,6 +23,7 @@ def test_html5():
 def test_stock():
     request = Request("http://a.example/", meta={"htmlq_parser": "lxml"})
     assert type(HtmlResponse(request.url, body=BODY, request=request)) is HtmlResponse
+    assert HtmlResponse(request.url, body=BODY, request=MagicMock()).css("td")
     assert type(XmlResponse(request.url, body=BODY)) is XmlResponse
 """
 CONFTEST = """

@@ -11,8 +11,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import reduce
 
+from scrapy_htmlq.dom.tree import WRAPPER_TAGS
 from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS, is_index, is_positional
 from scrapy_htmlq.dom.xpath.parser import parse
+from scrapy_htmlq.dom.xpath.row_steps import (
+    ROW_TAGS,
+    SIBLING_AXES,
+    looks_among_rows,
+    looks_for_table,
+)
 from scrapy_htmlq.dom.xpath.syntax import (
     ANYWHERE,
     ROOT,
@@ -26,23 +33,18 @@ from scrapy_htmlq.dom.xpath.syntax import (
     Root,
     Step,
     Variable,
-    conjuncts,
     map_operands,
     map_predicates,
-    single_step,
     walk,
 )
 
-# A table is implied only around a bare fragment of rows.
-WRAPPER_TAGS = ("tbody", "colgroup", "table")
 PLAIN_CONTEXTS = Variable("htmlq_contexts")
 
-_ROW_TAGS = ("tr", "col")
-_SIBLING_AXES = ("following-sibling", "preceding-sibling")
 _DOWNWARD_AXES = ("attribute", "child", "descendant", "descendant-or-self", "self")
 _IS_WRAPPER = parse(f"({' or '.join(f'self::{tag}' for tag in WRAPPER_TAGS)}) and {IS_IMPLIED}()")
 _IS_NO_WRAPPER = Call("not", (_IS_WRAPPER,))
-_IS_WRAPPED = parse(f"parent::*[not(self::table) and {_IS_WRAPPER}]")
+_IS_SECTION_WRAPPER = parse(f"not(self::table) and {_IS_WRAPPER}")
+_IS_WRAPPED = parse(f"parent::*[{_IS_SECTION_WRAPPER}]")
 _CHILD_OF_TABLE = Step("ancestor-or-self", "node()", (Call("not", (_IS_WRAPPED,)), Number("1")))
 _POSITION_FROM_END = parse("last() + 1 - position()")
 
@@ -68,13 +70,16 @@ class RowQuery:
 def see_through(expr: Expr) -> RowQuery | None:
     """The form of `expr` for a tree with implied wrappers; None if they cannot matter to it."""
     rewriter = _Rewriter()
-    text = str(rewriter.rewrite(expr))
-    return RowQuery(text, tuple(rewriter.found), _stays_inside(expr)) if rewriter.found else None
+    rewritten = rewriter.rewrite(expr)
+    if rewritten == expr:
+        return None
+    return RowQuery(str(rewritten), tuple(rewriter.found), _stays_inside(expr))
 
 
 class _Rewriter:
     def __init__(self) -> None:
         self.found: list[RowSteps] = []
+        self._in_predicate = False
 
     def rewrite(self, expr: Expr, among_rows: bool = False) -> Expr:
         """With `among_rows`, the context node was itself reached by seeing through."""
@@ -83,20 +88,31 @@ class _Rewriter:
         expr = map_operands(expr, lambda operand: self.rewrite(operand, among_rows))
         match expr:
             case Filter(nodes, predicates):
-                return Filter(nodes, tuple(map(self.rewrite, predicates)))
+                return Filter(nodes, tuple(map(self._predicate, predicates)))
             case Path(None, (first, *rest)) if among_rows and _stays_among_rows(first):
                 return self._path(self._transparent(first), rest)
             case Path(start, steps):
                 return self._path(start, list(steps))
         return expr
 
+    def _predicate(self, expr: Expr, among_rows: bool = False) -> Expr:
+        outer, self._in_predicate = self._in_predicate, True
+        rewritten = self.rewrite(expr, among_rows)
+        self._in_predicate = outer
+        return rewritten
+
     def _path(self, start: Expr | None, ahead: list[Step]) -> Expr:
         behind: list[Step] = []
         while ahead:
             step = ahead.pop(0)
-            contexts = _contexts_of_row_step(start, behind, step)
-            if contexts is None:
-                behind.append(map_predicates(step, self.rewrite))
+            following = ahead[0] if ahead else None
+            if looks_for_table(step, following):
+                behind += self._to_parent(step, _IS_SECTION_WRAPPER)
+                continue
+            contexts = _contexts_of_row_step(start, behind, step, following)
+            # `tbody > tr:nth-of-type(2)` has to count as in the browser.
+            if contexts is None or (self._in_predicate and step.axis != "child"):
+                behind.append(map_predicates(step, self._predicate))
                 continue
             run = [step]
             while ahead and run[-1].axis != "parent" and _continues_run(ahead[0]):
@@ -109,20 +125,22 @@ class _Rewriter:
         seen = self._transparent(first)
         for step in rest:
             seen = self._call(seen, RowSteps(True, str(self._transparent(step)), None))
-        written = Path(PLAIN_CONTEXTS, tuple(map_predicates(step, self.rewrite) for step in run))
+        written = Path(PLAIN_CONTEXTS, tuple(map_predicates(step, self._predicate) for step in run))
         return self._call(contexts, RowSteps(first.axis != "child", str(seen), str(written)))
 
     def _call(self, contexts: Expr, steps: RowSteps) -> Expr:
         self.found.append(steps)
         return Call(ROW_STEPS, (contexts, Number(str(len(self.found) - 1))))
 
+    def _to_parent(self, step: Step, is_skipped: Expr) -> tuple[Step, Step]:
+        parent = Step("ancestor", "*", (Call("not", (is_skipped,)), Number("1")))
+        return parent, map_predicates(Step("self", step.test, step.predicates), self._predicate)
+
     def _transparent(self, step: Step) -> Expr:
         """The step from one node, as it would go if no wrapper were there."""
         if step.axis == "parent":
-            parent = Step("ancestor", "*", (_IS_NO_WRAPPER, Number("1")))
-            test = map_predicates(Step("self", step.test, step.predicates), self.rewrite)
-            return Path(None, (parent, test))
-        predicates = [self.rewrite(predicate, among_rows=True) for predicate in step.predicates]
+            return Path(None, self._to_parent(step, _IS_WRAPPER))
+        predicates = [self._predicate(predicate, among_rows=True) for predicate in step.predicates]
         if step.axis == "preceding-sibling":
             predicates = [_counted_backwards(predicate) for predicate in predicates]
         nodes = _joined("|", _routes(step))
@@ -160,7 +178,7 @@ def _wrappers(axis: str) -> Step:
 def _counted_siblings(expr: Expr) -> Step | None:
     """The step in `count(preceding-sibling::*)` and its kin, as `:nth-child()` has them."""
     match expr:
-        case Call("count", (Path(None, (step,)),)) if step.axis in _SIBLING_AXES:
+        case Call("count", (Path(None, (step,)),)) if step.axis in SIBLING_AXES:
             return None if step.predicates else step
     return None
 
@@ -172,51 +190,31 @@ def _counted_backwards(predicate: Expr) -> Expr:
     return mirror(Binary("=", Call("position"), predicate) if is_index(predicate) else predicate)
 
 
-def _contexts_of_row_step(start: Expr | None, behind: list[Step], step: Step) -> Expr | None:
+def _contexts_of_row_step(
+    start: Expr | None, behind: list[Step], step: Step, following: Step | None
+) -> Expr | None:
     """The elements that `step` starts from, if it is a step that has to see through."""
-    if step.axis not in ("child", *_SIBLING_AXES) or (start == ROOT and not behind):
+    if not looks_among_rows(step, following) or (start == ROOT and not behind):
         return None
     if behind and behind[-1] == ANYWHERE and step.axis == "child":
         # "//tr" finds every row as it is, but "//tr[2]" counts within each parent.
-        if step.test not in _ROW_TAGS or not any(map(is_positional, step.predicates)):
+        if step.test not in ROW_TAGS or not any(map(is_positional, step.predicates)):
             return None
         has_rows = Binary("or", parse(step.test), Path(None, (_wrappers("child"),)))
         return Path(start, (*behind[:-1], Step("descendant-or-self", "*", (has_rows,))))
     on_element = not behind or behind[-1].tests_name or behind[-1] == SELF
-    if (_names_rows(step) and (on_element or step.axis == "child")) or (
-        on_element and step.axis == "child" and _needs_attribute(step)
-    ):
+    # Text has siblings and the document a child, and neither can be passed to a function.
+    if on_element or (step.axis == "child" and step.test != "*"):
         return Path(start, (*behind, Step("self", "*")))
     return None
 
 
-def _tests(step: Step) -> list[Expr]:
-    return [test for predicate in step.predicates for test in conjuncts(predicate)]
-
-
-def _names_rows(step: Step) -> bool:
-    if step.test != "*":
-        return step.test in _ROW_TAGS
-    return any(single_step(test) == Step("self", tag) for test in _tests(step) for tag in _ROW_TAGS)
-
-
-def _needs_attribute(step: Step) -> bool:
-    """Whether this is a step such as `> .row`, which no implied element can match."""
-    for test in _tests(step) if step.test == "*" else ():
-        subject = single_step(
-            test.left if isinstance(test, Binary) and test.operator == "=" else test
-        )
-        if subject and subject.axis == "attribute":
-            return True
-    return False
-
-
 def _stays_among_rows(step: Step) -> bool:
-    return step.axis in ("parent", *_SIBLING_AXES)
+    return step.axis in ("parent", *SIBLING_AXES)
 
 
 def _continues_run(step: Step) -> bool:
-    return step.axis == "parent" or (step.axis in _SIBLING_AXES and step.tests_name)
+    return step.axis == "parent" or (step.axis in SIBLING_AXES and step.tests_name)
 
 
 def _stays_inside(expr: Expr) -> bool:

@@ -5,17 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import turbohtml
-
-from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS
 from scrapy_htmlq.dom.xpath.plan import REGEX_FUNCTIONS
-from scrapy_htmlq.dom.xpath.rows import PLAIN_CONTEXTS, WRAPPER_TAGS, RowQuery, RowSteps
-
-
-def implied_wrappers(tree: Tree) -> list[turbohtml.Element]:
-    found = (element for tag in WRAPPER_TAGS for element in tree.root.select(tag))
-    return [element for element in found if tree.source_line(element) is None]
+from scrapy_htmlq.dom.xpath.rows import PLAIN_CONTEXTS, RowQuery, RowSteps
 
 
 class Wrappers:
@@ -24,7 +16,11 @@ class Wrappers:
     def __init__(self, elements: Iterable[Any]) -> None:
         self.parent_of = {element: parent for element in elements for parent in element.xpath("..")}
         self.parents = set(self.parent_of.values())
+        # The elements whose siblings change once the wrappers are gone.
         self.siblings = {child for parent in self.parents for child in parent.xpath("*")}
+        for wrapper in self.parent_of:
+            if wrapper.xpath("boolean(preceding-sibling::*[1] | following-sibling::*[1])"):
+                self.siblings.update(wrapper.xpath("*"))
         self.ancestors: set[Any] = set()
         for element in self.parents:
             while element is not None and element not in self.ancestors:
