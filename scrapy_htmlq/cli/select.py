@@ -90,16 +90,19 @@ def run(arguments: argparse.Namespace) -> int:
 def _check_selectors(arguments: argparse.Namespace) -> None:
     """Refuse a bad selector before any input is read."""
     for css in arguments.remove_nodes:
-        check_css(css)
-    selector = arguments.selector
+        _check_css(css, "-r takes no XPath")
     if arguments.xpath:
-        _evaluate(parse(""), selector)
-        return
+        _evaluate(parse(""), arguments.selector)
+    else:
+        _check_css(arguments.selector, "add --xpath, or put a selector before the inputs")
+
+
+def _check_css(selector: str, advice_for_xpath: str) -> None:
     try:
         check_css(selector)
     except SelectorError as error:
         if ".xpath()" in str(error):
-            hint = "it looks like XPath or a path; add --xpath, or put a selector before the inputs"
+            hint = f"it looks like XPath or a path; {advice_for_xpath}"
         elif "::text and ::attr()" in str(error):
             hint = "::text and ::attr() are not CSS; use -t or -a NAME"
         else:

@@ -140,6 +140,8 @@ def _describe(value: object, selector: str | None) -> str:
 def _document_of(source: object) -> Node:
     if not hasattr(source, "body"):
         hint = "; parse() makes a Node of markup" if isinstance(source, str | bytes) else ""
+        if hasattr(source, "getall"):
+            hint = "; response.select() gives Nodes where response.css() gives Selectors"
         raise TypeError(f"a scraper needs a Node or a response, not {type(source).__name__}{hint}")
     # Whoever holds a response has imported Scrapy already.
     return scrapy_htmlq.document(cast(Any, source))
