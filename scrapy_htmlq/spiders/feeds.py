@@ -75,7 +75,7 @@ class FeedFiles:
                 break
             file.close()
         if path != wanted:
-            logger.warning("%s is another worker's feed; writing to %s", wanted, path)
+            logger.warning("%s is taken by another run of this crawl; writing to %s", wanted, path)
         self._files.append(watched := _WatchedFile(file))
         return watched
 

@@ -20,7 +20,7 @@ from scrapy_htmlq.spiders.jobs import CALLBACK, CONCLUSION, ROLE, VISIT
 from scrapy_htmlq.spiders.lanes import Lanes
 from scrapy_htmlq.spiders.pacing import Pacer
 from scrapy_htmlq.spiders.starting import Start
-from scrapy_htmlq.spiders.store import Claim, Job
+from scrapy_htmlq.spiders.store import Claim, Job, StateError
 from scrapy_htmlq.spiders.urls import host_of, http_url, without_password
 
 if TYPE_CHECKING:
@@ -76,6 +76,14 @@ class SiteScheduler(BaseScheduler):
         return deferred_from_coro(self._open())
 
     async def _open(self) -> None:
+        try:
+            await self._join_crawl()
+        except StateError as error:
+            self._engine.spider = None  # or Scrapy closes what it never opened, with more errors
+            await self._frontier.store.close()
+            raise error.with_traceback(None) from None
+
+    async def _join_crawl(self) -> None:
         frontier = self._frontier
         claim = await frontier.open()
         if claim.unfinished or frontier.shared:

@@ -247,6 +247,19 @@ def test_trouble_in_redis_is_never_finished(server, start, trouble, message):
     assert not findings_of(result.items)
 
 
+@pytest.mark.parametrize("lease", [2, "soon"])
+def test_a_worker_that_cannot_join_says_why_and_leaves_its_feed(server, start, tmp_path, lease):
+    feed = tmp_path / "items.jsonl"
+    feed.write_text("{}\n")
+    settings = {"HTMLQ_FRONTIER": server.url.replace("@", "x@"), "HTMLQ_FRONTIER_LEASE": lease}
+    settings["FEEDS"] = {str(feed): {"format": "jsonlines", "overwrite": True}}
+    result = start(Pages, settings, tmp_path, start_urls="http://127.0.0.1:9/").wait()
+    assert (result.returncode, result.items) == (1, [{}])
+    assert ("does not accept the user" if lease == 2 else "must be seconds above 0") in result.log
+    assert result.log.count("Traceback") == 1
+    assert PASSWORD not in result.log
+
+
 def test_without_redis_py_the_message_names_the_extra(tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['redis'] = None")
     command = [*COMMAND, "http://127.0.0.1:9/", "-s", "HTMLQ_FRONTIER=redis://127.0.0.1:9"]

@@ -38,8 +38,9 @@ class Session:
         self._failure: StateError | None = None
 
     def call(self, script: str, arguments: Any) -> Any:
+        result = self._persist(script, json.dumps(arguments))
         self._has_lease |= script == "claim"
-        return self._persist(script, json.dumps(arguments))
+        return result
 
     def commit(self, payload: str) -> None:
         self._persist("commit", payload)
@@ -85,7 +86,7 @@ class Session:
             try:
                 if self._crawl_id is None:
                     self._join()
-                if since is not None and self._has_lease:
+                if since is not None and (self._has_lease or script == "claim"):
                     self._run("renew", '{"was_outage": true}')
                 result = self._run(script, payload)
             except Refused as refusal:
@@ -100,7 +101,7 @@ class Session:
                 if time.monotonic() - since >= wait:
                     self._failure = StateError(
                         f"{server.name} did not answer for {wait:g} s: {outage}."
-                        " The crawl is not finished: run the same command when Redis is back."
+                        " Run the same command when it is back."
                     )
                     raise self._failure from None
                 time.sleep(_RETRY_PAUSE)
