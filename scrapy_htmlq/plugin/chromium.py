@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +12,7 @@ from scrapy_htmlq.dom import HtmlqError
 
 if TYPE_CHECKING:
     from playwright.async_api import BrowserType, CDPSession
+    from playwright.sync_api import BrowserType as SyncBrowserType
     from scrapy.settings import BaseSettings
 
 INSTALL_EXTRA = 'pip install "scrapy-htmlq[playwright]"'
@@ -35,18 +38,33 @@ def launch_options(settings: BaseSettings) -> dict[str, Any]:
     return options
 
 
-def completed(options: dict[str, Any], chromium: BrowserType) -> dict[str, Any]:
+def completed(options: dict[str, Any], chromium: BrowserType | SyncBrowserType) -> dict[str, Any]:
     """Launch options that lead to a browser: Playwright's own, or else the one on PATH."""
     options = options | {"args": [*_NO_BACKGROUND_NETWORKING, *options.get("args", ())]}
     if _names_a_program(options) or _has_its_own(Path(chromium.executable_path)):
         return options
-    for name in _PROGRAMS:
-        if path := shutil.which(name):
-            return options | {"executable_path": path}
+    if path := _on_path():
+        return options | {"executable_path": path}
     raise BrowserError(
         "Rendering needs Chromium, and none is on PATH. Install it (`apt install chromium` or"
         " `playwright install chromium`), or set HTMLQ_CHROMIUM to its path."
     )
+
+
+def require_browser(options: dict[str, Any]) -> None:
+    """Raise BrowserError now, before a crawl has begun, if Playwright or Chromium is missing."""
+    if find_spec("playwright") is None:
+        raise BrowserError(f"Rendering needs Playwright. Run: {INSTALL_EXTRA}")
+    if _names_a_program(options) or _on_path():
+        return
+    from playwright.sync_api import sync_playwright
+
+    def ask_playwright() -> None:
+        with sync_playwright() as playwright:
+            completed(options, playwright.chromium)
+
+    with ThreadPoolExecutor(1) as thread:  # its sync API refuses to run in an event loop
+        thread.submit(ask_playwright).result()
 
 
 async def evaluate_apart(session: CDPSession, expression: str) -> Any:
@@ -58,6 +76,10 @@ async def evaluate_apart(session: CDPSession, expression: str) -> Any:
         {"expression": expression, "contextId": world["executionContextId"], "returnByValue": True},
     )
     return None if "exceptionDetails" in answer else answer["result"].get("value")
+
+
+def _on_path() -> str | None:
+    return next(filter(None, map(shutil.which, _PROGRAMS)), None)
 
 
 def _names_a_program(options: dict[str, Any]) -> bool:

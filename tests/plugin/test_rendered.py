@@ -83,15 +83,23 @@ class Playing(scrapy.Spider):
         from scrapy_playwright.page import PageMethod
 
         self.methods = {"click": PageMethod("evaluate", CLICK)}
+        busy = PageMethod("evaluate", "() => { setTimeout(() => { for (;;); }) }")
+        impatient = {"download_timeout": 2, "dont_retry": True}
         for path, callback, meta in [
             ("/live", self.live, {"playwright_page_methods": self.methods}),
             ("/flaky", self.simple, {}),
             ("/kept", self.kept, {"playwright_include_page": True, "dont_cache": True}),
             ("/unloaded", self.simple, {"playwright_page_goto_kwargs": {"wait_until": "commit"}}),
             ("/download.html", self.simple, {}),
+            ("/busy", None, {"playwright_page_methods": [busy], **impatient}),
         ]:
             if path in getattr(self, "only", path):
-                yield scrapy.Request(self.url + path, callback, meta={"playwright": True, **meta})
+                meta["playwright"] = True
+                yield scrapy.Request(self.url + path, callback, meta=meta, errback=self.failed)
+
+    def failed(self, failure):
+        methods = failure.request.meta["playwright_page_methods"]
+        yield {"name": "failed", "error": str(failure.value), "methods": len(methods)}
 
     def live(self, response):
         copies = {
@@ -127,6 +135,8 @@ class Playing(scrapy.Spider):
 
 class Pipeline:
     def process_item(self, item):
+        if current_response() is None:
+            return item
         return item | {"divs": len(document(current_response()).select("p > div"))}
 
 
@@ -140,6 +150,7 @@ def crawls(tmp_path_factory):
         "/live": Reply(LIVE, content_type="text/html; charset=utf-8"),
         "/flaky": lambda _: next(replies, small),
         "/kept": small,
+        "/busy": small,
         "/unloaded": small + "<img src=/never>",
         "/never": lambda _: site.closing.wait() and None,
         "/download.html": Reply("<h1>file</h1>", headers={"Content-Disposition": "attachment"}),
@@ -188,6 +199,12 @@ def test_the_users_own_meta_works_as_without_the_addon(crawls):
     assert (items["kept"]["title"], items["kept"]["div"]) == ("small", "<div>made</div>")
     assert "unloaded" in items
     assert items["download.html"]["text"] == "file"
+
+
+def test_a_script_that_never_ends_fails_its_request(crawls):
+    site, items, _ = crawls
+    error = f"A script kept {site.url('/busy')} busy for 2 s (DOWNLOAD_TIMEOUT)"
+    assert items["failed"] == {"name": "failed", "error": error, "methods": 1}
 
 
 def test_without_the_handler_a_warning_says_what_to_set():

@@ -87,5 +87,6 @@ class SharedBrowser:
         try:
             return await chromium.launch(**completed(self._options, chromium))
         except (Error, TypeError) as error:
-            reason = " ".join(str(error).partition("Call log:")[0].split())[:500]
+            lines = str(error).partition("Call log:")[0].splitlines()
+            reason = " ".join(line for line in lines if not line.startswith("<launch"))[:800]
             raise BrowserError(f"Chromium did not start: {reason}") from None

@@ -5,10 +5,9 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from scrapy_htmlq.plugin.chromium import INSTALL_EXTRA, BrowserError, launch_options
+from scrapy_htmlq.plugin.chromium import launch_options, require_browser
 from scrapy_htmlq.spiders.scope import _patterns
 
 if TYPE_CHECKING:
@@ -44,15 +43,15 @@ def configure_rendering(
         render = _WORDS.get(render.lower(), render)
     if not render:
         return None
-    if find_spec("playwright") is None:
-        raise BrowserError(f"Rendering needs Playwright. Run: {INSTALL_EXTRA}")
+    launch = launch_options(settings)
+    require_browser(launch)
     settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_MIDDLEWARES | ({} if is_guarded else _GUARD))
     # Like a browser's, a page's own requests do not wait for DOWNLOAD_DELAY.
     slots = {RENDER_SLOT: {"concurrency": 64, "delay": 0}} | settings.getdict("DOWNLOAD_SLOTS")
     settings.set("DOWNLOAD_SLOTS", slots, settings.maxpriority())
     return RenderOptions(
         patterns=_patterns("^" if render is True else render, "render"),
-        launch=launch_options(settings),
+        launch=launch,
         tabs=int(_number(settings, "HTMLQ_RENDER_TABS", default=4, least=1)),
         wait=_number(settings, "HTMLQ_RENDER_WAIT", default=0.5, least=0),
     )
