@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import mean, median
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.induction.errors import ExampleError
+from scrapy_htmlq.induction import ExampleError
 from scrapy_htmlq.induction.learning import learn
 from tests.support.needs import SHARED_DATA, shared_pages
 

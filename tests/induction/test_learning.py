@@ -7,8 +7,7 @@ from statistics import mean
 import pytest
 
 from scrapy_htmlq import Selector, parse
-from scrapy_htmlq.induction import Wrapper, learn
-from scrapy_htmlq.induction.errors import ExampleError
+from scrapy_htmlq.induction import ExampleError, Wrapper, learn
 from tests.benchmarks.induction import Site, f1_scores, learn_site
 from tests.induction.shops import Shop
 from tests.support.needs import shared, shared_pages

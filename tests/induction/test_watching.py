@@ -10,8 +10,7 @@ from collections import Counter
 import pytest
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.induction import learn
-from scrapy_htmlq.induction.watching import Watch
+from scrapy_htmlq.induction import Watch, learn
 from tests.support.needs import ROOT
 from tests.support.site import Site
 

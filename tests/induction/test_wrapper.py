@@ -8,8 +8,7 @@ import pytest
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.induction import Wrapper
-from scrapy_htmlq.induction.errors import WrapperError
+from scrapy_htmlq.induction import Wrapper, WrapperError
 from scrapy_htmlq.induction.number_forms import first_number, form_of, write_number
 from scrapy_htmlq.scrapers import each, record
 

@@ -1,8 +1,7 @@
 from functools import cached_property
 from importlib.resources import files
 
-from scrapy_htmlq.induction import Wrapper
-from scrapy_htmlq.induction.watching import Watch
+from scrapy_htmlq.induction import Watch, Wrapper
 from scrapy_htmlq.spiders import SiteSpider
 
 
