@@ -73,6 +73,7 @@ class CheckSpider(SiteSpider):
         """Pages that are done are not read again, so other options would give half a result."""
         starts = " ".join(sorted(http_url(url) or "" for url in self._start_references()))
         options = {"start": starts, "external": self._probes_remote_links, "nu": bool(self._nu)}
+        options["render"] = bool(self._render_options)
         earlier = await self._frontier.store.note("check") or options
         for name, value in earlier.items():
             if options[name] != value:

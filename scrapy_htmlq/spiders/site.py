@@ -110,7 +110,7 @@ class SiteSpider(Spider):
                 is_guarded=spider._is_thorough,
             )
             # Now, before any extension can touch the files of a crawl that is running already.
-            spider._frontier = Frontier(store_for(crawler))
+            spider._frontier = Frontier(store_for(crawler.settings, spider.name))
         except HtmlqError as error:
             logger.error("%s", error)
             raise

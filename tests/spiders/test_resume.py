@@ -178,7 +178,7 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(site, tmp_path, room, pad
     settings = STATE | {"LOG_FORMAT": "%(message).200s"}
     full = crawl(Cramped, settings, check=False, room=room, padding=padding, **arguments)
     assert message in full.log
-    assert full.stats["finish_reason"] == "htmlq_error"
+    assert (full.returncode, full.stats["finish_reason"]) == (1, "htmlq_error")
     assert sorted(set(pages_of(crawl(Pages, STATE, **arguments).items))) == ALL_PAGES
 
 

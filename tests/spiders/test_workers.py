@@ -18,6 +18,7 @@ from scrapy_htmlq.spiders import CheckSpider
 from tests.spiders.faults import Pages, findings_of, links, pages_of, path_of, wait_until
 from tests.spiders.test_check import COMMAND, ENVIRONMENT, HEAD, check, outline
 from tests.support.crawl import running_crawl
+from tests.support.needs import program
 from tests.support.redis import PASSWORD, RedisServer
 from tests.support.site import Reply, Site
 
@@ -293,6 +294,19 @@ def test_each_check_gives_the_whole_report(server, faulty):
         assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
     assert max(Counter(faulty.paths).values()) == 1
+
+
+def test_a_rendered_check_takes_no_worker_that_does_not_render(server):
+    program("chromium")
+    script = "document.body.appendChild(document.createElement('a')).href = '/gone'"
+    with Site({"/": f"{HEAD}<body><script>{script}</script>"}) as site:
+        arguments = site.url(), "-s", f"HTMLQ_FRONTIER={server.url}"
+        assert outline(check(*arguments, "--render").findings, site) == [
+            ("broken-link", "/gone", 404)
+        ]
+        plain = check(*arguments)
+    assert plain.returncode == 2
+    assert "with the render option" in plain.stderr
 
 
 def test_one_check_spider_yields_all_findings(start, faulty):

@@ -4,6 +4,7 @@ with RedisServer(tmp_path) as server:
     ...  # server.url, server.client, server.stop(), server.start()
 """
 
+import select
 import socket
 import subprocess
 import threading
@@ -79,15 +80,25 @@ class LossyProxy:
         self._listener.close()
 
     def _serve(self):
-        """One client at a time, with messages small enough to arrive whole."""
+        """One client at a time."""
         with suppress(OSError):
             while True:
                 client, _ = self._listener.accept()
                 with client, socket.create_connection(("127.0.0.1", self._port)) as server:
-                    while command := client.recv(1 << 20):
-                        server.sendall(command)
-                        reply = server.recv(1 << 20)
-                        if self.losing and self.losing in command and not reply.startswith(b"-"):
-                            self.losing = None
-                            break
-                        client.sendall(reply)
+                    self._relay(client, server)
+
+    def _relay(self, client, server):
+        command = b""
+        while True:
+            source = select.select([client, server], [], [])[0][0]
+            if not (data := source.recv(1 << 20)):
+                return
+            if source is client:
+                command += data
+                server.sendall(data)
+            elif self.losing and self.losing in command and not data.startswith(b"-"):
+                self.losing = None
+                return
+            else:
+                command = b""
+                client.sendall(data)

@@ -19,7 +19,6 @@ from scrapy_htmlq.spiders.store.protocol import (
 from scrapy_htmlq.spiders.store.sqlite import SqliteStore
 
 if TYPE_CHECKING:
-    from scrapy.crawler import Crawler
     from scrapy.settings import BaseSettings
 
 __all__ = [
@@ -35,9 +34,8 @@ __all__ = [
 ]
 
 
-def store_for(crawler: Crawler) -> Store:
+def store_for(settings: BaseSettings, spider_name: str) -> Store:
     """The store that the settings ask for."""
-    settings = crawler.settings
     if not (url := settings.get("HTMLQ_FRONTIER")):
         folder = settings.get("JOBDIR")
         return SqliteStore(Path(folder) if folder else None)
@@ -45,10 +43,9 @@ def store_for(crawler: Crawler) -> Store:
         raise StateError('HTMLQ_FRONTIER needs redis-py: pip install "scrapy-htmlq[redis]"')
     from scrapy_htmlq.spiders.store.redis import RedisStore
 
-    spider = crawler.spidercls
     return RedisStore(
         str(url),
-        str(settings.get("HTMLQ_FRONTIER_NAME") or getattr(spider, "name", spider.__name__)),
+        str(settings.get("HTMLQ_FRONTIER_NAME") or spider_name),
         lease=_seconds(settings, "HTMLQ_FRONTIER_LEASE", 30),
         timeout=_seconds(settings, "HTMLQ_FRONTIER_TIMEOUT", 60),
     )
