@@ -125,7 +125,8 @@ class Siblings:
         found = self._judge_labels(group, holders)
         sure, likely, constant, lone = (found[evidence] for evidence in _Label)
         labelled = {member for p in sure + likely + constant for member in holders[p].members}
-        is_form = bool(sure or likely) and 2 * len(labelled) >= len(group.members)
+        has_labels = bool(sure or likely or (constant and group.test == "dt"))
+        is_form = has_labels and 2 * len(labelled) >= len(group.members)
         chosen = sure + likely + constant if is_form or not self._is_list(group) else sure
         known = set(chosen)
         if is_form:
@@ -134,8 +135,9 @@ class Siblings:
             # Positions align these too, but the labels of a form make paths that say more.
             known = {p for p in sure + likely if is_form and holders[p].is_single}
         kinds = {p: labels(held.members[0])[p] for p, held in holders.items() if p in known}
-        late = set(lone)
-        return divide(group, holders, sorted(kinds, key=lambda p: (p in late, kinds[p])))
+        # A value that two pages share by chance must not take its place from under a label.
+        turns = dict.fromkeys(sure + likely, -1) | dict.fromkeys(lone, 1)
+        return divide(group, holders, sorted(kinds, key=lambda p: (turns.get(p, 0), kinds[p])))
 
     def _judge_labels(self, group: Group, holders: dict[str, Group]) -> dict[_Label, list[str]]:
         labels = self._describer.labels
@@ -150,13 +152,15 @@ class Siblings:
             if kind is Kind.CAPTION:
                 if predicate not in nearest or len(held.members) == len(group.members):
                     continue
+                if group.test == "dt" and "::dt[" in predicate:  # a term does not name the next
+                    continue
             elif not held.is_single:
                 continue
             if self._pages(held.members) == 1:
                 if kind is not Kind.TEXT:
                     found[_Label.LONE].append(predicate)
             elif kind is Kind.CAPTION:
-                found[_Label.LIKELY if group.test == "dt" else _Label.SURE].append(predicate)
+                found[_Label.SURE].append(predicate)
             elif len({self._describer.digest(member) for member in held.members}) == 1:
                 # Equally long runs that share a text on some pages only do so by chance.
                 is_common = not group.is_even or self._pages(held.members) == pages

@@ -61,10 +61,6 @@ class Outline:
     """The whole page of a node. `places` is in document order; `scope` is the node's own part."""
 
     def __init__(self, node: Node) -> None:
-        if not isinstance(node, Node):
-            raise TypeError(
-                f"expected a Node, not {type(node).__name__}: use parse(html) or document(response)"
-            )
         [top] = node.xpath("/")
         self.root = Place(None, "/")
         self.places: list[Place] = []

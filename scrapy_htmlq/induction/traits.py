@@ -40,7 +40,8 @@ class Kind(IntEnum):
     PREFIX = 6  # "Weight:" at the start of the text
     FIRST_CHILD = 7
     CAPTION = 8  # a heading or a label before the place
-    TEXT = 9
+    SECOND_CHILD = 9  # a caption below its figure
+    TEXT = 10
 
 
 Traits = dict[str, Kind]
@@ -151,7 +152,7 @@ class Describer:
                 continue
             self._labels[place] = traits = {}
             text, first = self.text(place), self._first_child_text(place)
-            prefix, colon, _ = text.partition(":")
+            prefix, colon, _ = text.partition("：" if "：" in text else ":")
             if colon and _is_label(prefix):
                 # Not the scheme of a link, nor a heading that runs on into other texts.
                 is_own = self._first_texts[place].startswith(prefix.rstrip())
@@ -160,6 +161,11 @@ class Describer:
                 traits[f"[starts-with(normalize-space(),{literal(prefix + colon)})]"] = kind
             if _is_label(first):
                 traits[f"[normalize-space(*[1])={literal(first)}]"] = Kind.FIRST_CHILD
+            parts = [child for child in place.children if child.value is None]
+            if len(parts) > 1 and _is_label(second := self.text(parts[1])):
+                is_below = len(parts) == 2 and place.name != "tr"
+                kind = Kind.SECOND_CHILD if is_below else Kind.UNSTEADY
+                traits[f"[normalize-space(*[2])={literal(second)}]"] = kind
             traits.update(dict.fromkeys(reversed(captions.values()), Kind.CAPTION))
             if is_writable(text) and any(map(str.isalpha, text)):
                 is_whole = len(text) < _LABEL_LENGTH
@@ -167,7 +173,7 @@ class Describer:
                 traits.setdefault(f"[{test.format(literal(text))}]", Kind.TEXT)
             captions.pop(place.name, None)
             is_caption = place.name in HEADINGS or (
-                place.name in _INLINE_CAPTIONS and text.endswith(":")
+                place.name in _INLINE_CAPTIONS and text.endswith((":", "："))
             )
             if is_caption and _is_label(text):
                 captions[place.name] = (

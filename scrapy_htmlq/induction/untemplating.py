@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.alignment import Siblings
@@ -14,6 +14,10 @@ from scrapy_htmlq.induction.outline import ANY_ATTRIBUTE, ANY_ELEMENT, Outline, 
 from scrapy_htmlq.induction.paths import Step, suffix_lengths
 from scrapy_htmlq.induction.positions import Positions
 from scrapy_htmlq.induction.traits import Describer
+from scrapy_htmlq.induction.wrapper import node_of
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.scrapers.scraper import Response
 
 Value = str | list[str] | None
 Pattern = str | re.Pattern[str]
@@ -28,7 +32,7 @@ class _Field(NamedTuple):
 
 
 def untemplate(
-    nodes: Iterable[Node],
+    nodes: Iterable[Node | Response],
     strict: bool = False,
     shrink: bool = True,
     *,
@@ -43,7 +47,7 @@ def untemplate(
     """
     if isinstance(nodes, Node | str | bytes):
         raise TypeError("untemplate takes a list of two or more Nodes")
-    pages = [Outline(node) for node in nodes]
+    pages = [Outline(node_of(node)) for node in nodes]
     if len(pages) < 2:
         raise ValueError(f"untemplate needs two or more pages, and got {len(pages)}")
     patterns = [unmangle] if isinstance(unmangle, str | re.Pattern) else unmangle

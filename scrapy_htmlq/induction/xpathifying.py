@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.outline import (
@@ -14,6 +15,10 @@ from scrapy_htmlq.induction.outline import (
     spell_tests,
 )
 from scrapy_htmlq.induction.paths import MAX_STEPS, Step, suffix_lengths
+from scrapy_htmlq.induction.wrapper import node_of
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.scrapers.scraper import Response
 
 WEIGHTS = {
     "title": 15,
@@ -25,13 +30,15 @@ WEIGHTS = {
 }
 
 
-def xpathify(node: Node, strict: bool = False, shrink: bool = True) -> list[tuple[str, str]]:
+def xpathify(
+    node: Node | Response, strict: bool = False, shrink: bool = True
+) -> list[tuple[str, str]]:
     """Each non-blank text and each attribute in `node`, with the path that selects it alone.
 
     `strict` paths use tags and positions only. Otherwise a step also uses a telling attribute,
     which is then not listed as a value. `shrink` keeps a path's shortest unique `//` suffix.
     """
-    return [(path, value) for path, _, value in weighed_pairs(node, strict, shrink)]
+    return [(path, value) for path, _, value in weighed_pairs(node_of(node), strict, shrink)]
 
 
 def weighed_pairs(node: Node, strict: bool, shrink: bool) -> Iterator[tuple[str, int, str]]:

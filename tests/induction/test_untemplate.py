@@ -4,9 +4,10 @@ from itertools import product
 from random import Random
 
 import pytest
+from scrapy.http import HtmlResponse
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.induction import untemplate
+from scrapy_htmlq.induction import untemplate, xpathify
 from tests.induction.odd_pages import odd_tokens, respond
 from tests.support.needs import shared
 
@@ -152,6 +153,33 @@ def test_parts_of_pages():
 
 def test_deep_pages():
     assert values("<div>" * 4096 + "a", "<div>" * 4096 + "b") == [["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "<dt>{}<dd><time>{}</time></dd>",
+        "<div class=col><b>{1}</b><i>{0}</i></div>",
+        "<p>{}：{}</p>",
+    ],
+)
+def test_lines_go_by_their_labels(line):
+    facts = [
+        {"Pay": "high", "Posted": "today", "Ref": "one"},
+        {"Pay": "low", "Posted": "in May", "Visa": "yes", "Ref": "two"},
+        {"Posted": "in May", "Ref": "six"},
+    ]
+    found = values(*("".join(line.format(*pair) for pair in page.items()) for page in facts))
+    assert [[value.rpartition("：")[2] for value in field] for field in found] == [
+        ["today", "in May", "in May"],
+        ["one", "two", "six"],
+    ]
+
+
+def test_responses_are_pages():
+    pages = [HtmlResponse("http://shop.test/", body=body) for body in (b"<p>a", b"<p>b")]
+    assert untemplate(pages) == {"//text()": ["a", "b"]}
+    assert xpathify(pages[0]) == [("//text()", "a")]
 
 
 def test_one_page_is_too_few():

@@ -73,7 +73,7 @@ def test_a_fragment_is_its_own_root():
 
 
 def test_markup_is_no_node():
-    with pytest.raises(TypeError, match=r"not str: use parse\(html\)"):
+    with pytest.raises(TypeError, match=r"not str; parse\(\) makes"):
         xpathify("<p>a")
 
 
