@@ -15,8 +15,9 @@ from scrapy_htmlq.induction.rules import Field
 from scrapy_htmlq.induction.search.examples import check_names, is_blank
 from scrapy_htmlq.induction.search.fields import learn_field
 from scrapy_htmlq.induction.search.marks import template_marks
+from scrapy_htmlq.induction.search.pages import Page, Sample
 from scrapy_htmlq.induction.search.proposing import propose
-from scrapy_htmlq.induction.search.samples import Page, Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.wrapper import Wrapper, node_of
 
 if TYPE_CHECKING:

@@ -21,18 +21,26 @@ _BLOCK_TAGS = frozenset(
     summary table td th tr ul""".split()
 )
 _BLANK = " \u200b\u200e\u200f\ufeff"
+_TYPESET = str.maketrans("‘’“”„‐–—", '\'\'"""---')
+_HIDING = re.compile(r"(?://|/\*)?\s{0,9}(?:<!\[CDATA\[|<!--)(?:\s*\*/)?")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 
 
 def clean(text: str) -> str:
-    """Text with its whitespace collapsed and trimmed."""
-    return " ".join(text.split()).strip(_BLANK)
+    """Text with its whitespace collapsed and trimmed, and without soft hyphens."""
+    return " ".join(text.replace("\xad", "").split()).strip(_BLANK)
 
 
 def fold(text: str) -> str:
     """The form in which typed values and the page's are compared."""
-    return clean(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    return clean(plain(text))
+
+
+def plain(text: str) -> str:
+    """Text as a keyboard writes it: straight quotes, hyphens, no ligatures or wide letters."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TYPESET)
 
 
 def text_of(node: Node, spaced: bool = False) -> str:
@@ -58,8 +66,11 @@ def text_of(node: Node, spaced: bool = False) -> str:
 
 def json_roots(source: str) -> list[Any]:
     """The top objects of a script, those of a JSON-LD graph too. Numbers stay as written."""
+    source = source.strip()
+    if opening := _HIDING.match(source):
+        source = source[opening.end() :].lstrip()
     try:
-        data = json.loads(source, parse_float=str, parse_int=str, strict=False)
+        data, _ = _DECODER.raw_decode(source)  # a semicolon or the end of CDATA may follow
     except (ValueError, RecursionError):
         return []
     roots = _members([data])

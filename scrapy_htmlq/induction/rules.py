@@ -41,6 +41,7 @@ class Cut:
     split: str = ""
     like: str = ""
     number: str = ""
+    money: bool = False  # the number is the first with a currency sign
     decimal: str = "."
     keep_text: bool = False  # for a field that may hold codes: only "12.50" is a number
     case: str = ""
@@ -66,7 +67,7 @@ class Cut:
             match = _mask_pattern(self.like).search(text)
             text = match[0] if match else ""
         if self.number and (not self.keep_text or _DECIMAL.fullmatch(text)):
-            number = first_number(text, self.decimal)
+            number = first_number(text, self.decimal, self.money)
             text = write_number(number, self.number) if number else ""
             if self.number == JSON_NUMBER and len(text) > _LONGEST_JSON_NUMBER:
                 return None

@@ -121,8 +121,9 @@ def proposals(sites, verbose):
     for site in sites:
         wrapper = learn(pages=[node for node, _ in site.pages[:UNLABELLED]])
         rows = [(wrapper.extract(node), labels) for node, labels in site.pages]
+        singles = [name for name, field in list(wrapper.fields.items())[:20] if not field.repeated]
         for field in sorted({field for _, labels in rows for field in labels if labels[field]}):
-            found = any(f1(rows, name, field, bare)[0] >= 0.8 for name in list(wrapper.fields)[:20])
+            found = any(f1(rows, name, field, bare)[0] >= 0.8 for name in singles)
             for key in (site.group, *["held out"] * (site.name in HELD_OUT)):
                 counts.setdefault(key, []).append(found)
             if verbose and not found and site.name not in HELD_OUT:

@@ -1,5 +1,6 @@
 """The search for a field's rules.
 
-`samples` indexes the pages, `spots` finds where an example stands, `routes` writes XPaths to
-those places, `judging` weighs what they give on the other pages, and `choosing` picks among them.
+`pages` indexes the pages and `samples` compares them, `spots` finds where an example stands,
+`routes` writes XPaths to those places, `judging` weighs what they give on the other pages, and
+`choosing` picks among them.
 """

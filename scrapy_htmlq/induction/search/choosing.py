@@ -9,8 +9,9 @@ from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import Rule
 from scrapy_htmlq.induction.search.hits import Candidate, Hit, Reader
 from scrapy_htmlq.induction.search.judging import WRONG, Judge
+from scrapy_htmlq.induction.search.pages import Sample
 from scrapy_htmlq.induction.search.routes import Routes
-from scrapy_htmlq.induction.search.samples import Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Way
 from scrapy_htmlq.induction.search.variants import Variants

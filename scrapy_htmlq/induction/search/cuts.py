@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from dataclasses import replace
 from itertools import product
 
+from scrapy_htmlq.induction.number_forms import written_numbers
 from scrapy_htmlq.induction.rules import LONGEST_MASK, Cut
 
 _REACH = 40
 _TOKEN = re.compile(r"\w+|[^\w\s]+")
 _DIGIT = re.compile("[0-9]")
 _LETTER = re.compile(r"[^\W\d_]")
+_SEPARATOR = re.compile("[|·•]")
 _MOST_CUTS = 8
 
 _Side = tuple[str, str, float]  # the name of Cut's member, its text, and the cost
@@ -26,12 +29,16 @@ def cuts_around(text: str, start: int, end: int, base: Cut) -> list[tuple[Cut, f
     doubt = min(0.7, around / 120) + 0.05
     found = []
     if base.number:
-        is_first = not _DIGIT.search(text, 0, start)
+        earlier = written_numbers(text[:start], base.decimal)
+        is_first = not any(number.is_money or not base.money for number in earlier)
         sides = [("after", "", 0.0)] if is_first and around < 15 else []
         if _LETTER.search(text, 0, start) or not sides:
             sides += _leads(text, start)
         sides = sides or [("after", "", 0.2)] * is_first
-        found = [(replace(base, **{name: mark}), doubt + cost) for name, mark, cost in sides]  # type: ignore[arg-type]
+        for name, mark, cost in sides:
+            cut = replace(base, **{name: mark})  # type: ignore[arg-type]
+            is_signless = "Sc" in map(unicodedata.category, mark)
+            found.append((replace(cut, money=False) if is_signless else cut, doubt + cost))
     else:
         for lead, trail in product(_leads(text, start), _trails(text, start, end)):
             cut = replace(base, **{lead[0]: lead[1], trail[0]: trail[1]})  # type: ignore[arg-type]
@@ -91,6 +98,8 @@ def _is_gap(text: str, at: int, beyond: int) -> bool:
 def _cost(mark: str) -> float:
     if not mark.strip():
         return 0.35
-    if _DIGIT.search(mark):
+    if _DIGIT.search(mark) or mark in ("'", "’"):  # the next value may hold an apostrophe
         return 0.45
+    if _LETTER.search(mark) and _SEPARATOR.search(mark):
+        return 0.3  # the word is another value's
     return 0.1 + 0.01 * len(mark.split()) + (0.02 if _LETTER.search(mark) else 0)

@@ -10,7 +10,7 @@ from typing import Any
 from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.number_forms import JSON_NUMBER, form_of
 from scrapy_htmlq.induction.reading import clean, fold
-from scrapy_htmlq.induction.search.samples import Sample
+from scrapy_htmlq.induction.search.pages import Sample
 from scrapy_htmlq.induction.search.spots import Spot, Wanted, find_spots, json_spots
 
 _COMPARED = 120
@@ -42,7 +42,8 @@ class Typed:
         return f"{Decimal(str(value)).normalize():f}"
 
     def spots(self, sample: Sample, value: object, every: bool = False) -> list[Spot]:
-        return find_spots(sample, Wanted(self.text(value), self._form, self._all_whole), every)
+        wanted = Wanted(self.text(value), self._form, self._all_whole, sample.page)
+        return find_spots(sample, wanted, every)
 
     def require(self, sample: Sample, value: object, every: bool = False) -> list[Spot]:
         """As `spots`, but there must be some."""

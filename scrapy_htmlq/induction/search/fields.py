@@ -16,8 +16,9 @@ from scrapy_htmlq.induction.search.examples import (
 )
 from scrapy_htmlq.induction.search.json_rows import json_records
 from scrapy_htmlq.induction.search.lists import list_rules
+from scrapy_htmlq.induction.search.pages import Sample
 from scrapy_htmlq.induction.search.rows import Record, align, row_rules
-from scrapy_htmlq.induction.search.samples import Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 
 _MOST_ROWS = 60
 _MOST_EXAMPLE_ROWS = 12

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import Rule
-from scrapy_htmlq.induction.search.samples import Element, Sample, Text
+from scrapy_htmlq.induction.search.pages import Element, Sample, Text
 from scrapy_htmlq.induction.search.spots import Spot
 
 _MOST_MATCHES = 4

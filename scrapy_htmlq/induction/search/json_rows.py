@@ -8,8 +8,9 @@ from typing import Any
 from scrapy_htmlq.induction.reading import JsonStep
 from scrapy_htmlq.induction.rules import Field, Rule
 from scrapy_htmlq.induction.search.examples import Typed, is_blank, leaves
+from scrapy_htmlq.induction.search.pages import Sample
 from scrapy_htmlq.induction.search.routes import Routes
-from scrapy_htmlq.induction.search.samples import Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot
 
 Records = Mapping[Sample, Sequence[Mapping[str, Any]]]

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from itertools import islice
 
 from scrapy_htmlq.induction.number_forms import first_number
+from scrapy_htmlq.induction.search.captions import is_another_line
 from scrapy_htmlq.induction.search.hits import Hit
 from scrapy_htmlq.induction.search.looks import likeness, words
-from scrapy_htmlq.induction.search.samples import HEADINGS, Element, Sample, Samples
+from scrapy_htmlq.induction.search.pages import HEADINGS, Element, Sample
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot, is_amount, is_figure
 from scrapy_htmlq.induction.search.surroundings import (
     is_aside,
@@ -18,6 +20,7 @@ from scrapy_htmlq.induction.search.surroundings import (
     is_one_of_many,
     is_outside_home,
     is_struck,
+    is_struck_at,
     names_of,
 )
 
@@ -48,7 +51,7 @@ class Judge:
         if spot.index is not None:
             tags = {element.tag for element in near}
             merit += 0.3 if "h1" in tags else 0.15 * bool(tags & HEADINGS)
-            merit -= 0.4 * _is_struck_at(spot) + 0.5 * (spot.element.tag == "title")
+            merit -= 0.4 * is_struck_at(spot) + 0.5 * (spot.element.tag == "title")
             merit -= 0.25 * (not label and is_one_of_many(spot))
         merit -= 1.8 * is_in_card(spot)
         # What a person copies is most often all of one visible text.
@@ -98,18 +101,12 @@ class Judge:
 
     def _verdict(self, hit: Hit, sample: Sample, spot: Spot) -> float:
         belief = 2 * max(likeness(hit.value, value) for value in self.values) - 1
-        if spot.index is None or hit.element is None:
-            return belief
-        if hit.index is None:
+        if spot.index is None or hit.element is None or hit.index is None:
             return belief
         if self.is_outdated(sample, hit.index) != self.is_outdated(spot.sample, spot.index):
-            is_named_alike = self._naming(sample, hit.index) == self._naming(
-                spot.sample, spot.index
-            )
-            is_crossed_out = is_struck(sample.page.texts[hit.index].parent) and not _is_struck_at(
-                spot
-            )
-            if is_crossed_out or not is_named_alike:
+            namings = {self._naming(sample, hit.index), self._naming(spot.sample, spot.index)}
+            is_crossed_out = is_struck(sample.page.texts[hit.index].parent)
+            if is_crossed_out != is_struck_at(spot) or len(namings) > 1:
                 return WRONG
         expected, label = self.label_of(spot.sample, spot.index), self.label_of(sample, hit.index)
         if spot.inline_label:
@@ -126,11 +123,14 @@ class Judge:
             return WRONG
         if _is_term(hit.element) and not _is_term(spot.element):
             return WRONG
+        if is_another_line(sample, hit.index, spot.sample, spot.index):
+            return WRONG
         if expected and label and not self.are_synonyms(label, expected):
             return min(belief, 0.0) - 0.2
         if expected and expected in sample.values:
             return min(belief, 0.0) - 0.5  # the label is on this page, but not here
-        if self._is_another_part(hit.element, spot):
+        text, model = sample.page.texts[hit.index], spot.sample.page.texts[spot.index]
+        if _is_another_part(text.parent, model.parent, spot.sample):
             return min(belief, 0.0) - 0.5
         name = hit.element.attrs.get("class")
         is_named = name and name == spot.element.attrs.get("class")
@@ -172,20 +172,17 @@ class Judge:
             return self.samples.occur_together(label, expected)
         return label.endswith(":") and label in spot.sample.values
 
-    def _is_another_part(self, element: Element, spot: Spot) -> bool:
-        """Whether the example's page has such an element too, and it is not the example's."""
-        if is_elsewhere(element, spot.element, spot.sample):
-            return True
-        own = element.attrs.get("class")
-        if not own or any(e.attrs.get("class") == own for e in islice(spot.element.lineage(), 4)):
-            return False
-        shared = set(own.split()) & set(spot.element.attrs.get("class", "").split())
-        return not shared and ("class", own) in spot.sample.names
+
+def _is_another_part(element: Element, model: Element, home: Sample) -> bool:
+    """Whether the example's page has such an element too, and it is not the example's."""
+    if is_elsewhere(element, model, home):
+        return True
+    classes = (e.attrs.get("class", "").split() for e in islice(element.lineage(), 2))
+    own = set(next(filter(None, classes), ()))
+    around = (e.attrs.get("class", "").split() for e in islice(model.lineage(), 5))
+    is_known = bool(own) and all((".", name) in home.names for name in own)
+    return is_known and all(map(own.isdisjoint, around))
 
 
 def _is_term(element: Element) -> bool:
     return element.tag in ("dt", "th", "label")
-
-
-def _is_struck_at(spot: Spot) -> bool:
-    return spot.index is not None and is_struck(spot.sample.page.texts[spot.index].parent)

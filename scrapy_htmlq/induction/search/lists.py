@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.rules import WHOLE, Cut, Rule
 from scrapy_htmlq.induction.search.examples import Typed
 from scrapy_htmlq.induction.search.hits import Reader
 from scrapy_htmlq.induction.search.judging import Judge
-from scrapy_htmlq.induction.search.looks import likeness
+from scrapy_htmlq.induction.search.looks import likeness, words
+from scrapy_htmlq.induction.search.pages import Element, Sample
 from scrapy_htmlq.induction.search.routes import Routes
-from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Way
 
 _SEPARATORS = (", ", ",", ";", "|", "/", "·", "•", ">", "›", "»", " - ", " and ")
+_LIKELY_SEPARATORS = (", ", "; ", " / ", " | ", " · ")  # after a label and a single item
 _SPOTS = 6
 _ROUTES = 14
 _LEVELS = 6
@@ -120,10 +122,11 @@ def _splits(spot: Spot, wanted: list[str]) -> Iterator[tuple[Cut, float]]:
     """Cuts for a list that is written as one text."""
     leads = dict.fromkeys(replace(cut, before="", before_last="", like="") for cut, _ in spot.cuts)
     trails = "".join(cut.before for cut, _ in spot.cuts)
-    for separator in _SEPARATORS:
-        if separator.strip() in trails or (separator == ", " and len(wanted) == 1):
-            for lead in leads:
-                yield replace(lead, split=separator), -0.01 * len(separator)
+    separators = [separator for separator in _SEPARATORS if separator.strip() in trails]
+    if not separators and len(wanted) == 1 and words(spot.prefix):
+        separators = list(_LIKELY_SEPARATORS)
+    for separator, lead in product(separators, leads):
+        yield replace(lead, split=separator), -0.01 * min(2, len(separator))
 
 
 def repeating_routes(samples: Samples, spot: Spot) -> Iterator[Way]:

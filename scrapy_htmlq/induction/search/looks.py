@@ -36,7 +36,7 @@ def likeness(one: str, other: str) -> float:
 
 @lru_cache(maxsize=8192)
 def _looks(value: str) -> tuple[str, float, frozenset[str]]:
-    value = value[:300]
+    value = value[:300].removeprefix("-")
     shape = _DIGITS.sub("9", _LETTERS.sub("a", value))
     digits = sum(map(str.isdigit, value)) / max(1, sum(map(str.isalnum, value)))
     return shape, digits, frozenset(shape) - {"a", "9", " "}

@@ -8,13 +8,15 @@ from itertools import islice
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.rules import Field
 from scrapy_htmlq.induction.search.hits import Reader
-from scrapy_htmlq.induction.search.samples import Element, Sample, Samples, wrappers
+from scrapy_htmlq.induction.search.pages import Element, Sample, wrappers
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.steps import Steps, has_text
 from scrapy_htmlq.induction.xpath_text import element_test
 
 _MOST_MARKS = 12
 _FEWEST_MARKS = 3
 _MOST_TRIED = 60
+_COMPARED = 6
 _USUAL = 0.85
 _FRAME_TAGS = ("header", "footer", "nav", "aside", "head")
 
@@ -60,6 +62,10 @@ def _rings(samples: Samples, sample: Sample, homes: list[Element]) -> Iterator[l
     steps, anywhere = Steps(samples, sample), "//" if sample.is_document else ".//"
     lineages = [[e for e in home.lineage() if sample.holds(e)] for home in homes]
     own = {element for lineage in lineages for element in lineage}
+
+    def holders(mark: str) -> int:
+        return sum(bool(other.select(mark)) for other in samples.all[:_COMPARED])
+
     for level in range(max(map(len, lineages), default=0)):
         ring: list[str] = []
         for lineage in lineages:
@@ -67,8 +73,9 @@ def _rings(samples: Samples, sample: Sample, homes: list[Element]) -> Iterator[l
                 continue
             near = [lineage[level], *(lineage[level].children if level else ())]
             near = [e for e in near if e.tag not in _FRAME_TAGS or e in own]
-            named = (steps.named(element) for element in near)
-            ring += [anywhere + ways[0][0] for ways in named if ways and "[" in ways[0][0]][:3]
+            named = ([anywhere + step for step, _ in steps.named(e) if "[" in step] for e in near)
+            # Of "price sale" and "price", the one that more pages have.
+            ring += [max(marks, key=holders) for marks in islice(filter(None, named), 3)]
             label = samples.label(sample, lineage[0].start)
             holder = label and next(wrappers(label), None)
             if not level and label and holder and (test := has_text(label)):

@@ -9,18 +9,26 @@ from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
-from scrapy_htmlq.induction.reading import clean, fold
+from scrapy_htmlq.induction.errors import ExampleError
+from scrapy_htmlq.induction.reading import clean, fold, text_of
 from scrapy_htmlq.induction.rules import Cut, Field
+from scrapy_htmlq.induction.search.captions import unit_of
 from scrapy_htmlq.induction.search.choosing import Chooser
+from scrapy_htmlq.induction.search.examples import Typed
+from scrapy_htmlq.induction.search.lists import list_rules
 from scrapy_htmlq.induction.search.looks import words
-from scrapy_htmlq.induction.search.samples import HEADINGS, Sample, Samples, Text, wrappers
-from scrapy_htmlq.induction.search.spots import Spot, has_currency, json_spots
+from scrapy_htmlq.induction.search.pages import HEADINGS, Element, Sample, Text, wrappers
+from scrapy_htmlq.induction.search.samples import Samples
+from scrapy_htmlq.induction.search.spots import Spot, has_currency, is_amount, is_figure, json_spots
 from scrapy_htmlq.induction.search.surroundings import is_aside, is_in_card, is_struck
 
 MOST_FIELDS = 20
 _MOST_SLOTS = 200
 _MOST_PAGES = 12
 _INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
+_AFTER_LABEL = re.compile(r"^.*?(?:: |： ?)")
+# Classes that say how an element looks, not what it holds.
+_LOOKS = re.compile(r"(?:odd|even|first|last|row|col|flex|grid|gap|css|sc|[mp][tbxy]?)(?:$|[-_\d])")
 _TAG_NAMES = {"h1": "title", "title": "page_title", "time": "time", "address": "address"}
 
 
@@ -30,7 +38,7 @@ class _Slot:
 
     label: str
     found: dict[Sample, tuple[Spot, str]] = field(default_factory=dict)
-    count: int = 0
+    every: dict[Sample, list[str]] = field(default_factory=dict)
 
     def values(self) -> dict[Sample, str]:
         return {sample: value for sample, (_, value) in self.found.items()}
@@ -44,7 +52,7 @@ def propose(samples: Samples) -> dict[str, Field]:
         for key, label, spot, value in _places(samples, sample):
             slot = slots.get(key) or slots.setdefault(key, _Slot(label))
             slot.found.setdefault(sample, (spot, value))
-            slot.count += 1
+            slot.every.setdefault(sample, []).append(value)
     common = [slot for slot in slots.values() if len(slot.found) >= 0.3 * len(pages)]
     echoes: dict[tuple[Sample, str], int] = defaultdict(int)
     for slot in common:
@@ -66,12 +74,38 @@ def propose(samples: Samples) -> dict[str, Field]:
             continue
         sample, (spot, value) = next(iter(slot.found.items()))
         name = "title" if spot.index == headings[sample] != 0 else _name(slot, spot)
-        if rules := Chooser(samples, name, {sample: value}).choose({sample: [spot]}, quota=5):
+        proposed = _as_list(samples, slot, name) or Field(
+            Chooser(samples, name, {sample: value}).choose({sample: [spot]}, quota=5)
+        )
+        # The rules may lead from two places, such as a price and a sale price, to one field.
+        read = _first_values(proposed, pages)
+        if read and not any(_repeats(read, other) for other in taken):
             names = (f"{name}_{number}" for number in range(2, MOST_FIELDS + 2))
-            fields[next(n for n in (name, *names) if n not in fields)] = Field(rules)
-            taken.append(values)
+            fields[next(n for n in (name, *names) if n not in fields)] = proposed
+            taken += [values, read]
             crowd[_region(slot)] += 1
     return fields
+
+
+def _as_list(samples: Samples, slot: _Slot, name: str) -> Field | None:
+    """A repeated field, if the place has no label and more values on some pages than on others."""
+    if slot.label or len({len(values) for values in slot.every.values()}) < 2:
+        return None
+    sample, values = max(slot.every.items(), key=lambda pair: len(pair[1]))
+    if sum(len(other) > 1 for other in slot.every.values()) < len(slot.every) / 2:
+        return None
+    if len({(is_figure(value), unit_of(value)) for value in values}) > 1:
+        return None  # lines of details, not items
+    try:
+        listed = Field(list_rules(samples, Typed(name, values, {}), {sample: values}), True)
+    except ExampleError:
+        return None
+    return listed if listed.read(sample.root.node, sample.page.scripts) == values else None
+
+
+def _first_values(proposed: Field, pages: list[Sample]) -> dict[Sample, str]:
+    found = ((sample, proposed.read(sample.root.node, sample.page.scripts)) for sample in pages)
+    return {sample: value[0] if proposed.repeated else value for sample, value in found if value}
 
 
 def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, Spot, str]]:
@@ -82,7 +116,17 @@ def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, S
         is_fixed = len(samples.all) > 1 and samples.text_share(value) > 0.9
         if value.endswith(":") or not any(map(str.isalnum, value)) or text.parent.tag == "option":
             continue
+        if label is None and text.parent.tag in ("dt", "th"):
+            continue
+        if is_struck(text.parent) and label is None:
+            continue
         spot = Spot(sample, text.parent, text)
+        box = next((e for e in text.parent.lineage() if e.end - e.start > 1), text.parent)
+        if box.end - box.start == 2 and is_amount(whole := text_of(box.node)):
+            parts = sample.page.texts[box.start : box.end]
+            if any(len(part.value) == 1 and has_currency(part.value) for part in parts):
+                spot, value = Spot(sample, box), whole  # the sign has an element of its own
+        spot.is_amount = is_amount(value)
         inline = _INLINE_LABEL.fullmatch(value) if text.parent.tag != "title" else None
         if label is not None and samples.label(sample, text.index + 1) is not text:
             if value.startswith(":"):
@@ -120,11 +164,16 @@ def _path(samples: Samples, text: Text) -> Hashable:
         identifier = element.attrs.get("id", "")
         if samples.is_stable("id", identifier):
             return (*steps, identifier)
-        name = "".join(element.attrs.get("class", "").split()[:1])
+        name = _class_of(element)
         steps.append((element.tag, name if samples.is_stable(".", name) else ""))
         if element.tag == "td":
             steps.append(element.position)
     return tuple(steps)
+
+
+def _class_of(element: Element) -> str:
+    names = element.attrs.get("class", "").split()
+    return next((name for name in names if not _LOOKS.match(name)), "")
 
 
 def _heading_index(sample: Sample) -> int:
@@ -146,7 +195,8 @@ def _score(
     values = slot.values()
     spot, value = next(iter(slot.found.values()))
     variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 0.5
-    if not variety and not slot.label:
+    is_sitewide = spot.json[-1:] == ("name",) or spot.element.tag == "a"
+    if not variety and (not slot.label or is_sitewide):
         return 0.0
     if (
         not variety
@@ -175,7 +225,7 @@ def _score(
         )
     size = sum(map(len, values.values())) / len(values)
     score -= 0.4 * (size > 150) + 0.8 * value.startswith(("http:", "https:", "//"))
-    repeats = slot.count / len(values)
+    repeats = sum(map(len, slot.every.values())) / len(values)
     return (
         score
         * math.pow(len(values) / pages, 0.7)
@@ -193,7 +243,7 @@ def _region(slot: _Slot) -> object:
 def _repeats(values: dict[Sample, str], other: dict[Sample, str]) -> bool:
     """Whether a field has these values already, with or without their label."""
     pairs = ((fold(value), fold(other.get(sample, ""))) for sample, value in values.items())
-    same = sum(known in (value, value.partition(": ")[2] or value) for value, known in pairs)
+    same = sum(known in (value, _AFTER_LABEL.sub("", value)) for value, known in pairs)
     return same >= 0.8 * len(values)
 
 
@@ -203,7 +253,7 @@ def _name(slot: _Slot, spot: Spot) -> str:
     sources = [element.attrs.get("itemprop", "") for element in alone]
     sources += [slot.label, *(_TAG_NAMES.get(element.tag, "") for element in around)]
     for element in around:
-        sources += [element.attrs.get("id", ""), *element.attrs.get("class", "").split()[:1]]
+        sources += [element.attrs.get("id", ""), _class_of(element)]
     for source in sources:
         if parts := words(source, digits=source == slot.label):
             return "_".join(parts[-4:])

@@ -4,18 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Iterator
-from itertools import islice
+from itertools import islice, product
 
-from scrapy_htmlq.induction.search.samples import (
-    HEADINGS,
-    Element,
-    Samples,
-    Text,
-    column_header,
-    wrappers,
-)
+from scrapy_htmlq.induction.search.captions import icon_of, unit_of
+from scrapy_htmlq.induction.search.pages import HEADINGS, Element, Text, wrappers
+from scrapy_htmlq.induction.search.samples import Samples, column_header
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Steps, Way, cheapest
+from scrapy_htmlq.induction.search.surroundings import STRUCK_TAGS, is_aside
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
 
 _OWN_TEXT = "/text()[normalize-space()]"
@@ -45,7 +41,9 @@ class Routes:
             paths = [*self.anchored(element), *self._labelled(element)]
             ways += [(path + tail, cost + extra) for path, cost in paths]
         ways += self._beside_text()
-        ways += self._by_prefix()
+        ways += self._by_own_words()
+        ways += self._not_struck()
+        ways += self._by_icon()
         return cheapest(
             [(path.removeprefix("./") if path[:3] != ".//" else path, cost) for path, cost in ways]
         )
@@ -60,7 +58,8 @@ class Routes:
                 yield f"{script}[@type={literal(kind)}]", 0.0 if "ld+" in kind else 0.2
             return
         marks = (cut.after for cut, _ in self.spot.cuts if _WORDS.search(cut.after))
-        yield from ((f"{script}[contains(., {literal(m)})]", 0.2) for m in marks if m.isprintable())
+        for mark in filter(str.isprintable, marks):
+            yield f"{script}[contains(., {literal(mark)})]", 0.2 + 0.3 * (not _is_wording(mark))
         yield from self.anchored(element)
 
     def _targets(self) -> Iterator[tuple[Element, str, float]]:
@@ -157,6 +156,8 @@ class Routes:
             text = sample.text_at(index - distance)
             if text is None or text is label or not samples.is_fixed_text(text):
                 continue
+            if is_aside(text.parent) and not is_aside(self.spot.element):
+                continue  # a menu changes apart from the pages
             is_heading = any(e.tag in HEADINGS or e.tag == "th" for e in wrappers(text))
             if (not found and distance <= 4) or is_heading:
                 found += 1
@@ -171,7 +172,7 @@ class Routes:
             yield text, (0.05 if is_unit and label is None else 0.3) + self._rarity(text)
 
     def _rarity(self, text: Text) -> float:
-        return 0.6 * (1 - self.samples.text_share(text.value))
+        return 0.6 * (1 - self.samples.text_share(text.value)) + 0.2 * (not _is_wording(text.value))
 
     def _labelled(self, element: Element) -> Iterator[Way]:
         lineage = list(element.lineage())
@@ -272,24 +273,58 @@ class Routes:
             step = "/preceding-sibling::text()[normalize-space()][1]"
             yield from ((path + step, cost + 0.2) for path, cost in self.anchored(after))
 
-    def _by_prefix(self) -> Iterator[Way]:
-        """Paths to a text that starts with its own label, as "Date: June 2010" does."""
+    def _by_own_words(self) -> Iterator[Way]:
+        """Paths to a text that names itself, as "Date: June 2010" and "3 beds" do."""
         spot, prefix = self.spot, self.spot.prefix.strip()
-        if spot.attribute or len(prefix) > 50 or not prefix.isprintable():
+        if spot.attribute or self.steps.repeated or spot.element in self.sample.tops:
             return
-        if not _WORDS.search(prefix) or self.steps.repeated:
-            return
-        test = f"[starts-with(normalize-space(), {literal(prefix)})]"
-        cost = _LABEL_BONUS if prefix.endswith((":", "：")) else 0.05
-        is_part = spot.text and spot.element.end - spot.element.start > 1
-        tail = f"/text(){test}" if is_part else test
         tag = element_test(spot.element.tag)
-        if spot.element in self.sample.tops:
+        is_part = spot.text and spot.element.end - spot.element.start > 1
+        step = f"{tag}/text()" if is_part else tag
+        if len(prefix) <= 50 and prefix.isprintable() and _WORDS.search(prefix):
+            step += f"[starts-with(normalize-space(), {literal(prefix)})]"
+            cost = _LABEL_BONUS if prefix.endswith((":", "：")) else 0.05
+            cost += 0.6 * (not _is_wording(prefix))
+            yield self.anywhere + step, cost + (0.1 if tag == "div" else 0.03)
+        elif spot.text and (unit := unit_of(spot.text.value)) and unit[0] in spot.text.value:
+            step += f"[contains(., {literal(unit[0])})]"
+            cost = 0.1
+        else:
             return
-        yield f"{self.anywhere}{tag}{tail}", cost + (0.1 if tag == "div" else 0.03)
         if spot.element.parent is not None:
             for path, own in self.anchored(spot.element.parent)[:2]:
-                yield f"{path}/{tag}{tail}", cost + own
+                yield f"{path}/{step}", cost + own
+
+    def _by_icon(self) -> Iterator[Way]:
+        text = self.spot.text
+        icon = icon_of(text) if text and not self.steps.repeated else None
+        if icon and icon.parent and self.sample.holds(icon.parent):
+            line = element_test(icon.parent.tag)
+            for step, cost in self.steps.named(icon):
+                yield f"{self.anywhere}{line}[{step}]", cost + 0.05
+
+    def _not_struck(self) -> Iterator[Way]:
+        """Paths to a price that hold with and without a struck one before it."""
+        spot = self.spot
+        if spot.index is None or not (spot.is_amount or spot.cuts[0][0].money):
+            return
+        tags = [tag for tag in STRUCK_TAGS if self.samples.name_share("", tag)]
+        if not tags or self.steps.repeated:
+            return
+        test = f"[not({' or '.join(f'ancestor::{tag}' for tag in tags)})]"
+        near = [e for e in islice(spot.element.lineage(), 5) if e.end - e.start <= 8]
+        named = [e for e in near if self.steps.named(e) and self._is_inside(e)]
+        for box in named:
+            steps = [_OWN_TEXT] * bool(spot.text)
+            if box is not named[0]:
+                steps.append(f"/{self.steps.named(named[0])[0][0]}")
+            for (path, cost), step in product(self.anchored(box)[:4], steps):
+                yield f"{path}/{step}{test}", cost + 0.08
+
+
+def _is_wording(text: str) -> bool:
+    """Figures change, and what stands before a separator is another value."""
+    return not any(map(str.isdigit, text)) and not text.endswith(tuple(",|·•–—/-"))
 
 
 def _is_twin(one: Element | Text, other: Element) -> bool:

@@ -8,8 +8,9 @@ from itertools import islice, product
 from typing import NamedTuple
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.induction.search.pages import Element, Sample
 from scrapy_htmlq.induction.search.routes import Routes
-from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot
 from scrapy_htmlq.induction.search.steps import Steps
 from scrapy_htmlq.induction.search.surroundings import is_elsewhere, is_outside_home

@@ -1,158 +1,21 @@
-"""The pages that learning looks at, indexed, and what they have in common."""
+"""What the pages of a template have in common, and which of their texts are labels."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import accumulate, islice
-from typing import Any
+from itertools import islice
 
-from scrapy_htmlq.dom import Node
-from scrapy_htmlq.induction.reading import UNSEEN_TAGS, clean, fold
-from scrapy_htmlq.induction.rules import select
+from scrapy_htmlq.induction.search.pages import Element, Sample, Text, wrappers
 
-HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _LABEL_TAGS = frozenset("th dt label legend".split())
 _LONGEST_LABEL = 50
 _LARGEST_HEADED_TABLE = 80
 _LETTER = re.compile(r"[^\W\d_]")
 _GENERATED = re.compile(r"\d{3}|\d[a-zA-Z]+\d|\d$")
-_NOT_ALPHANUMERIC = re.compile(r"[\W_]+")
 _COLONS = (":", "：")
-
-
-class Element:
-    """Its visible text is `texts[start:end]` of its page."""
-
-    __slots__ = ("attrs", "children", "end", "node", "parent", "position", "start", "tag", "texts")
-
-    def __init__(self, node: Node, tag: str, parent: Element | None, start: int) -> None:
-        self.node = node
-        self.tag = tag
-        self.parent = parent
-        self.attrs = node.attrs()
-        self.children: list[Element] = []
-        self.texts: list[Text] = []  # its own
-        self.start = self.end = start
-        self.position = len(parent.children) if parent else 0
-
-    def lineage(self) -> Iterator[Element]:
-        """This element, then its ancestors."""
-        element: Element | None = self
-        while element is not None:
-            yield element
-            element = element.parent
-
-    def holds(self, text: Text) -> bool:
-        return self.start <= text.index < self.end
-
-    def siblings(self) -> list[Element]:
-        """The parent's children, this one among them."""
-        return self.parent.children if self.parent else [self]
-
-
-class Text:
-    """A visible text node that is not blank."""
-
-    __slots__ = ("index", "parent", "raw", "value")
-
-    def __init__(self, raw: str, value: str, parent: Element, index: int) -> None:
-        self.raw = raw
-        self.value = value
-        self.parent = parent
-        self.index = index
-
-
-class Page:
-    """Everything below a node, in document order."""
-
-    def __init__(self, node: Node) -> None:
-        self.root = Element(node, node.tag(), None, 0)
-        self.elements = {node: self.root}
-        self.texts: list[Text] = []
-        self.scripts: dict[Node | str, list[Any]] = {}
-        texts = self.texts
-        open_elements = [(self.root, iter(node.child_nodes()))]
-        while open_elements:
-            parent, children = open_elements[-1]
-            for child in children:
-                if tag := child.tag():
-                    element = self.elements[child] = Element(child, tag, parent, len(texts))
-                    parent.children.append(element)
-                    if tag not in UNSEEN_TAGS:
-                        open_elements.append((element, iter(child.child_nodes())))
-                        break
-                elif (value := clean(raw := child.text())) and child.kind() == "text":
-                    texts.append(Text(raw, value, parent, len(texts)))
-                    parent.texts.append(texts[-1])
-            else:
-                parent.end = len(texts)
-                open_elements.pop()
-
-
-class Sample:
-    """What one value is read from: a page, or a row of sibling elements in one."""
-
-    def __init__(self, page: Page, tops: Sequence[Element] = ()) -> None:
-        self.page = page
-        self.tops = list(tops) or [page.root]
-        self.root = self.tops[0]
-        self.start, self.end = self.root.start, self.tops[-1].end
-        self.texts = page.texts[self.start : self.end]
-        self.values = {text.value for text in self.texts}
-        self.is_document = self.root.tag == "#document"
-        self._matches: dict[str, list[Node | str]] = {}
-
-    def select(self, xpath: str) -> list[Node | str]:
-        if xpath not in self._matches:
-            self._matches[xpath] = select(self.root.node, xpath)
-        return self._matches[xpath]
-
-    @cached_property
-    def elements(self) -> list[Element]:
-        if self.root is self.page.root:
-            return list(self.page.elements.values())
-        found, ahead = [], self.tops[::-1]
-        while ahead:
-            found.append(ahead.pop())
-            ahead.extend(reversed(found[-1].children))
-        return found
-
-    @cached_property
-    def texts_by_raw(self) -> dict[str, list[Text]]:
-        found = defaultdict(list)
-        for text in self.texts:
-            found[text.raw].append(text)
-        return found
-
-    @cached_property
-    def names(self) -> Counter[tuple[str, str]]:
-        """How often each attribute value, class ("."), and tag ("") occurs."""
-        names = []
-        for element in self.elements:
-            names.append(("", element.tag))
-            if attrs := element.attrs:
-                names.extend(attrs.items())
-                if "class" in attrs:
-                    names.extend([(".", name) for name in attrs["class"].split()])
-        return Counter(names)
-
-    @cached_property
-    def search_keys(self) -> tuple[str, list[int]]:
-        """The `search_key` of all texts in one string, and where each starts in it."""
-        keys = [search_key(text.value) for text in self.texts]
-        return "".join(keys), [0, *accumulate(map(len, keys))]
-
-    def holds(self, element: Element) -> bool:
-        """Whether an element is below the sample's own, and could be one of several there."""
-        if element.tag in ("html", "body") or element in self.tops:
-            return False
-        return any(ancestor in self.tops for ancestor in element.lineage())
-
-    def text_at(self, index: int) -> Text | None:
-        return self.page.texts[index] if self.start <= index < self.end else None
 
 
 class Samples:
@@ -177,7 +40,7 @@ class Samples:
         """Forms of a label that stand in its place on other pages, as "Authors:" for "Author:"."""
         if label not in self._spellings:
             stem = label.rstrip(": ")
-            start = stem[: max(4, len(stem) - 1)]
+            start = stem[: max(4, len(stem) - (3 if len(stem) > 7 else 1))]
             near = (
                 t
                 for t in self._holders
@@ -220,7 +83,7 @@ class Samples:
             return False
         if value.endswith(_COLONS) or any(e.tag in ("dt", "label") for e in wrappers(text)):
             return True
-        if len(self.all) == 1 and not self.all[0].is_document:
+        if ": " in value or (len(self.all) == 1 and not self.all[0].is_document):
             return False
         if len(self.all) == 1:
             tags = {element.tag for element in wrappers(text)}
@@ -272,7 +135,7 @@ class Samples:
             return None
         if shared.tag in ("table", "tbody"):  # it ends another row
             return None
-        if tags & _LABEL_TAGS or _starts_row(label):
+        if tags & _LABEL_TAGS or _starts_row(label) or self._alternates(shared, label, sample):
             return label
         is_pair = shared.start == label.index and shared.end - shared.start <= 4
         is_marked = tags & {"b", "strong"} or any(
@@ -280,18 +143,14 @@ class Samples:
         )
         return label if is_pair or (is_marked and shared is around[-1].parent) else None
 
-
-def search_key(text: str) -> str:
-    """What is left of a value however it is spaced, cased or punctuated."""
-    return _NOT_ALPHANUMERIC.sub("", fold(text)).casefold()
-
-
-def wrappers(text: Text) -> Iterator[Element]:
-    """The elements that hold this text and no other, from the inside out."""
-    for element in text.parent.lineage():
-        if element.end - element.start != 1:
-            return
-        yield element
+    def _alternates(self, grid: Element, label: Text, sample: Sample) -> bool:
+        """Whether an element's children are labels and values by turns, and this is a label."""
+        size = grid.end - grid.start
+        if size != len(grid.children) or size % 2 or (label.index - grid.start) % 2:
+            return False
+        cells = sample.page.texts[grid.start : grid.end][:40]
+        usual = [self._is_usual(text.value) for text in cells]
+        return sum(usual[::2]) > max(size // 4, 2 * sum(usual[1::2]))
 
 
 def column_header(sample: Sample, index: int) -> Text | None:

@@ -16,16 +16,25 @@ from scrapy_htmlq.induction.number_forms import (
     typed_number,
     written_numbers,
 )
-from scrapy_htmlq.induction.reading import JsonStep, clean, fold, json_roots, json_text, text_of
+from scrapy_htmlq.induction.reading import (
+    JsonStep,
+    clean,
+    fold,
+    json_roots,
+    json_text,
+    plain,
+    text_of,
+)
 from scrapy_htmlq.induction.rules import CASES, WHOLE, Cut
 from scrapy_htmlq.induction.search.cuts import cuts_around
-from scrapy_htmlq.induction.search.samples import Element, Sample, Text, search_key
+from scrapy_htmlq.induction.search.pages import Element, Page, Sample, Text, search_key
 
 _MOST_SPOTS = 150
 _MOST_JSON_VALUES = 20_000
 _DEEPEST_JSON = 20
 _LONGEST_CONTEXT = 300
 _CENTS = re.compile(r"[.,]|[.,]?[0-9]{2}")
+_PLAIN = re.compile(r"[^.,]+")
 _NO_DATA = frozenset({"style", "d", "width", "height", "colspan", "rowspan", "tabindex", "viewBox"})
 _DATA = frozenset({"content", "value", "datetime", "href", "src"})
 
@@ -64,8 +73,9 @@ class Spot:
 class Wanted:
     """An example value. `form` is how its field writes numbers, if all its examples are."""
 
-    def __init__(self, value: str, form: str | None, all_whole: bool) -> None:
+    def __init__(self, value: str, form: str | None, all_whole: bool, page: Page) -> None:
         self.value = fold(value)
+        self._page = page
         self.form = form or ""
         self.number = typed_number(self.value) if form else None
         self.only_numbers = form == JSON_NUMBER
@@ -94,17 +104,20 @@ class Wanted:
         if self.number and not may_be_code and len(text) <= 10 * _LONGEST_CONTEXT:
             seen = set()
             for decimal in (" ", ".", ","):
-                for start, end, number in written_numbers(text, decimal):
+                for start, end, number, is_money in written_numbers(text, decimal):
                     is_read = number.fraction or decimal != " "
                     if is_read and number.equals(self.number) and start not in seen:
                         seen.add(start)
                         mark = "," if text[: end - len(number.fraction)].endswith(",") else decimal
-                        yield (
-                            start,
-                            end,
-                            Cut(number=self.form, decimal=mark),
-                            -0.1 * has_currency(text),
-                        )
+                        if (
+                            is_visible
+                            and not number.fraction
+                            and _PLAIN.fullmatch(text, start, end)
+                        ):
+                            # 871 does not show how to read 1.299, but prices have no such cents.
+                            mark = "" if is_money else self._page.decimal
+                        cut = Cut(number=self.form, money=is_money, decimal=mark)
+                        yield start, end, cut, -0.1 * has_currency(text)
         if self.only_numbers:
             return
         is_number = self.number and (not self.may_be_code or has_currency(text))
@@ -134,11 +147,11 @@ def has_currency(text: str) -> bool:
 def _places(text: str, value: str) -> Iterator[tuple[int, int]]:
     """Where a folded value stands in a text, but not in the middle of a word or a number."""
     folded, offsets = text, None
-    if not text.isascii() and not unicodedata.is_normalized("NFKC", text):
-        if fold(text) == value:
+    if not text.isascii() and (whole := fold(text)) != text:
+        if whole == value:
             yield 0, len(text)
             return
-        pieces = [unicodedata.normalize("NFKC", character) for character in text]
+        pieces = [*map(plain, text)]
         folded = "".join(pieces)
         offsets = [n for n, piece in enumerate(pieces) for _ in piece] + [len(text)]
     start = folded.find(value)
@@ -208,9 +221,9 @@ def _in_texts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]:
             is_tight = size <= (4 if wanted.number else 0)
             if is_tight or (first is not last and not level and size < _LONGEST_CONTEXT):
                 seen.add(element)
-                plain, spaced = text_of(element.node), text_of(element.node, spaced=True)
-                yield Spot(sample, element), plain
-                if spaced != plain and not wanted.cuts(plain)[0]:
+                joined, spaced = text_of(element.node), text_of(element.node, spaced=True)
+                yield Spot(sample, element), joined
+                if spaced != joined and not wanted.cuts(joined)[0]:
                     yield Spot(sample, element, spaced=True), spaced
 
 
@@ -220,7 +233,7 @@ def _in_attributes(sample: Sample, wanted: Wanted) -> Iterator[tuple[Spot, str]]
     hint = wanted.number.whole[-3:] if wanted.number else wanted.value.lower()
     for element in sample.elements:
         for name, raw in element.attrs.items():
-            if name in _NO_DATA or name.startswith("on"):
+            if (name in _NO_DATA and "url(" not in raw) or name.startswith("on"):
                 continue
             cost = 0.15 if name in _DATA else 0.4
             if is_url and "://" not in raw and raw and resolve(raw, base) == wanted.value:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Collection
 
-from scrapy_htmlq.induction.search.samples import Element, Sample, Samples, Text
+from scrapy_htmlq.induction.search.pages import Element, Sample, Text
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.xpath_text import element_test, literal
 
 Way = tuple[str, float]
@@ -14,6 +15,7 @@ _NAMING_ATTRIBUTES = re.compile(
     r"itemprop|property|name|rel|itemtype|headers|for"
     r"|data-(test|qa|cy|auto|hook|field|feature|label|th$|title$|component|role|name|type)[\w-]*"
 )
+_STATES = ("selected", "checked")
 _UNIQUE_TAGS = ("h1", "title", "main", "time", "address", "article")
 _NUMBERED_ID = re.compile(r"[A-Za-z_-]{3,}")
 _XML_SPACE = re.compile(r"[ \t\r\n]+")
@@ -52,6 +54,8 @@ class Steps:
                     tests.append((f"@{name}={literal(value)}", cost + 0.2 * is_own))
                 elif name == "id" and (stem := _NUMBERED_ID.match(value)) and stem[0] != value:
                     tests.append((f"starts-with(@id, {literal(stem[0])})", 0.2))
+        if element not in self.repeated:
+            tests += [(f"@{name}", 0.02) for name in _STATES if name in element.attrs]
         written = element.attrs.get("class", "")
         classes = [name for name in written.split() if samples.is_stable(".", name)]
         if element in self.repeated:  # not what tells one item from the next, such as "odd"
@@ -59,7 +63,9 @@ class Steps:
             classes = [name for name in classes if all(name in names for names in kin)]
         if classes == written.split() and samples.is_stable("class", written):
             cost = 0.08 if names["class", written] == 1 else 0.14
-            tests.append((f"@class={literal(written)}", cost + 0.015 * (len(classes) - 1)))
+            # Beside another class, one with a number tells a state, as in "stars stars-4".
+            cost += sum(0.06 if name[-1].isdigit() else 0.015 for name in classes[1:])
+            tests.append((f"@class={literal(written)}", cost))
         classes.sort(key=lambda name: (names[".", name], -samples.name_share(".", name)))
         for name in classes[:2]:
             if name != written or samples.name_share(".", name) > samples.name_share("class", name):
@@ -174,7 +180,11 @@ def _kin(element: Element) -> list[Element]:
 
 def _traits(element: Element) -> list[tuple[str, str]]:
     attrs = element.attrs.items()
-    return [(k, v) for k, v in attrs if k in ("id", "class") or _NAMING_ATTRIBUTES.fullmatch(k)]
+    return [
+        (k, v)
+        for k, v in attrs
+        if k in ("id", "class", *_STATES) or _NAMING_ATTRIBUTES.fullmatch(k)
+    ]
 
 
 def cheapest(ways: list[Way]) -> list[Way]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from itertools import islice
 
-from scrapy_htmlq.induction.search.samples import Element, Sample, Samples
+from scrapy_htmlq.induction.search.pages import Element, Sample
+from scrapy_htmlq.induction.search.samples import Samples
 from scrapy_htmlq.induction.search.spots import Spot
 
-_STRUCK_TAGS = ("del", "s", "strike")
+STRUCK_TAGS = ("del", "s", "strike")
 _STRUCK = re.compile(r"strike|line-?through|crossed|(?<![a-z])(old|was)(?![a-z])", re.IGNORECASE)
 _ASIDE_TAGS = frozenset("nav footer aside select".split())
 
@@ -24,12 +25,14 @@ def is_one_of_many(spot: Spot) -> bool:
 def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
     """Whether an element is in a block that `sample` has too, but not around its `model`."""
     around = {pair for ancestor in model.lineage() for pair in ancestor.attrs.items()}
-    for ancestor in islice(element.lineage(), 6):
-        names = [(key, ancestor.attrs[key]) for key in ("id", "class") if key in ancestor.attrs]
-        if any(name in around for name in names):
-            return False
-        if any(sample.names[name] == 1 for name in names):
+    for ancestor in islice(element.lineage(), 8):
+        part = ("itemprop", ancestor.attrs.get("itemprop", ""))
+        if part[1] and part in sample.names and part not in around:
             return True
+        # What the page has several of, as it has prices, says nothing of the block.
+        pairs = ((key, ancestor.attrs.get(key, "")) for key in ("id", "class"))
+        if names := [name for name in pairs if name[1] and sample.names[name] == 1]:
+            return around.isdisjoint(names)
     return False
 
 
@@ -79,11 +82,15 @@ def _build(block: Element) -> list[tuple[str, str]]:
 
 def is_struck(element: Element) -> bool:
     """Whether the page shows this as no longer valid, like a price before a sale."""
-    near = (e for e in islice(element.lineage(), 3) if e.end - e.start <= 5)
+    near = (e for e in islice(element.lineage(), 5) if e.end - e.start <= 5)
     return any(
-        e.tag in _STRUCK_TAGS or _STRUCK.search(f"{names_of(e)} {e.attrs.get('style', '')}")
+        e.tag in STRUCK_TAGS or _STRUCK.search(f"{names_of(e)} {e.attrs.get('style', '')}")
         for e in near
     )
+
+
+def is_struck_at(spot: Spot) -> bool:
+    return spot.index is not None and is_struck(spot.sample.page.texts[spot.index].parent)
 
 
 def names_of(element: Element) -> str:

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, islice
 from typing import NamedTuple
 
 from scrapy_htmlq.induction.reading import fold
 from scrapy_htmlq.induction.search.hits import Candidate
 from scrapy_htmlq.induction.search.judging import Judge
-from scrapy_htmlq.induction.search.samples import Element, Sample, Text
+from scrapy_htmlq.induction.search.pages import Element, Sample, Text
 from scrapy_htmlq.induction.search.spots import Spot
-from scrapy_htmlq.induction.search.surroundings import is_struck
+from scrapy_htmlq.induction.search.surroundings import is_struck, is_struck_at
 
 _BEST_SOURCES = 20
 
@@ -43,24 +43,25 @@ class Variants:
         return next(found, None) or self._by_position(sample)
 
     def _no_longer_struck(self, sample: Sample) -> Iterator[Variant]:
-        """The example replaces a struck value, whose element may hold the valid one elsewhere."""
+        """The example replaces a struck value. Elsewhere its element or their box has the price."""
         for source in self._sources[:1]:
             home, index = source.spot.sample, source.spot.index
             before = (home.text_at(index - n) for n in (1, -1, 2, 3)) if index is not None else ()
             struck = [text.parent for text in before if text and is_struck(text.parent)]
-            names = {name for element in struck for name in element.attrs.get("class", "").split()}
+            boxes = (e for e in source.spot.element.lineage() if struck and _holds(e, struck[0]))
+            holders = [*struck, *islice(boxes, 1)]
+            names = {name for element in holders for name in element.attrs.get("class", "").split()}
             for name in sorted(name for name in names if sample.names[".", name] == 1):
                 holder = next(
                     e for e in sample.elements if name in e.attrs.get("class", "").split()
                 )
-                if not is_struck(holder):
-                    texts = sample.page.texts[holder.start : holder.end][:1]
-                    yield from self._in_texts(sample, texts, source)
+                texts = sample.page.texts[holder.start : holder.end][:3]
+                yield from self._in_texts(sample, texts, source)
 
     def _beside_struck(self, sample: Sample, index: int, source: Candidate) -> Iterator[Variant]:
         """The value that replaces a struck one stands right beside it."""
         texts = (sample.text_at(index + distance) for distance in (1, -1, 2, -2, 3, 4))
-        return self._in_texts(sample, (t for t in texts if t and not is_struck(t.parent)), source)
+        return self._in_texts(sample, filter(None, texts), source)
 
     def _under_same_label(self, sample: Sample) -> Iterator[Variant]:
         """Another layout often keeps the label's words."""
@@ -77,6 +78,8 @@ class Variants:
         self, sample: Sample, texts: Iterable[Text], source: Candidate
     ) -> Iterator[Variant]:
         for text in texts:
+            if is_struck(text.parent) != is_struck_at(source.spot):
+                continue
             if source.spot.text is None:  # the example is spread over several texts
                 yield from self._in_element(sample, text, source)
             for value in source.rule.cut.apply(text.value, sample.root.node):
@@ -114,6 +117,10 @@ class Variants:
         is_single = hit.element.end - hit.element.start == 1
         text = hit.text or (sample.text_at(hit.element.start) if is_single else None)
         return _moved(source, sample, text.parent if text else hit.element, text, hit.value)
+
+
+def _holds(box: Element, element: Element) -> bool:
+    return box.start <= element.start < box.end
 
 
 def _moved(
