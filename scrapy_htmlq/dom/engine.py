@@ -133,7 +133,7 @@ def _parse_in_chunks(text: str, budget: Budget, *, patient: bool = False) -> Doc
 
 def _open_templates(root: Document | Element, budget: Budget) -> None:
     """Make each template's content its ordinary children."""
-    for template in list(root.iter_elements("template")):
+    for template in root.select("template"):  # builds the index that later queries use
         for child in template.children:
             if isinstance(child, turbohtml.DocumentFragment):
                 child.unwrap()

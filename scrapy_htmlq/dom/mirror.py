@@ -94,7 +94,7 @@ class Mirror:
         return self._copies[original]
 
     def _copy_subtree(self, top: Element) -> Any:
-        """Scrapy's own LinkExtractor pays for this loop on every page, so it calls no helpers."""
+        """Scrapy's own LinkExtractor pays for this loop on every page, so it is kept flat."""
         pairs, sub_element = self._pairs, etree.SubElement
         set_attribute = etree._Element.set  # lxml.html's own is a slower wrapper
         root = _element_apart(top)

@@ -92,7 +92,9 @@ class Html5Response(HtmlResponse):
         except LimitError:
             base = self.url
         # Where a browser sees no URL, Scrapy's answer stands: the text, or a ValueError.
-        return resolve(url or "", base, self.encoding) or urljoin(base, url)
+        reference = url or ""
+        resolved = isinstance(reference, str) and resolve(reference, base, self.encoding)
+        return resolved or urljoin(base, url)
 
     if not TYPE_CHECKING:  # Scrapy's signatures describe these
 
