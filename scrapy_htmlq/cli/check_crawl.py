@@ -37,7 +37,7 @@ class Outcome:
 
 
 class _CommandSpider(CheckSpider):
-    _concludes = False  # the command reads the findings itself, after an interruption too
+    _htmlq_concludes = False  # the command reads the findings itself, after an interruption too
 
 
 class _Errors(logging.Handler):
@@ -66,11 +66,11 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     async def collect(spider: CheckSpider, reason: str) -> None:
         progress.stop()
         reasons.append(reason)
-        if hasattr(spider, "_follower"):  # it was opened
+        if hasattr(spider, "_htmlq_follower"):  # it was opened
             async for finding in spider.findings():
                 keep(finding.to_dict())
-            outcome.pages = spider._frontier.pages
-            outcome.was_finished = spider._frontier.was_finished
+            outcome.pages = spider._htmlq_frontier.pages
+            outcome.was_finished = spider._htmlq_frontier.was_finished
 
     try:
         process = CrawlerProcess(settings)

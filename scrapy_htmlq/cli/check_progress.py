@@ -41,13 +41,16 @@ class Progress:
         crawler = self._crawler
         spider = cast("CheckSpider", crawler.spider)
         minutes, seconds = divmod(int(monotonic() - self._began), 60)
-        parts = [counted(spider._frontier.pages, "page"), f"{spider._frontier.unfinished:,} to go"]
+        parts = [
+            counted(spider._htmlq_frontier.pages, "page"),
+            f"{spider._htmlq_frontier.unfinished:,} to go",
+        ]
         for kind in ("broken-link", "markup"):
             if count := crawler.stats.get_value(f"htmlq/site/findings/{kind}"):
                 parts.append(counted(count, kind))
         if not crawler.crawling:
             parts.insert(0, "stopping (Ctrl-C again to quit now)")
-        elif wait := spider._scheduler.longest_hold():
+        elif wait := spider._htmlq_scheduler.longest_hold():
             parts.append(f"a host asked to wait, {wait:.0f} s left")
         line = f"{minutes}:{seconds:02}  {', '.join(parts)}"
         width = os.get_terminal_size(self._terminal.fileno()).columns or 80

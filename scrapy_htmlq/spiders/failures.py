@@ -9,12 +9,14 @@ from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.web.http import RESPONSES
 
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, UNVERIFIED, Finding, Refusal
-from scrapy_htmlq.spiders.urls import without_password
+from scrapy_htmlq.spiders.urls import http_url, without_password
 
 if TYPE_CHECKING:
     from scrapy import Request
+    from scrapy.http import Response
     from scrapy.settings import BaseSettings
 
+REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 REFUSED = "Connection refused"
 UNRESOLVED = "The host name cannot be resolved (DNS)"
 
@@ -32,13 +34,40 @@ def status_finding(url: str, status: int) -> Finding:
     )
 
 
+def redirect_target(url: str, response: Response) -> str | None:
+    return http_url(location, url) if (location := _location(response)) else None
+
+
+def redirect_finding(url: str, response: Response) -> Finding:
+    """For a redirect without a target."""
+    status, shown = response.status, without_password(_location(response))[:200]
+    if not shown:
+        return Finding(BROKEN_LINK, url, status, f"{status} without a Location header")
+    message = f"Redirects to {shown}, which is not a valid http or https URL"
+    return Finding(BROKEN_LINK, url, status, message)
+
+
+def _location(response: Response) -> str:
+    location = response.headers.get("Location") or b""
+    return "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in location)
+
+
+def response_finding(url: str, response: Response) -> Finding:
+    if response.status in REDIRECT_STATUSES and not redirect_target(url, response):
+        return redirect_finding(url, response)
+    finding = status_finding(url, response.status)
+    if response.status == 429:
+        return Finding(UNVERIFIED, url, 429, f"Could not verify: {finding.message}")
+    return finding
+
+
 def failure_finding(
     url: str, error: BaseException, request: Request, settings: BaseSettings
 ) -> Finding:
     if isinstance(error, Refusal):
         return Finding(error.kind, url, error.status, str(error))
     if isinstance(error, HttpError):
-        return status_finding(url, error.response.status)
+        return response_finding(url, error.response)
     # Scrapy gives these two no classes of their own.
     if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
         size = request.meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))

@@ -129,7 +129,7 @@ class ResumableFileStorage(FileFeedStorage):
         return storage
 
     def open(self, spider: Spider) -> IO[bytes]:
-        frontier: Frontier = spider._frontier  # type: ignore[attr-defined]
+        frontier: Frontier = spider._htmlq_frontier  # type: ignore[attr-defined]
         if not frontier.store.durable:
             return super().open(spider)
         path, mode = Path(self.path), self.write_mode

@@ -12,6 +12,7 @@ MARKUP = "markup"
 LIMIT = "limit"
 UNVERIFIED = "unverified"
 ERROR = "error"
+UNLISTED = "unlisted"  # no finding: a cut that is only counted
 
 
 @dataclass(frozen=True, slots=True)

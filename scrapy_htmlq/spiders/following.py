@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import zlib
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from scrapy.utils.gz import gunzip, gzip_magic_number
 from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
 
-from scrapy_htmlq.spiders.failures import exception_text
+from scrapy_htmlq.spiders.failures import exception_text, redirect_finding, redirect_target
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, Finding
 from scrapy_htmlq.spiders.jobs import PROBE, SITEMAP
-from scrapy_htmlq.spiders.traps import path_depth
-from scrapy_htmlq.spiders.urls import host_of, http_url, key_of, origin_of, without_password
+from scrapy_htmlq.spiders.traps.limits import path_depth
+from scrapy_htmlq.spiders.urls import host_of, http_url, key_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -24,17 +25,26 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.site import SiteSpider
     from scrapy_htmlq.spiders.store import Place
 
+_HTML = re.compile(rb"<!doctype html|<html[\s>]", re.IGNORECASE)
+
 
 class Follower:
     def __init__(self, spider: SiteSpider) -> None:
         self._spider = spider
-        self._frontier = spider._frontier
-        self._jobs = spider._jobs
+        self._frontier = spider._htmlq_frontier
+        self._jobs = spider._htmlq_jobs
         self._redirects = spider.settings.getbool("REDIRECT_ENABLED")
         self.max_redirects = spider.settings.getint("REDIRECT_MAX_TIMES")
 
-    def links(self, visit: Visit, body: bytes, links: PageLinks, yielded: Collection[str]) -> None:
-        """Record a page's links, and queue all but those that the spider `yielded` itself."""
+    def links(
+        self,
+        visit: Visit,
+        body: bytes,
+        links: PageLinks,
+        yielded: Collection[str],
+        unwanted: Collection[str],
+    ) -> None:
+        """Record a page's links, and queue them; those that the spider `yielded` itself, last."""
         job = visit.job
         depth, level = job.data.get("depth", 0), path_depth(job.url)
         checksum = zlib.crc32(body)
@@ -43,7 +53,7 @@ class Follower:
         for url, places in links.targets.items():
             key = key_of(url)
             recorded[key] = recorded[key] + places if key in recorded else places
-            if self._frontier.knows(key) or key in yielded:
+            if self._frontier.knows(key) or key in unwanted:
                 continue
             if url in links.bad:
                 self._jobs.add_refusal(url, "Not a valid URL")
@@ -51,25 +61,34 @@ class Follower:
             data = {"depth": depth + (url not in links.assets), "from": job.url}
             if path_depth(url) > level and host_of(url) == job.host:
                 data |= {"body": checksum, "echoes": echoes}
-            self._jobs.add_link(url, data)
+            data |= visit.marks.get(key, {})
+            if key in yielded:
+                visit.spare_links.append((url, data))
+            else:
+                self._jobs.add_link(url, data)
         self._frontier.write().links.setdefault(job.url, {}).update(recorded)
+
+    def wrap_up(self, visit: Visit) -> None:
+        """Queue what had to wait until all of a visit's output was handled."""
+        for url, data in visit.spare_links:
+            self._jobs.add_link(url, data)
+        data = visit.job.data
+        if (data.get("start") or data.get("role") == SITEMAP) and not visit.is_page:
+            is_broken = any(finding["kind"] == BROKEN_LINK for finding in visit.findings)
+            visit.is_postponed |= visit.has_failed or is_broken
 
     async def redirect(self, visit: Visit, response: Response) -> Finding | None:
         """Queue the target as a job of its own, so that it too is requested once."""
         job, status = visit.job, response.status
-        location = response.headers.get("Location")
-        if not location:
-            return Finding(BROKEN_LINK, job.url, status, f"{status} without a Location header")
-        if not self._redirects or response.meta.get("dont_redirect"):
+        visit.is_redirected = True
+        target = redirect_target(job.url, response)
+        is_followed = self._redirects and not response.meta.get("dont_redirect")
+        if not is_followed and response.headers.get("Location"):
             return None
-        reference = "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in location)
-        target = http_url(reference, job.url)
         if target is None:
-            shown = without_password(reference)[:200]
-            message = f"Redirects to {shown}, which is not a valid http or https URL"
-            return Finding(BROKEN_LINK, job.url, status, message)
+            return redirect_finding(job.url, response)
         via: list[Any] = [*job.data.get("via", ()), [job.url, status]]
-        data = {name: value for name, value in job.data.items() if name != "request"}
+        data = {name: value for name, value in job.data.items() if name not in ("request", "trap")}
         data["via"] = via
         if "Set-Cookie" in response.headers:
             data["cookie"] = True
@@ -94,9 +113,11 @@ class Follower:
         suffix = " again" if earlier and not is_posted else ""
         if data.get("start"):
             self._jobs.add_site(host_of(target))
-        is_local = self._spider._scope.is_local(host_of(target))
+        is_local = self._spider._htmlq_scope.is_local(host_of(target))
         if request and is_local and not suffix:
-            self._spider._scheduler.add_request(_redirected(request, target, status), visit, data)
+            self._spider._htmlq_scheduler.add_request(
+                _redirected(request, target, status), visit, data
+            )
         elif data.get("start") or data.get("role") == SITEMAP:
             self._jobs.add(target, data, suffix)
         else:
@@ -110,7 +131,8 @@ class Follower:
         try:
             is_index, references = self._read_sitemap(response)
         except Exception as error:  # of gzip, of lxml, or Scrapy's own for size
-            message = f"Not a readable sitemap: {exception_text(error)}"
+            why = str(error) if type(error) is ValueError else exception_text(error)
+            message = f"Not a readable sitemap: {why}"
             return Finding(BROKEN_LINK, job.url, response.status, message)
         recorded = self._frontier.write().links.setdefault(job.url, {})
         data: dict[str, Any] = {"depth": job.data.get("depth", 0) + 1}
@@ -120,7 +142,7 @@ class Follower:
             recorded[key_of(url)] = [(None, "")]
             if not is_index:
                 self._jobs.add_link(url, {"depth": 1})
-            elif host_of(url) == job.host or self._spider._scope.is_local(host_of(url)):
+            elif host_of(url) == job.host or self._spider._htmlq_scope.is_local(host_of(url)):
                 self._jobs.add(url, data | {"role": SITEMAP})
         return None
 
@@ -130,7 +152,12 @@ class Follower:
             return True, list(sitemap_urls_from_robots(body, response.url))
         if gzip_magic_number(response):
             body = gunzip(body, max_size=self._spider.settings.getint("DOWNLOAD_MAXSIZE"))
-        sitemap = Sitemap(body)
+        if _HTML.search(body[:1024]):
+            raise ValueError("it is an HTML page")
+        try:
+            sitemap = Sitemap(body)
+        except (StopIteration, SyntaxError):
+            raise ValueError("it is not XML" if body.strip() else "it is empty") from None
         if sitemap.type not in ("urlset", "sitemapindex"):
             raise ValueError(f"its root element is <{sitemap.type}>")
         return sitemap.type == "sitemapindex", [entry["loc"] for entry in sitemap]

@@ -11,8 +11,10 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
 from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.spiders.backoff import Tries, Verdict
 from scrapy_htmlq.spiders.feeds import FeedFiles
 from scrapy_htmlq.spiders.findings import Referrer
+from scrapy_htmlq.spiders.rounds import Rounds
 from scrapy_htmlq.spiders.store import Batch, Claim, Job, SharedStore, Store
 from scrapy_htmlq.spiders.urls import key_of
 
@@ -39,6 +41,18 @@ class Visit:
     repeats_yielded: int = 0
     is_page: bool = False
     findings: list[dict[str, Any]] = field(default_factory=list)
+    marks: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """What the signs of a trap add to the jobs for its links, by key."""
+    spare_links: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    """Links that the spider yielded too. They count if a middleware drops its request."""
+    tries: Tries = field(default_factory=Tries)
+    verdict: Verdict | None = None
+    has_failed: bool = False
+    is_redirected: bool = False
+    is_postponed: bool = False
+    """The next run tries it again."""
+    is_interrupted: bool = False
+    """Its callback raised CloseSpider, and may have had more to yield."""
 
 
 class Frontier:
@@ -47,6 +61,7 @@ class Frontier:
         self.shared = store if isinstance(store, SharedStore) else None
         """The store again, if other workers use it."""
         self.feeds = FeedFiles()
+        self.rounds = Rounds()
         self.error: Exception | None = None
         """What stopped the crawl. Nothing is written after it."""
         self.was_finished = False
@@ -85,9 +100,11 @@ class Frontier:
         """Close one part of a visit. With the last, it is done, together with its findings."""
         while visit is not None:
             visit.open_parts -= 1
-            if visit.open_parts:
+            if visit.open_parts or (visit.is_interrupted and self.store.durable):
                 return
             batch = self.write()
+            if visit.is_postponed and self.store.durable and visit.job.id is not None:
+                self.rounds.postpone(visit.job, visit.findings, batch)
             batch.findings += visit.findings
             batch.pages += visit.is_page
             if visit.job.id is None:
@@ -114,6 +131,7 @@ class Frontier:
                 await self.store.commit(batch)
             if wanted and not self.error:
                 claim = await self.store.claim(*wanted)
+                claim.sites = self.rounds.real_sites(claim.sites)
                 self.pages, self.unfinished = claim.pages, claim.unfinished
                 self.others_are_starting = claim.others_are_starting
                 return claim
@@ -126,6 +144,11 @@ class Frontier:
     async def open(self) -> Claim:
         """Learn how the crawl stands, and say so if it is not new."""
         claim = await self.flush(0, 0)
+        if claim and (site := await self.rounds.next_site(self.store)):
+            self.write().sites.append(site)
+            known, claim = claim.sites, await self.flush(0, 0)
+            if claim:
+                claim.sites += known
         if claim is None:
             raise cast(Exception, self.error)
         if claim.unfinished:
@@ -157,7 +180,10 @@ class Frontier:
             sources = set(await self.store.redirects_to(target)) - met
             met |= sources
             targets += sources
-        return await self.links_to(targets)
+        linking = await self.links_to(targets)
+        pages = {referrer.url for referrer in linking}
+        yielding = await self.links_to([f"yielded {target}" for target in targets])
+        return (*linking, *(referrer for referrer in yielding if referrer.url not in pages))
 
     async def links_to(self, targets: list[str]) -> tuple[Referrer, ...]:
         found: list[Referrer] = []
@@ -165,6 +191,9 @@ class Frontier:
             for page, places in (await self.store.links_to(target)).items():
                 found += (Referrer(page, line, text) for line, text in places)
         return tuple(sorted(found, key=lambda referrer: (referrer.url, referrer.line or 0)))
+
+    def note_yield(self, page: str, url: str) -> None:
+        self.write().links.setdefault(page, {})[f"yielded {key_of(url)}"] = [(None, "")]
 
     def note_redirect(self, source: str, status: int, target: str) -> None:
         batch = self.write()

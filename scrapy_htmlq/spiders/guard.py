@@ -64,7 +64,7 @@ class AddressGuard:
         url = http_url(request.url)
         if url is None or request.meta.get(ROLE) == VALIDATION:
             return
-        if self._spider._scope.is_named(host_of(url)) or await self._starts_in_private():
+        if self._spider._htmlq_scope.is_named(host_of(url)) or await self._starts_in_private():
             return
         name = _name_in(request.url)
         addresses = await self._look_up(name)
@@ -82,7 +82,7 @@ class AddressGuard:
     async def _starts_in_private(self) -> bool:
         if self._is_site_private is None:
             found = []
-            for host in list(self._spider._scope.start_hosts):
+            for host in list(self._spider._htmlq_scope.start_hosts):
                 found += await self._look_up(_name_in(f"//{host}"))
             self._is_site_private = bool(found) and not any(map(is_public, found))
         return self._is_site_private
@@ -113,7 +113,7 @@ class ResourceGuard(AddressGuard):
 
     async def process_request(self, request: Request) -> None:
         is_resource = request.meta.get(ROLE) == RESOURCE
-        if is_resource and not self._spider._scope.is_local(host_of(request.url)):
+        if is_resource and not self._spider._htmlq_scope.is_local(host_of(request.url)):
             await super().process_request(request)
 
 

@@ -11,6 +11,8 @@ A job's `data` is part of the stored format. All of its keys are optional:
     method     GET for a probe whose HEAD failed
     body       the checksum of the linking page, if this URL's path is deeper
     echoes     how many times in a row that page was the same as its own referrer
+    regrown    how many pages in a row on the way here linked to a repeat of their own path
+    trap       the group of suspect links that it counts against
     refusal    [kind, message] or [kind, message, status]: nothing is requested
     request    a request that the spider yielded, as `dump_request` gives it
 """
@@ -27,11 +29,12 @@ from scrapy import Request
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 from scrapy.utils.misc import arg_to_iter
 
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, ERROR, LIMIT, Refusal
+from scrapy_htmlq.spiders.failures import REDIRECT_STATUSES
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, ERROR, LIMIT, UNLISTED, Refusal
 from scrapy_htmlq.spiders.frontier import Visit
 from scrapy_htmlq.spiders.serializing import Unstorable, dump_request, holds_objects, load_request
 from scrapy_htmlq.spiders.store import Job
-from scrapy_htmlq.spiders.traps import family_of, limit_passed
+from scrapy_htmlq.spiders.traps import Traps, family_of, limit_passed, too_long
 from scrapy_htmlq.spiders.urls import host_of, http_url, key_of, without_password
 
 if TYPE_CHECKING:
@@ -49,7 +52,6 @@ CONCLUSION = "conclusion"  # what the spider does once all else is done
 
 VISIT = "htmlq_visit"
 ROLE = "htmlq_role"
-REDIRECT_STATUSES = (301, 302, 303, 307, 308)
 START_PRIORITY = 1000
 
 _PRELUDE_SIZE = 100
@@ -60,10 +62,11 @@ _PROBE_META = {"dont_retry": True, "dont_merge_cookies": True, "dont_obey_robots
 class Jobs:
     def __init__(self, spider: SiteSpider) -> None:
         self._spider = spider
-        self._frontier = spider._frontier
-        self._scope = spider._scope
+        self._frontier = spider._htmlq_frontier
+        self._scope = spider._htmlq_scope
         settings = spider.settings
         self._stats = spider.crawler.stats
+        self.traps = Traps(spider._htmlq_limits, self._stats)
         self._max_length = settings.getint("URLLENGTH_LIMIT")
         self._depth_limit = settings.getint("DEPTH_LIMIT")
         self._depth_priority = settings.getint("DEPTH_PRIORITY")
@@ -72,7 +75,7 @@ class Jobs:
         self._statuses = (*REDIRECT_STATUSES, *map(int, allowed))
         referer = spider.crawler.get_spider_middleware(RefererMiddleware)
         self._referrer_policy = referer.default_policy() if referer else None
-        self._page_callbacks = spider._page_callbacks()
+        self._page_callbacks = spider._htmlq_page_callbacks()
         self._has_warned = False
 
     def add_site(self, host: str) -> None:
@@ -97,9 +100,9 @@ class Jobs:
             self._stats.inc_value("depth/request_ignored_count")
             return
         is_local = self._scope.is_local(host_of(url))
-        if not is_local and self._spider._probes_remote_links:
+        if not is_local and self._spider._htmlq_probes_remote_links:
             self.add(url, data | {"role": PROBE}, suffix)
-        if self._scope.allows(url):
+        if self._scope.allows(url) and not (is_local and self._is_cut(url, data)):
             # Parked, not dropped: a start URL may yet redirect to its host.
             self.add(url, data, suffix, parked=not is_local)
 
@@ -108,7 +111,7 @@ class Jobs:
         priority = -data.get("depth", 0) * self._depth_priority
         if data.get("start"):
             priority = START_PRIORITY
-        family = "" if parked else family_of(url)
+        family = "" if parked else data.get("trap") or family_of(url)
         self._frontier.add(Job(key + suffix, url, host_of(url), data, priority, parked, family))
 
     def add_refusal(
@@ -144,9 +147,14 @@ class Jobs:
         if not request.callback or "@" in urlsplit(request.url).netloc:
             request = request.replace(url=url)
         key = self._key(request, url, parent, data)
-        if self._frontier.knows(key):
+        if parent and parent.job.host and not parent.is_redirected:
+            self._frontier.note_yield(parent.job.url, url)
+        if parent and not request.callback:
+            data |= parent.marks.get(key, {})
+        if self._frontier.knows(key) or self._is_cut(url, data):
             return False
-        job = Job(key, url, host, data, request.priority)
+        family = data.get("trap") or (family_of(url) if parent and not request.callback else "")
+        job = Job(key, url, host, data, request.priority, family=family)
         is_prelude = bool(
             request.dont_filter
             and request.callback
@@ -174,14 +182,19 @@ class Jobs:
             raise Refusal(*data["refusal"])
         if role == CONCLUSION:
             raise Refusal(CONCLUSION, "")
-        if role != CALLBACK and (why := limit_passed(job, self._spider._limits, self._max_length)):
-            raise Refusal(LIMIT, f"Not requested: {why}")
+        if role == CALLBACK:
+            why = too_long(job.url, self._max_length)
+        else:
+            why = limit_passed(job, self._spider._htmlq_limits, self._max_length)
+        if why:
+            message = self.traps.cut(job.url, why, data.get("trap", ""))
+            raise Refusal(LIMIT, message) if message else Refusal(UNLISTED, why)
         try:
             urlsplit(job.url)
         except ValueError as error:
             raise Refusal(BROKEN_LINK, f"Not a valid URL: {error}") from None
         request = self.yielded_request(visit) or self._plain_request(job, role)
-        request.errback = request.errback or self._spider._on_failure
+        request.errback = request.errback or self._spider._htmlq_on_failure
         meta = request.meta
         meta[ROLE] = role
         if role != CALLBACK:
@@ -210,6 +223,14 @@ class Jobs:
         is_page = request.callback in self._page_callbacks
         return is_page and request.method == "GET" and not request.body
 
+    def _is_cut(self, url: str, data: dict[str, Any]) -> bool:
+        """Past its budget, a suspect link is not even queued: there may be millions."""
+        if "trap" not in data or not (why := self.traps.spend(data["trap"])):
+            return False
+        if message := self.traps.cut(url, why, data["trap"]):
+            self.add_refusal(url, message, LIMIT)
+        return True
+
     def _plain_request(self, job: Job, role: str) -> Request:
         data = job.data
         meta = {"depth": data.get("depth", 0), "verbatim_url": True}
@@ -233,7 +254,7 @@ class Jobs:
                 request.meta.pop(name, None)
         if request.callback in self._page_callbacks:
             request.callback = None
-        if request.errback == spider._on_failure:
+        if request.errback == spider._htmlq_on_failure:
             request.errback = None
         return request
 

@@ -22,6 +22,7 @@ _LOADED_RELS = frozenset(
 _LINKS = "a, area, iframe, frame, meta[http-equiv]"
 _OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
 _SOURCES = "img, script, source, video, audio, track, embed, input[type=image]"
+_INERT = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
 _TEXT_LENGTH = 120
 _BAD_URL_LENGTH = 500
 # Nested links share their text, and all share a <base>, so a small page could cost any amount.
@@ -44,14 +45,14 @@ def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> Pa
     base = root.base_url()
     urls: dict[str, str | None] = {}
     budget = _CHARACTER_BUDGET
-    references = (
-        chain(_navigation(root, _LINKS), _assets(root))
-        if thorough
-        else _navigation(root, _OUTWARD_LINKS)
-    )
+    # Under a <base> that is not the page itself, even "#part" leads away.
+    leads_away = (base or "").partition("#")[0] != (root.document_url() or "").partition("#")[0]
+    references = _navigation(root, _LINKS if thorough or leads_away else _OUTWARD_LINKS)
+    if thorough:
+        references = chain(references, _assets(root))
     for node, reference, is_asset in references:
         address, mark, fragment = reference.partition("#")
-        if not (address or thorough):
+        if not (address or thorough or leads_away):
             continue
         if address in urls:
             if not thorough:
@@ -74,7 +75,7 @@ def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> Pa
             found.assets.add(url)
         elif thorough and fragment and url not in found.bad:
             found.fragments.setdefault((url, fragment.rstrip()), []).append(place)
-        if address or not mark:  # "#part" alone does not load the page again
+        if address or not mark or leads_away:  # "#part" alone does not load the page again
             found.targets.setdefault(url, []).append(place)
     return found
 
@@ -95,8 +96,20 @@ def _label(node: Node, text: str) -> str:
     return (image.attr("alt") or node.attr("aria-label") or node.attr("title") or "")[:_TEXT_LENGTH]
 
 
+def _live(root: Node, css: str) -> list[Node]:
+    """The matches outside templates, which are inert unless they declare a shadow root."""
+    nodes = root.select(css)
+    if root.select_first("template") is None:
+        return nodes
+    inert: set[Node] = set()
+    for template in root.select(_INERT):
+        if template not in inert:
+            inert.update(template.select(f"{css}, template"))
+    return [node for node in nodes if node not in inert]
+
+
 def _navigation(root: Node, css: str) -> Iterator[tuple[Node, str, bool]]:
-    for node in root.select(css):
+    for node in _live(root, css):
         if (href := node.attr("href")) is not None:
             yield node, href, False
         elif src := node.attr("src"):
@@ -108,7 +121,7 @@ def _navigation(root: Node, css: str) -> Iterator[tuple[Node, str, bool]]:
 
 
 def _assets(root: Node) -> Iterator[tuple[Node, str, bool]]:
-    for node in root.select(f"{_SOURCES}, link, object"):
+    for node in _live(root, f"{_SOURCES}, link, object"):
         tag = node.tag()
         if tag == "link":
             is_loaded = not _LOADED_RELS.isdisjoint((node.attr("rel") or "").lower().split())

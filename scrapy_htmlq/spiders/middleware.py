@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import time
-import zlib
-from email.utils import mktime_tz, parsedate_tz
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -15,8 +12,10 @@ from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
 from w3lib.http import basic_auth_header
 
 from scrapy_htmlq.plugin.response import wrap
+from scrapy_htmlq.spiders.compression import check_body
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
 from scrapy_htmlq.spiders.jobs import PAGE, PROBE, ROLE, VALIDATION
+from scrapy_htmlq.spiders.retrying import HOST_STATUSES
 from scrapy_htmlq.spiders.urls import host_of, http_url
 
 if TYPE_CHECKING:
@@ -29,7 +28,7 @@ _HTML_TYPES = (b"text/html", b"application/xhtml+xml")
 _HARMLESS_HEADERS = (b"Accept", b"Accept-Language", b"Accept-Encoding", b"User-Agent")
 # A smaller body is cheaper to read than the connection is to replace.
 _SMALL_BODY = 64 * 1024
-_CHUNK = 16 * 1024
+_NO_CONTENT = (204, 205)
 
 
 class SiteMiddleware:
@@ -52,6 +51,8 @@ class SiteMiddleware:
         url = http_url(request.url)
         if url is None:
             raise Refusal(BROKEN_LINK, "Not a valid http or https URL")
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.before(scheduler.visit_of(request))
         # Of the requests that wait for a robots.txt, Scrapy 2.19 holds only two against it.
         if self._robots and not request.meta.get("dont_obey_robotstxt"):
             self._robots.process_request_2(await self._robots.robot_parser(request), request)
@@ -62,7 +63,7 @@ class SiteMiddleware:
         return self._spider.crawler.get_downloader_middleware(RobotsTxtMiddleware)
 
     def _set_credentials(self, request: Request, url: str) -> None:
-        scope, headers = self._spider._scope, request.headers
+        scope, headers = self._spider._htmlq_scope, request.headers
         if request.meta.get(ROLE) in (PROBE, VALIDATION):
             for name in headers.keys() - {*_HARMLESS_HEADERS, b"Proxy-Authorization"}:
                 del headers[name]
@@ -75,16 +76,23 @@ class SiteMiddleware:
                 if headers.getlist(name) == values:
                     headers.pop(name, None)
 
-    def process_response(self, request: Request, response: Response) -> Response:
-        if response.status in (429, 503) and (seconds := _retry_after(request, response)):
-            self._spider._scheduler.hold(request, min(seconds, self._spider._limits.retry_after))
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.on_error(request, scheduler.visit_of(request), exception)
+
+    def process_response(self, request: Request, response: Response) -> Response | Request:
+        is_stub = "cached" in response.flags and "download_stopped" in response.flags
+        if is_stub and not _is_unwanted(request, response.headers):
+            return request.replace(meta=request.meta | {"dont_cache": True})
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.on_response(request, scheduler.visit_of(request), response)
         encodings = response.headers.getlist("Content-Encoding")
         if not encodings:
             return response
         if not response.body or _is_unwanted(request, response.headers):
             del response.headers["Content-Encoding"]  # so nothing is decompressed
-        elif encodings[-1].lower().endswith(b"gzip") and response.status < 300:
-            _check_gzip(response, request.meta.get("download_maxsize", self._max_size))
+        elif response.status < 300:
+            check_body(response, request.meta.get("download_maxsize", self._max_size))
         return response
 
     def _on_headers(self, headers: Headers, body_length: Any, request: Request) -> None:
@@ -93,9 +101,20 @@ class SiteMiddleware:
             raise StopDownload(fail=False)
 
 
+class CacheGuard:
+    """Keeps out of the HTTP cache what a later request must not get in place of the real thing."""
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        # With a stale copy at hand, the cache's policy may answer a failure with that.
+        is_passing = response.status in HOST_STATUSES and "cached_response" not in request.meta
+        if is_passing or "download_stopped" in response.flags:
+            request.meta["_dont_cache"] = True  # the cache takes it off again, unlike dont_cache
+        return response
+
+
 def as_page(response: Response) -> HtmlResponse | None:
     """The response if it is HTML. Scrapy goes by the URL's ending too, and trips on odd headers."""
-    if not _may_be_html(response.headers):
+    if response.status in _NO_CONTENT or not _may_be_html(response.headers):
         return None
     if isinstance(response, HtmlResponse):
         return response
@@ -116,27 +135,3 @@ def _may_be_html(headers: Headers) -> bool:
 def _is_unwanted(request: Request, headers: Headers) -> bool:
     role = request.meta.get(ROLE)
     return role == PROBE or (role == PAGE and not _may_be_html(headers))
-
-
-def _retry_after(request: Request, response: Response) -> float:
-    value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
-    try:
-        moment = parsedate_tz(value)
-        seconds = mktime_tz(moment) - time.time() if moment else float(value)
-    except (ValueError, OverflowError):
-        return float(2 ** request.meta.get("retry_times", 0)) if response.status == 429 else 0
-    return seconds if seconds > 0 else 0
-
-
-def _check_gzip(response: Response, max_size: int) -> None:
-    """Scrapy passes off the readable part of a damaged body as the whole."""
-    reader, size = zlib.decompressobj(wbits=31), 0
-    try:
-        for start in range(0, len(response.body), _CHUNK):
-            size += len(reader.decompress(response.body[start : start + _CHUNK]))
-            if reader.eof or 0 < max_size < size:  # Scrapy refuses the latter itself
-                return
-        problem = "it ends too early"
-    except zlib.error as error:
-        problem = str(error).rpartition(": ")[2]
-    raise Refusal(BROKEN_LINK, f"Corrupt gzip body: {problem}", response.status)

@@ -38,6 +38,8 @@ async def review(frontier: Frontier, max_redirects: int) -> AsyncIterator[Findin
     await frontier.flush()
     loops: set[frozenset[str]] = set()
     async for record in frontier.store.findings():
+        if not frontier.rounds.holds_good(record):
+            continue
         finding = replace(Finding(**record), referrers=())
         if finding.kind == MARKUP:
             yield finding

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 from scrapy import Request, signals
 from scrapy.core.scheduler import BaseScheduler
+from scrapy.exceptions import CloseSpider
 from scrapy.utils.asyncio import CallLaterResult, call_later
 from scrapy.utils.defer import deferred_from_coro
 from twisted.python.failure import Failure
@@ -19,9 +20,11 @@ from scrapy_htmlq.spiders.frontier import Visit
 from scrapy_htmlq.spiders.jobs import CALLBACK, CONCLUSION, ROLE, VISIT
 from scrapy_htmlq.spiders.lanes import Lanes
 from scrapy_htmlq.spiders.pacing import Pacer
+from scrapy_htmlq.spiders.retrying import Retries
+from scrapy_htmlq.spiders.rounds import reopened
 from scrapy_htmlq.spiders.starting import Start
 from scrapy_htmlq.spiders.store import Claim, Job, StateError
-from scrapy_htmlq.spiders.urls import host_of, http_url, without_password
+from scrapy_htmlq.spiders.urls import host_of, http_url, key_of, without_password
 
 if TYPE_CHECKING:
     from scrapy import Spider
@@ -46,8 +49,9 @@ class SiteScheduler(BaseScheduler):
         self._crawler = crawler
         self._engine = crawler.engine
         self._spider = cast("SiteSpider", crawler.spider)
-        self._frontier = self._spider._frontier
+        self._frontier = self._spider._htmlq_frontier
         self._lanes = Lanes(self._engine.downloader)
+        self.retries = Retries(self._spider, self._lanes)
         self._width = crawler.settings.getint("CONCURRENT_REQUESTS") or 64
         self._visits: dict[int, Visit] = {}
         self._numbers = count()
@@ -64,6 +68,9 @@ class SiteScheduler(BaseScheduler):
         # Nor one for the last moment at which an item can still be yielded.
         self._close_scraper = self._engine.scraper.close_spider_async
         self._engine.scraper.close_spider_async = self._on_closing  # type: ignore[method-assign]
+        # Nor a signal for CloseSpider.
+        self._handle_error = self._engine.scraper.handle_spider_error
+        self._engine.scraper.handle_spider_error = self._on_error  # type: ignore[assignment]
         # Nor a way to a failing exit status, other than an exception from the crawl.
         self._run_engine = self._engine.start_async
         self._engine.start_async = self._run  # type: ignore[method-assign]
@@ -92,7 +99,7 @@ class SiteScheduler(BaseScheduler):
             Pacer(self._engine.downloader, self._lanes, frontier, frontier.shared).install()
         if frontier.store.durable:
             await frontier.feeds.adopt(self._crawler, frontier)
-        await self._spider._open(self, claim.sites)
+        await self._spider._htmlq_open(self, claim.sites)
         self._is_open = True
         frontier.on_change = self._sync_soon
         self._crawler.signals.connect(self._sync_soon, signals.engine_started)
@@ -126,13 +133,13 @@ class SiteScheduler(BaseScheduler):
             return self.add_request(request, parent if is_open else None)
         except Exception as error:  # it would end one of the tasks that read a callback's output
             message = f"The request cannot be queued: {exception_text(error)}"
-            self._spider._jobs.add_refusal(without_password(request.url), message)
+            self._spider._htmlq_jobs.add_refusal(without_password(request.url), message)
             return False
 
     def add_request(
         self, request: Request, parent: Visit | None, data: dict[str, Any] | None = None
     ) -> bool:
-        added = self._spider._jobs.add_request(request, parent, data)
+        added = self._spider._htmlq_jobs.add_request(request, parent, data)
         if isinstance(added, Visit):
             self._unchecked.append(added)
             self._sync_soon()
@@ -152,16 +159,8 @@ class SiteScheduler(BaseScheduler):
     def visit_of(self, request: Request) -> Visit | None:
         return self._visits.get(request.meta.get(VISIT, -1))
 
-    def hold(self, request: Request, seconds: float) -> None:
-        """Send nothing to a request's host for a while, from any worker."""
-        if url := http_url(request.url):
-            self._lanes.hold(host_of(url), request, seconds)
-            holds = self._frontier.write().holds
-            holds[host_of(url)] = max(seconds, holds.get(host_of(url), 0))
-
     def longest_hold(self) -> float:
-        """Seconds until no host is on hold."""
-        return max((until - monotonic() for until in self._lanes.held().values()), default=0)
+        return self._lanes.longest_hold()
 
     def _report_refused(self) -> None:
         refused, self._refused = self._refused, []
@@ -175,11 +174,18 @@ class SiteScheduler(BaseScheduler):
         if isinstance(result, Request) and not _is_new_target(result, request):
             result.meta.setdefault(ROLE, request.meta.get(ROLE))
             result.meta[VISIT] = number
-            self._lanes.push(visit.job.host, result)  # a retry: the same job goes on
+            self.retries.requeue(visit, request, result)  # the same job goes on
+            self._sync_soon()
             return None
+        if isinstance(result, Request):
+            visit.is_redirected = True
+            if target := http_url(result.url):
+                self._frontier.write().redirects[key_of(visit.job.url)] = key_of(target)
+        else:
+            visit.has_failed = isinstance(result, Failure) or result.status >= 400
         is_start = visit.job.data.get("start")
         if isinstance(result, Request) and is_start and (target := http_url(result.url)):
-            self._spider._jobs.add_site(host_of(target))
+            self._spider._htmlq_jobs.add_site(host_of(target))
             self.add_request(result, visit, {"start": True})
             return self._on_handled(None, number)
         token = _yielding.set(visit)
@@ -190,20 +196,27 @@ class SiteScheduler(BaseScheduler):
         return handled.addBoth(self._on_handled, number)
 
     def _on_handled(self, result: Any, number: int) -> Any:
-        self._frontier.finish(self._visits.pop(number))
+        visit = self._visits.pop(number)
+        self._spider._htmlq_follower.wrap_up(visit)
+        self._frontier.finish(visit)
         return result
 
+    def _on_error(self, failure: Failure, request: Request, response: Any) -> None:
+        if isinstance(failure.value, CloseSpider) and (visit := self.visit_of(request)):
+            visit.is_interrupted = True
+        self._handle_error(failure, request, response)
+
     def _on_idle(self) -> None:
-        if self._spider._concludes and not self._has_concluded:
+        if self._spider._htmlq_concludes and not self._has_concluded:
             self._has_concluded = True
-            self._frontier.add(_conclusion())
+            self._frontier.add(_conclusion(self._frontier.rounds.current))
 
     async def _on_closing(self) -> None:
         """A crawl that ends early and cannot be resumed concludes with what it has."""
         frontier = self._frontier
         is_last_chance = self._is_open and not frontier.store.durable
-        if is_last_chance and self._spider._concludes and not self._has_concluded:
-            visit = frontier.in_memory[CONCLUSION] = Visit(_conclusion())
+        if is_last_chance and self._spider._htmlq_concludes and not self._has_concluded:
+            visit = frontier.in_memory[CONCLUSION] = Visit(_conclusion(0))
             self._refused.clear()
             self._begin(visit)
             self._report_refused()
@@ -255,7 +268,7 @@ class SiteScheduler(BaseScheduler):
             if self._engine.running and not slot.closing:
                 deferred_from_coro(self._engine.close_spider_async(reason="htmlq_error"))
             return
-        waits = [until - monotonic() for until in lanes.held().values()]
+        waits = lanes.waits()
         if claim.ask_again is not None:
             waits.append(claim.ask_again)
         if is_waiting:
@@ -274,9 +287,13 @@ class SiteScheduler(BaseScheduler):
         return count, count // 2
 
     async def _take(self, claim: Claim, unchecked: list[Visit]) -> None:
-        self._spider._jobs.learn_sites(claim.sites)
+        self._spider._htmlq_jobs.learn_sites(claim.sites)
         for job in claim.jobs:
-            self._begin(Visit(job))
+            if again := reopened(job):
+                self._frontier.add(again)
+                self._frontier.write().done.append(job)
+            else:
+                self._begin(Visit(job))
         if unchecked:
             seen = await self._frontier.store.seen([visit.job.key for visit in unchecked])
             for visit in unchecked:
@@ -289,12 +306,12 @@ class SiteScheduler(BaseScheduler):
         number = next(self._numbers)
         self._visits[number] = visit
         try:
-            if (deaths := visit.job.deaths) >= _MOST_DEATHS and visit.job.key != CONCLUSION:
+            if (deaths := visit.job.deaths) >= _MOST_DEATHS and not _is_conclusion(visit.job):
                 raise Refusal(ERROR, f"Given up: {deaths} workers died while working on it")
-            request = self._spider._jobs.request_for(visit)
+            request = self._spider._htmlq_jobs.request_for(visit)
         except Refusal as refusal:
             meta = {VISIT: number, "depth": visit.job.data.get("depth", 0)}
-            placeholder = Request("about:blank", errback=self._spider._on_failure, meta=meta)
+            placeholder = Request("about:blank", errback=self._spider._htmlq_on_failure, meta=meta)
             self._refused.append((refusal, placeholder))
             self._is_stale = True
         else:
@@ -302,8 +319,12 @@ class SiteScheduler(BaseScheduler):
             self._lanes.push(visit.job.host, request)
 
 
-def _conclusion() -> Job:
-    return Job(CONCLUSION, "", "", {"role": CONCLUSION})
+def _conclusion(round_: int) -> Job:
+    return Job(f"{CONCLUSION} {round_}" if round_ else CONCLUSION, "", "", {"role": CONCLUSION})
+
+
+def _is_conclusion(job: Job) -> bool:
+    return job.data.get("role") == CONCLUSION
 
 
 def _is_new_target(result: Request, request: Request) -> bool:

@@ -52,6 +52,8 @@ def without_password(text: str) -> str:
 
 def key_of(url: str) -> str:
     """What two spellings of a URL share: `/%7ea` and `/~a` are one page, `/a%2Fb` is not `/a/b`."""
+    if url.endswith("?") and url.count("?") == 1 and url.startswith(HTTP):
+        url = url[:-1]  # an empty query is not sent
     if not _VARIABLE.search(url) or not url.startswith(HTTP):
         return url
     path = url.find("/", 8)

@@ -14,8 +14,9 @@ from scrapy_htmlq.plugin.chromium import BrowserError
 from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
+from scrapy_htmlq.spiders.failures import REDIRECT_STATUSES
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding, Refusal
-from scrapy_htmlq.spiders.jobs import CALLBACK, PAGE, REDIRECT_STATUSES, ROLE
+from scrapy_htmlq.spiders.jobs import CALLBACK, PAGE, ROLE
 from scrapy_htmlq.spiders.links import PageLinks
 from scrapy_htmlq.spiders.middleware import as_page
 from scrapy_htmlq.spiders.rendering.browser import SharedBrowser
@@ -44,11 +45,11 @@ class RenderMiddleware:
             raise BrowserError("Rendering needs Scrapy's default TWISTED_REACTOR, that of asyncio")
         self._crawler = crawler
         self._spider = cast("SiteSpider", crawler.spider)
-        self._options = cast("RenderOptions", self._spider._render_options)
+        self._options = cast("RenderOptions", self._spider._htmlq_render_options)
         self._parsers = Options.from_settings(crawler.settings)
         self._browser = SharedBrowser(self._options.launch)
         self._tabs = asyncio.Semaphore(self._options.tabs)
-        self._spider._start_browser = self._browser.running
+        self._spider._htmlq_start_browser = self._browser.running
         crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     @classmethod
@@ -65,14 +66,14 @@ class RenderMiddleware:
             async with self._tabs:
                 outcome = await self._render(request, served)
         except BrowserError as error:
-            self._spider._frontier.fail(error)  # the page stays undone, for a resumed crawl
+            self._spider._htmlq_frontier.fail(error)  # the page stays undone, for a resumed crawl
             raise Refusal(ERROR, f"Not rendered: {error}") from None
         if request.meta[ROLE] == PAGE:
-            self._spider._rendered[request] = outcome
+            self._spider._htmlq_rendered[request] = outcome
         elif failure := outcome.failure:
             raise Refusal(failure.kind, failure.message, failure.status)
         else:
-            outcome.report_missed(self._spider._jobs, PageLinks(), thorough=False)
+            outcome.report_missed(self._spider._htmlq_jobs, PageLinks(), thorough=False)
         return response if outcome.failure else _rendered(outcome)
 
     def _is_wanted(self, request: Request, response: Response) -> bool:

@@ -49,15 +49,15 @@ class Resources:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def is_local(self, url: str) -> bool:
-        return self._spider._scope.is_local(host_of(url))
+        return self._spider._htmlq_scope.is_local(host_of(url))
 
     def is_denied(self, url: str) -> bool:
-        return self._spider._scope.denies(url)
+        return self._spider._htmlq_scope.denies(url)
 
     def request_for(self, url: str, asked: dict[str, Any], page: Request) -> Request:
         """`asked` is the browser's own request. Raises Refusal for one that is not to be made."""
         spider, is_local = self._spider, self.is_local(url)
-        if not is_local and spider._is_thorough and not spider._probes_remote_links:
+        if not is_local and spider._htmlq_is_thorough and not spider._htmlq_probes_remote_links:
             message = "Pages were rendered without this, since it is on another site (--external)"
             raise Refusal(UNVERIFIED, message)
         parts = asked.get("postDataEntries", ())
@@ -84,11 +84,7 @@ class Resources:
 
     async def download(self, request: Request) -> Response:
         self._crawler.stats.inc_value("htmlq/render/requests")
-        response = await self._crawler.engine.download_async(request)
-        if {"cached", "download_stopped"} <= set(response.flags):  # abandoned when it was a link
-            request.meta["dont_cache"] = True
-            return await self._crawler.engine.download_async(request)
-        return response
+        return await self._crawler.engine.download_async(request)
 
     async def download_once(self, request: Request) -> Response:
         """For the scripts and styles that pages share, since each page has a new profile."""

@@ -19,7 +19,7 @@ from scrapy.http import Headers, Response
 
 from scrapy_htmlq.dom.encoding import web_encoding
 from scrapy_htmlq.plugin.decoding import is_xhtml
-from scrapy_htmlq.spiders.failures import failure_finding, status_finding
+from scrapy_htmlq.spiders.failures import failure_finding, response_finding, status_finding
 from scrapy_htmlq.spiders.findings import UNVERIFIED, Finding
 from scrapy_htmlq.spiders.urls import http_url
 
@@ -145,7 +145,7 @@ class Traffic:
             return None
         # To a request for data, 401 or 404 is often an answer that the script expects.
         if response.status >= (400 if kind == "Script" else 500) or response.status == 429:
-            self._miss(kind, status_finding(url, response.status))
+            self._miss(kind, response_finding(url, response))
         return response
 
     def _miss(self, kind: str, finding: Finding) -> None:

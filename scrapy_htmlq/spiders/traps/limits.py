@@ -1,4 +1,4 @@
-"""Where endless URL spaces end."""
+"""The limits that a job alone is held against."""
 
 from __future__ import annotations
 
@@ -11,6 +11,11 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.store import Job
 
 _WORD = re.compile(r"[A-Za-z0-9]+")
+_SUSPECTS = {
+    "paths": "links led ever deeper from pages that say nothing new",
+    "dates": "links led to other dates from pages that hold nothing but dates",
+    "filters": "links combined several filters",
+}
 
 
 def family_of(url: str) -> str:
@@ -25,11 +30,24 @@ def path_depth(url: str) -> int:
     return url.partition("?")[0].count("/") - 2
 
 
+def budget_spent(group: str, limits: Limits) -> str:
+    what = _SUSPECTS[group.partition(" ")[0]]
+    return f"more than {limits.suspects:,.0f} {what} (HTMLQ_MAX_SUSPECTS)"
+
+
+def too_long(url: str, max_length: int) -> str | None:
+    if 0 < max_length < len(url):
+        return f"the URL is longer than {max_length:,} characters (URLLENGTH_LIMIT)"
+    return None
+
+
 def limit_passed(job: Job, limits: Limits, max_length: int) -> str | None:
     """Why a job is past a limit; None if it is not."""
     url = job.url
-    if 0 < max_length < len(url):
-        return f"the URL is longer than {max_length:,} characters (URLLENGTH_LIMIT)"
+    if why := too_long(url, max_length):
+        return why
+    if "trap" in job.data and job.rank > limits.suspects:
+        return budget_spent(job.data["trap"], limits)
     if job.data.get("depth", 0) > limits.depth:
         return f"it is more than {limits.depth:,.0f} links from the start (HTMLQ_MAX_DEPTH)"
     if job.rank > limits.variants:

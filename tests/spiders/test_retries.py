@@ -1,0 +1,130 @@
+"""Rate limits and outages lose no page, and what fails for good still ends."""
+
+import threading
+import time
+from collections import Counter
+from itertools import pairwise
+
+import pytest
+
+from tests.spiders.faults import Pages, findings_of, links, pages_of, reset
+from tests.spiders.test_check import HEAD, Checker, check, outline
+from tests.support.crawl import crawl
+from tests.support.redis import RedisServer
+from tests.support.site import Reply, Site, redirect
+
+# Every wait is short, but there are as many as ever.
+BRISK = {"HTMLQ_MAX_RETRY_AFTER": 0.1}
+
+
+def hub(count):
+    return HEAD + links(*(f"/{number}" for number in range(count)))
+
+
+@pytest.fixture(params=["folder", "redis"])
+def state(request, tmp_path):
+    if request.param == "folder":
+        yield {"JOBDIR": str(tmp_path / "state")}
+    else:
+        with RedisServer(tmp_path) as server:
+            yield {"HTMLQ_FRONTIER": server.url}
+
+
+@pytest.mark.parametrize("headers", [{"Retry-After": "0.2"}, {"Retry-After": "0"}, {}])
+def test_a_rate_limiter_loses_no_page(headers):
+    lock, window = threading.Lock(), {"since": 0, "count": 0}
+
+    def limited(handler):
+        with lock:
+            if time.monotonic() - window["since"] >= 0.2:
+                window.update(since=time.monotonic(), count=0)
+            window["count"] += 1
+            is_over = window["count"] > 2
+        time.sleep(0.02)
+        return Reply(status=429, headers=headers) if is_over else HEAD
+
+    with Site({"/": hub(30)}, fallback=limited) as site:
+        process = check(site.url(), "-s", "HTMLQ_MAX_RETRY_AFTER=0.2")
+    assert (process.returncode, process.findings) == (0, [])
+    assert "Checked 31 pages" in process.stderr
+    assert len(site.visits) < 90
+
+
+@pytest.mark.parametrize("count", [1, 300])
+def test_429_for_ever_ends_and_is_not_broken(count):
+    busy = Reply(status=429, headers={"Retry-After": "1"})
+    with Site({"/": hub(count)}, fallback=busy) as site:
+        result = crawl(Pages, BRISK | {"HTMLQ_MAX_OUTAGE": 0.4}, start_urls=site.url())
+    findings = findings_of(result.items).values()
+    assert [(f["kind"], f["status"]) for f in findings] == [("unverified", 429)] * count
+    assert len(site.visits) < 250
+
+
+@pytest.mark.parametrize(
+    ("failure", "count"), [(Reply(status=503), 100), (reset, 100), (Reply(status=500), 3)]
+)
+def test_a_short_outage_loses_no_page(failure, count):
+    began = []
+
+    def flaky(handler):
+        began.append(time.monotonic())
+        if began[-1] - began[0] > 2:
+            return HEAD
+        return failure(handler) if callable(failure) else failure
+
+    with Site({"/": hub(count)}, fallback=flaky) as site:
+        result = crawl(Pages, start_urls=site.url())
+    assert (len(pages_of(result.items)), findings_of(result.items)) == (count + 1, {})
+    assert len(site.visits) < count + 30
+
+
+def test_broken_pages_back_off_alone_and_keep_to_retry_times():
+    times = []
+
+    def broken(handler):
+        times.append(time.monotonic())
+        return Reply(status=503)
+
+    routes = {f"/{number}": Reply(status=503) for number in range(10, 100, 10)}
+    with Site({"/": hub(100), "/0": broken, **routes}, fallback=HEAD) as site:
+        result = crawl(Pages, {"HTMLQ_MAX_RETRY_AFTER": 2}, start_urls=site.url())
+    assert Counter(Counter(site.paths).values()) == {1: 91, 3: 10}
+    assert {finding["kind"] for finding in findings_of(result.items).values()} == {"broken-link"}
+    first, second = (later - earlier for earlier, later in pairwise(times))
+    assert first > 0.95
+    assert second > 1.95
+
+
+def test_the_next_run_asks_again_what_a_long_outage_took(state, tmp_path):
+    settings = state | BRISK | {"HTMLQ_MAX_OUTAGE": 0.5}
+    with Site({"/": hub(60)}, fallback=Reply(status=503)) as site:
+        first = crawl(Pages, settings, folder=tmp_path, start_urls=site.url())
+        assert len(findings_of(first.items)) == 60
+        site.fallback = HEAD
+        second = crawl(Pages, settings, folder=tmp_path, start_urls=site.url())
+    assert len(pages_of(second.items)) == 61
+    assert "finished already" not in second.log
+
+
+def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
+    options = [f"-s{name}={value}" for name, value in (state | {"RETRY_TIMES": 0}).items()]
+    with Site({"/": redirect("/home"), "/home": Reply(status=502)}) as site:
+        assert [check(site.url(), *options).returncode for _ in "12"] == [2, 2]
+        site.routes["/home"] = HEAD + links("/gone")
+        results = [check(site.url(), *options) for _ in "12"]
+    for process in results:
+        assert outline(process.findings, site) == [
+            ("broken-link", "/gone", 404),
+            ("redirect", "/", 302),
+        ]
+    assert ["earlier run" in process.stderr for process in results] == [False, True]
+    assert site.paths == ["/", "/home", "/home", "/home", "/gone"]
+
+
+def test_a_check_spider_concludes_again_after_that(tmp_path):
+    with Site() as site:
+        arguments = {"folder": tmp_path, "start_urls": site.url()}
+        crawl(Checker, {"JOBDIR": "state"}, **arguments)
+        site.routes["/"] = HEAD + links("/gone")
+        result = crawl(Checker, {"JOBDIR": "state"}, **arguments)
+    assert [item["url"] for item in result.items] == [site.url(), site.url("/gone")]
