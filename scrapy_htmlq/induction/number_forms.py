@@ -78,8 +78,9 @@ def first_number(text: str, decimal: str, money: bool = False) -> Number | None:
 
     With `money`, a number counts if it has a currency sign and is no former price, or stands alone.
     """
+    needs_sign = money and not _BARE_AMOUNT.fullmatch(ascii_digits(text))
     for match in _matches(text, decimal):
-        if not money or _is_money(match) or _BARE_AMOUNT.fullmatch(match.string):
+        if not needs_sign or _is_money(match):
             return _read(match, decimal)
     return None
 

@@ -127,3 +127,11 @@ def test_proposals_have_whole_lists_and_whole_prices():
         {"amount": f"${price}.00", "parts": listed}
         for (price, _), listed in zip(prices, parts, strict=True)
     ]
+
+
+def test_a_rare_label_without_a_colon():
+    line = "<div><span>{}</span><span>{}</span></div>".format
+    names = "Al Bo Cy Di Ed Flo Gus Hal".split()
+    rare = {0: line("Editor", "Ida"), 3: line("Reader", "Jo"), 5: line("Editor", "Kim")}
+    pages = [line("Author", name) + rare.get(n, "") for n, name in enumerate(names)]
+    assert applied(pages[0], "Ida", *pages[1:]) == [None, None, None, None, "Kim", None, None]

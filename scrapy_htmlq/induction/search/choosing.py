@@ -24,7 +24,6 @@ _MOST_RULES = 5
 _MOST_VARIANTS = 4
 _COST_WEIGHT = 0.5
 _NOTHING = 0.25  # what finding nothing is worth beside a belief: the page may lack the field
-_FAR_BETTER = 0.8
 _STURDY = 0.3  # a route that costs more counts positions, and shifts with the layout
 
 
@@ -53,27 +52,7 @@ class Chooser:
         if chosen and self._try_variants(chosen):
             self._weigh()
             chosen = self._cover()
-        chosen = self._surest_first(chosen)
         return tuple(candidate.rule for candidate in chosen + self._spares(chosen))
-
-    def _surest_first(self, chosen: list[Candidate]) -> list[Candidate]:
-        """A far better place goes before a guess that won only by being on more pages."""
-        if not chosen:
-            return chosen
-        first = chosen[0]
-        better = [
-            candidate
-            for candidate in self.candidates.values()
-            if candidate.prior > first.prior + _FAR_BETTER
-            and candidate.route_cost <= _STURDY
-            and min(candidate.beliefs.values()) > _NOTHING
-            and len({hit.value for hit in candidate.hits.values()}) > 1
-            and self._agrees(candidate, chosen, 0.6)
-        ]
-        if not better:
-            return chosen
-        best = max(better, key=lambda candidate: self._score(candidate, set(self.samples.all)))
-        return [best, *(candidate for candidate in chosen if candidate is not best)]
 
     def _try(self, spot: Spot, value: str, quota: int, merit: float | None = None) -> None:
         """Add the cheapest rules that read the value at a spot."""
@@ -201,13 +180,13 @@ class Chooser:
                 guards.append((len(mends), other.prior, other))
         return max(guards, key=lambda guard: guard[:2])[2] if guards else None
 
-    def _agrees(self, candidate: Candidate, chosen: list[Candidate], share: float = 0.8) -> bool:
+    def _agrees(self, candidate: Candidate, chosen: list[Candidate]) -> bool:
         """Whether it finds the same as the others where both find something, and not by chance."""
         pairs = ((hit, _first_hit(chosen, sample)) for sample, hit in candidate.hits.items())
         both = [(hit.value, other[0].value) for hit, other in pairs if other]
         same = [value for value, other in both if value == other]
         is_no_chance = candidate.spot.is_whole or not both or len(set(same)) > 1
-        return len(same) >= share * len(both) and is_no_chance
+        return len(same) >= 0.8 * len(both) and is_no_chance
 
     def _try_variants(self, chosen: list[Candidate]) -> bool:
         """Where the rules fail, take a likely value as an example and write rules for it."""

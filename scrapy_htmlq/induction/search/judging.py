@@ -17,7 +17,6 @@ from scrapy_htmlq.induction.search.surroundings import (
     is_aside,
     is_elsewhere,
     is_in_card,
-    is_one_of_many,
     is_outside_home,
     is_struck,
     is_struck_at,
@@ -52,7 +51,6 @@ class Judge:
             tags = {element.tag for element in near}
             merit += 0.3 if "h1" in tags else 0.15 * bool(tags & HEADINGS)
             merit -= 0.4 * is_struck_at(spot) + 0.5 * (spot.element.tag == "title")
-            merit -= 0.25 * (not label and is_one_of_many(spot))
         merit -= 1.8 * is_in_card(spot)
         # What a person copies is most often all of one visible text.
         if spot.is_whole:

@@ -14,14 +14,6 @@ _STRUCK = re.compile(r"strike|line-?through|crossed|(?<![a-z])(old|was)(?![a-z])
 _ASIDE_TAGS = frozenset("nav footer aside select".split())
 
 
-def is_one_of_many(spot: Spot) -> bool:
-    """Whether a place is in one of several like blocks, such as the cards of related products."""
-    names = spot.sample.names
-    around = islice(spot.element.lineage(), 4)
-    counts = [names[k, e.attrs[k]] for e in around for k in ("id", "class") if k in e.attrs]
-    return min(counts, default=0) > 2
-
-
 def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
     """Whether an element is in a block that `sample` has too, but not around its `model`."""
     around = {pair for ancestor in model.lineage() for pair in ancestor.attrs.items()}
