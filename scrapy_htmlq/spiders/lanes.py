@@ -65,6 +65,9 @@ class Lanes:
         """Send one request at a time, and one more for each answer, rather than all at once."""
         self._windows[host] = 1
 
+    def open_wide(self, host: str) -> None:
+        self._windows.pop(host, None)
+
     def widen(self, answered: Request) -> None:
         if self._windows and answered in self._sent:
             host = self._sent[answered][0]

@@ -83,6 +83,7 @@ class Retries:
         self._hold(request, verdict.hold)
         if verdict.is_host_down:
             meta["dont_retry"] = visit.is_postponed = True
+            self._lanes.open_wide(job.host)  # or each last try would take a hold of its own
         elif verdict.is_excused:
             meta["max_retry_times"] = allowed + 1
             self._lanes.narrow(job.host)

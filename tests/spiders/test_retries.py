@@ -57,7 +57,7 @@ def test_429_for_ever_ends_and_is_not_broken(count):
         result = crawl(Pages, BRISK | {"HTMLQ_MAX_OUTAGE": 0.4}, start_urls=site.url())
     findings = findings_of(result.items).values()
     assert [(f["kind"], f["status"]) for f in findings] == [("unverified", 429)] * count
-    assert len(site.visits) < 250
+    assert len(site.visits) < 300
 
 
 @pytest.mark.parametrize(

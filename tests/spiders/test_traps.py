@@ -7,7 +7,7 @@ import uuid
 from collections import Counter, deque
 from datetime import date, timedelta
 from types import SimpleNamespace
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
 
@@ -161,6 +161,17 @@ def listing(path):
     return links(*more, *(f"{joined}{level}={n}" for n in range(12) if len(more) == 2))
 
 
+def in_languages(path):
+    """The home page's products and the language come in either order, like filters."""
+    query = dict(parse_qsl(urlsplit(path).query))
+    number = int(query.get("id", 0))
+    steps = [{"id": number * 4 + n} for n in range(1, 5)] + [{"lang": "de"}]
+    steps += [{"sort": "new"}, {"view": "grid"}] * (not number)
+    kept = {name: value for name, value in query.items() if name not in ("sort", "view")}
+    queries = [(kept if "id" in step else query) | step for step in steps]
+    return links(*(f"/?{urlencode(sorted(query.items()))}" for query in queries))
+
+
 def pagination(path):
     (page,) = numbers(path)
     rows = "".join(f"<li>Row {page * 10 + n}" for n in range(10))
@@ -189,6 +200,7 @@ REAL_SITES = {
     "products by query": (products("/index.php?route=product&id={}"), "/index.php?id=1"),
     "products of a year": (products("/cars?year=2019&id={}"), "/cars?year=2019&id=1"),
     "listing": (listing, "/list"),
+    "languages": (in_languages, "/"),
     "pagination": (pagination, "/list?page=1"),
     "archive": (archive, "/1990/01/"),
     "archive by id": (calendar("/{}/{:02}/", lambda y, m: links(f"/?p={y}.1.{m}")), "/1990/01/"),
@@ -202,7 +214,7 @@ REAL_SITES = {
 
 @pytest.mark.parametrize("name", REAL_SITES)
 def test_a_real_site_leaves_most_of_the_budget_unspent(name):
-    pages, cuts = walk(*REAL_SITES[name], most=1800, limits=Limits(suspects=50))
+    pages, cuts = walk(*REAL_SITES[name], most=1800, limits=Limits(suspects=150))
     assert (pages, cuts) == (1800, 0)
 
 

@@ -22,11 +22,15 @@ _REMEMBERED_URLS = 20_000
 
 
 class Facets:
-    """Two parts are filters once a page with either links to both, and the pages are siblings."""
+    """Two parts are filters once a page with either links to both, and the pages are siblings.
+
+    Each value must prove itself: the id of a featured product may, and those of the others not.
+    """
 
     def __init__(self) -> None:
-        self._added_last: dict[int, str] = {}
-        self._filters: dict[str, set[str]] = defaultdict(set)
+        self._added_last: dict[int, Part] = {}
+        self._filters: dict[str, set[Part]] = defaultdict(set)
+        self._parameters: dict[str, set[str]] = defaultdict(set)
 
     def combinations(self, page: str, urls: list[str]) -> list[str]:
         """The links that lead to nothing but another combination of several filters."""
@@ -38,11 +42,11 @@ class Facets:
             self._learn(page, own, longer)
         if not (filters := self._filters.get(host)):
             return []
-        parameters = sum(name[0] != "/" and not _PAGING.fullmatch(name) for name in filters)
-        least = 2 if parameters >= _MANY_PARAMETERS else 3
+        least = 2 if len(self._parameters[host]) >= _MANY_PARAMETERS else 3
         return [u for u in urls if u.startswith(top) and _combines(u, own, filters, least)]
 
     def _learn(self, page: str, own: set[Part], urls: list[str]) -> None:
+        host = host_of(page)
         folder = page.partition("?")[0].rstrip("/").rpartition("/")[0]
         if len(self._added_last) >= _REMEMBERED_URLS:
             self._added_last.clear()
@@ -52,36 +56,39 @@ class Facets:
             parts = frozenset(listed)
             is_tree |= len(parts) < len(listed)  # a filter is not offered twice
             if len(parts) == len(own) + 1 and own < parts:
-                (part,) = parts - own
-                added = "=".join(part)
-                other = self._added_last.setdefault(hash((folder, host_of(page), parts)), added)
+                (added,) = parts - own
+                other = self._added_last.setdefault(hash((folder, host, parts)), added)
                 if other != added:
-                    proofs.append({part[0], other.partition("=")[0]})
+                    proofs.append((added, other))
         has_segments = len(proofs) >= _PROOFS_FOR_SEGMENTS and not is_tree
-        for names in proofs:
-            segments = [name for name in names if name[0] == "/"]
-            if not segments or (
-                has_segments and len(segments) == 2 and all(map(_WORD.search, segments))
-            ):
-                self._filters[host_of(page)] |= names
+        for pair in proofs:
+            segments = [name for name, _ in pair if name[0] == "/"]
+            are_words = has_segments and len(segments) == 2 and all(map(_WORD.search, segments))
+            if (are_words or not segments) and len(self._filters[host]) < _REMEMBERED_URLS:
+                self._filters[host].update(pair)
+                self._parameters[host].update(name for name, _ in pair if _may_filter(name))
 
 
-def _combines(url: str, own: set[Part], filters: set[str], least: int) -> bool:
+def _combines(url: str, own: set[Part], filters: set[Part], least: int) -> bool:
     parts = _parts(url)
     changed = {name for name, _ in own.symmetric_difference(parts)}
     if changed and all(map(_PAGING.fullmatch, changed)):
         return False
-    if any(part[0] not in filters and part not in own for part in parts):
+    if any(part not in filters and part not in own for part in parts):
         return False  # a product, say
-    names = [name for name, _ in parts if not _PAGING.fullmatch(name) or name[0] == "/"]
-    segments = takewhile(filters.__contains__, [name for name in names[::-1] if name[0] == "/"])
-    parameters = sum(name in filters for name in names if name[0] != "/")
+    segments = takewhile(filters.__contains__, [part for part in parts[::-1] if part[0][0] == "/"])
+    parameters = sum(part in filters and _may_filter(part[0]) for part in parts)
     return parameters >= least or parameters + len(list(segments)) >= 3
+
+
+def _may_filter(name: str) -> bool:
+    """Whether a part's name is that of a parameter, and not one that turns pages."""
+    return name[0] != "/" and not _PAGING.fullmatch(name)
 
 
 def _parts(url: str) -> list[Part]:
     path, _, query = url[url.index("/", 8) :].partition("?")
-    parts = [(f"/{segment.replace('=', ':')}", "") for segment in _SEGMENT.findall(path)]
+    parts = [(f"/{segment}", "") for segment in _SEGMENT.findall(path)]
     for pair in query.split("&") if query else ():
         name, _, values = pair.partition("=")
         if name:
