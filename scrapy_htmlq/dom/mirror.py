@@ -82,6 +82,8 @@ class Mirror:
         return self._originals.get(copy)
 
     def copy_of(self, original: turbohtml.Node) -> Any:
+        if original == self._pairs[0]:  # the root, which needs no dict
+            return self.root
         if original not in self._copies:  # it was dropped before the copy was made
             top = [original, *original.ancestors][-1]
             known = len(self._pairs)
