@@ -43,3 +43,15 @@ def test_examples(page, tmp_path, monkeypatch):
 def test_a_wrong_example_is_reported():
     markdown = "```python\nx = 1\n```\n\n```pycon\n>>> x + 1\n3\n```\n"
     assert "line 6" in run_examples(markdown, "page.md", {})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`(?!])", "", page.read_text("utf-8"), flags=re.DOTALL)
+    for path, fragment in re.findall(r"]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        if fragment:
+            headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
+            anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert fragment in anchors, f"{path}#{fragment}"
