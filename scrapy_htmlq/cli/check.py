@@ -68,8 +68,8 @@ def run(arguments: argparse.Namespace) -> int:
         out = Output(sys.stderr if is_piped else sys.stdout)
         summary.write(out, outcome.pages, is_complete=not trouble)
     sys.stdout.flush()
-    if outcome.was_finished:
-        report("these are the findings of an earlier run; delete its state to check again")
+    if restart := outcome.how_to_restart:
+        report(f"these are the findings of an earlier run; to check again, {restart}")
     if trouble:
         report(trouble)
         return TROUBLE

@@ -33,7 +33,8 @@ class Outcome:
     pages: int = 0
     trouble: str | None = None
     """Why the findings are not those of the whole site."""
-    was_finished: bool = False
+    how_to_restart: str | None = None
+    """Set if an earlier run had finished the crawl."""
 
 
 class _CommandSpider(CheckSpider):
@@ -69,8 +70,10 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
         if hasattr(spider, "_htmlq_follower"):  # it was opened
             async for finding in spider.findings():
                 keep(finding.to_dict())
-            outcome.pages = spider._htmlq_frontier.pages
-            outcome.was_finished = spider._htmlq_frontier.was_finished
+            frontier = spider._htmlq_frontier
+            outcome.pages = frontier.pages
+            if frontier.was_finished:
+                outcome.how_to_restart = frontier.how_to_restart
 
     try:
         process = CrawlerProcess(settings)

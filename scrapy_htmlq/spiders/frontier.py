@@ -159,9 +159,13 @@ class Frontier:
             logger.warning(
                 "This crawl has finished already, with %d pages. To crawl them again, %s.",
                 claim.pages,
-                self.shared.how_to_restart if self.shared else "delete its state",
+                self.how_to_restart,
             )
         return claim
+
+    @property
+    def how_to_restart(self) -> str:
+        return self.shared.how_to_restart if self.shared else "delete its state"
 
     async def close(self, *, is_finished: bool) -> None:
         if is_finished and self.shared:

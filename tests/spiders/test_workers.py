@@ -293,6 +293,7 @@ def test_each_check_gives_the_whole_report(server, faulty):
         ]
         assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
+    assert "to check again, delete the keys htmlq:check-127.0.0.1%3A" in processes[2].stderr
     assert max(Counter(faulty.paths).values()) == 1
 
 
