@@ -3,8 +3,10 @@
 import json
 
 import pytest
+import scrapy
 import turbohtml
 
+from scrapy_htmlq import Selector
 from scrapy_htmlq.dom.parsing import parse, parse_fragment, parse_response
 from tests.dom.trees import dump, standard_cases
 from tests.support.needs import shared_pages
@@ -117,3 +119,12 @@ def test_chromium_reads_processing_instructions_as_we_do(browser, markup):
 def test_a_response_that_is_a_whole_page_gets_the_same_tree():
     for body in list(shared_pages().values())[::10]:
         assert parse_response(body.decode())._raw.equals(parse(body.decode())._raw)
+
+
+def test_stock_scrapy_builds_another_tree_on_one_page_in_eight():
+    def shape(selector):
+        return [(element.tag.lower(), len(element)) for element in selector.root.iter("*")]
+
+    texts = [body.decode() for body in shared_pages().values()]
+    differing = sum(shape(scrapy.Selector(text=t)) != shape(Selector(text=t)) for t in texts)
+    assert 15 <= differing <= 30  # 21 with libxml2 2.14
