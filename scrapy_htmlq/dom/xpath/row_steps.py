@@ -15,14 +15,13 @@ SIBLING_AXES = ("following-sibling", "preceding-sibling")
 
 _CELLS = ("td", "th")
 _SECTIONS = ("caption", "thead", "tfoot")
-_BETWEEN_ROWS = ("form", "input", "script", "template")
 
 
 def looks_among_rows(step: Step, following: Step | None) -> bool:
     """Whether a child or sibling step asks for rows, or for what stands beside them."""
     if step.axis != "child" and step.axis not in SIBLING_AXES:
         return False
-    names = ROW_TAGS + (_BETWEEN_ROWS if step.axis == "child" else _SECTIONS)
+    names = ROW_TAGS if step.axis == "child" else ROW_TAGS + _SECTIONS
     if step.test != "*":
         return step.test in names
     tests = [test for predicate in step.predicates for test in _conditions(predicate)]
