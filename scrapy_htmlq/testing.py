@@ -12,8 +12,8 @@ import pytest
 from scrapy.http import HtmlResponse, Request
 from scrapy.utils.project import get_project_settings
 
-from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
 from scrapy_htmlq.plugin.response import Html5Response, html5_class
+from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
 
 @pytest.hookimpl(tryfirst=True)

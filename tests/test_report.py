@@ -5,7 +5,7 @@ import io
 import pytest
 
 from scrapy_htmlq.dom.validation import markup_errors
-from scrapy_htmlq.spiders.report import write_report
+from scrapy_htmlq.spiders.check.report import write_report
 
 SITE = "https://shop.example/"
 

@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     # Scrapy takes most of a second to import, which --help and a wrong option need not wait for.
     from scrapy_htmlq.cli.check_crawl import crawl
-    from scrapy_htmlq.spiders.report import write_report
+    from scrapy_htmlq.spiders.check.report import write_report
 
     if arguments.render:
         arguments.set = [("HTMLQ_RENDER", "true"), *arguments.set]

@@ -21,7 +21,7 @@ from twisted.python.failure import Failure
 from scrapy_htmlq.cli.check_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.spiders import CheckSpider
-from scrapy_htmlq.spiders.urls import host_of, requestable
+from scrapy_htmlq.spiders.links.urls import host_of, requestable
 
 # What these log is a server's doing, and the requests concerned have findings of their own.
 _SITES_FAULTS = (".robotstxt", "twisted")

@@ -10,7 +10,7 @@ from urllib.error import HTTPError, URLError
 
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.dom.limits import MAX_LENGTH
+from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
 
 TIMEOUT = 30
 

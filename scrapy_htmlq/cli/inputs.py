@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 from scrapy_htmlq.cli.output import CommandError, describe, report
 from scrapy_htmlq.dom import HtmlqError, LimitError, Node
-from scrapy_htmlq.dom.encoding import codec_name, web_encoding
-from scrapy_htmlq.dom.limits import MAX_LENGTH
-from scrapy_htmlq.dom.parsing import PARSERS, parse_response
+from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
+from scrapy_htmlq.dom.parsing.encoding import codec_name, web_encoding
+from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
 
 STANDARD_INPUT = "(standard input)"
 _GZIP = b"\x1f\x8b"

@@ -3,7 +3,7 @@
 from scrapy_htmlq.dom.css import check_css
 from scrapy_htmlq.dom.errors import HtmlqError, LimitError, SelectorError
 from scrapy_htmlq.dom.node import Node
-from scrapy_htmlq.dom.parsing import parse, parse_fragment
+from scrapy_htmlq.dom.parsing.parsers import parse, parse_fragment
 from scrapy_htmlq.dom.urls import resolve
 
 __all__ = [

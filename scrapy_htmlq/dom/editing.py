@@ -7,8 +7,8 @@ import re
 import turbohtml
 from turbohtml import Element
 
-from scrapy_htmlq.dom.encoding import web_encoding
 from scrapy_htmlq.dom.node import Node
+from scrapy_htmlq.dom.parsing.encoding import web_encoding
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 

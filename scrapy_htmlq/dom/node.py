@@ -119,19 +119,19 @@ class Node:
 
     def to_xml(self, *, namespaces: bool = True) -> str:
         """The node and its content as a well-formed XML document."""
-        from scrapy_htmlq.dom.xml_output import to_xml
+        from scrapy_htmlq.dom.xml.output import to_xml
 
         return to_xml(self._raw, namespaces)
 
     def to_etree(self, *, namespaces: bool = True) -> Any:
         """The same document as the root element of a new lxml tree."""
-        from scrapy_htmlq.dom.xml_output import to_etree
+        from scrapy_htmlq.dom.xml.output import to_etree
 
         return to_etree(self._raw, namespaces)
 
     def to_sax(self, handler: ContentHandler, *, namespaces: bool = True) -> None:
         """Send the same document to a SAX handler."""
-        from scrapy_htmlq.dom.xml_output import to_sax
+        from scrapy_htmlq.dom.xml.output import to_sax
 
         to_sax(self._raw, handler, namespaces)
 

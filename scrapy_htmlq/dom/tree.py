@@ -10,8 +10,8 @@ from scrapy_htmlq.dom.pickling import Record, from_records, to_records
 from scrapy_htmlq.dom.urls import resolve
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.dom.css.twin import Twin
-    from scrapy_htmlq.dom.mirror import Mirror
+    from scrapy_htmlq.dom.css.marked_copy import Twin
+    from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
 
 # A table is implied only around a bare fragment of rows.
 WRAPPER_TAGS = ("tbody", "colgroup", "table")

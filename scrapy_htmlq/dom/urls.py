@@ -11,7 +11,7 @@ from urllib.parse import quote_from_bytes
 
 from upa_url import URL
 
-from scrapy_htmlq.dom.encoding import web_encoding
+from scrapy_htmlq.dom.parsing.encoding import web_encoding
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NON_ASCII = re.compile("[^\0-\x7f]+")

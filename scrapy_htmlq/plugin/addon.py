@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from scrapy.utils.python import global_object_name
 
-from scrapy_htmlq.plugin.capture import CaptureMiddleware
-from scrapy_htmlq.plugin.chromium import launch_options
 from scrapy_htmlq.plugin.middleware import Html5Middleware
-from scrapy_htmlq.plugin.options import Options
+from scrapy_htmlq.plugin.playwright.capture import CaptureMiddleware
+from scrapy_htmlq.plugin.playwright.chromium import launch_options
+from scrapy_htmlq.plugin.settings import Options
 
 if TYPE_CHECKING:
     from scrapy.settings import Settings
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 MIDDLEWARE_PRIORITY = 545
 # After every other: the HTTP cache (900) stores the DOM, and retries copy the user's own meta.
 _CAPTURE_PRIORITY = 10_000
-_BROWSER_PROVIDER = "scrapy_htmlq.plugin.provider.BrowserProvider"
+_BROWSER_PROVIDER = "scrapy_htmlq.plugin.playwright.provider.BrowserProvider"
 
 
 class Addon:

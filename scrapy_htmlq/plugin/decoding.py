@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from scrapy.http import HtmlResponse
 
-from scrapy_htmlq.dom.encoding import decode, web_encoding
+from scrapy_htmlq.dom.parsing.encoding import decode, web_encoding
 
 if TYPE_CHECKING:
     from scrapy.http import TextResponse

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.http import HtmlResponse
 
-from scrapy_htmlq.plugin.compare import Comparison
-from scrapy_htmlq.plugin.feeds import export_nodes_as_html
-from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
-from scrapy_htmlq.plugin.pipelines import track_item_responses
+from scrapy_htmlq.plugin.compare.comparison import Comparison
+from scrapy_htmlq.plugin.current_response import track_item_responses
+from scrapy_htmlq.plugin.exporters import export_nodes_as_html
 from scrapy_htmlq.plugin.response import Html5Response, wrap
+from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
 if TYPE_CHECKING:
     from scrapy import Request

@@ -11,18 +11,18 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.dom import LimitError, Node
-from scrapy_htmlq.dom.parsing import PARSERS, parse_response
-from scrapy_htmlq.dom.snapshot import from_snapshot
+from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
+from scrapy_htmlq.dom.parsing.snapshot import from_snapshot
 from scrapy_htmlq.dom.urls import resolve
 from scrapy_htmlq.plugin.decoding import decode_body, is_xhtml
 from scrapy_htmlq.plugin.following import followable, href_of
-from scrapy_htmlq.plugin.loader import make_loaders_share_the_tree
-from scrapy_htmlq.plugin.options import DEFAULT_PARSER
+from scrapy_htmlq.plugin.item_loader import make_loaders_share_the_tree
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.selector import Selector
+from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.plugin.compare import Comparison
+    from scrapy_htmlq.plugin.compare.comparison import Comparison
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
 _UNREAD = {

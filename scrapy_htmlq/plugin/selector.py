@@ -13,8 +13,8 @@ from parsel.selector import CannotDropElementWithoutParent
 from scrapy.http import HtmlResponse, TextResponse
 from scrapy.utils.python import to_unicode
 
-from scrapy_htmlq.dom.page import Page
-from scrapy_htmlq.dom.parsing import parse_response
+from scrapy_htmlq.dom.parsel.document import Page
+from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
 
 if TYPE_CHECKING:

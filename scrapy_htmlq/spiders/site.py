@@ -16,25 +16,25 @@ from scrapy.utils.misc import arg_to_iter
 from twisted.python.failure import Failure
 
 from scrapy_htmlq.dom import HtmlqError, LimitError
-from scrapy_htmlq.dom.snapshot import nodes_of
+from scrapy_htmlq.dom.parsing.snapshot import nodes_of
 from scrapy_htmlq.plugin.response import document
-from scrapy_htmlq.spiders.failures import (
+from scrapy_htmlq.spiders.download.failures import (
     REDIRECT_STATUSES,
     exception_text,
     failure_finding,
     response_finding,
 )
+from scrapy_htmlq.spiders.download.middleware import as_page
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT, UNLISTED, UNVERIFIED, Finding, Referrer
-from scrapy_htmlq.spiders.following import Follower
-from scrapy_htmlq.spiders.frontier import Frontier, Visit
-from scrapy_htmlq.spiders.jobs import PAGE, SITEMAP, Jobs
-from scrapy_htmlq.spiders.links import PageLinks, page_links
-from scrapy_htmlq.spiders.middleware import as_page
-from scrapy_htmlq.spiders.options import Limits, configure
+from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
+from scrapy_htmlq.spiders.links.following import Follower
+from scrapy_htmlq.spiders.links.scope import Scope
+from scrapy_htmlq.spiders.links.urls import HTTP, host_of, http_url, key_of, without_password
+from scrapy_htmlq.spiders.queue.frontier import Frontier, Visit
+from scrapy_htmlq.spiders.queue.requests import PAGE, SITEMAP, Jobs
+from scrapy_htmlq.spiders.queue.store import StateError, store_for
 from scrapy_htmlq.spiders.rendering.options import RenderOptions, configure_rendering
-from scrapy_htmlq.spiders.scope import Scope
-from scrapy_htmlq.spiders.store import StateError, store_for
-from scrapy_htmlq.spiders.urls import HTTP, host_of, http_url, key_of, without_password
+from scrapy_htmlq.spiders.settings import Limits, configure
 
 if TYPE_CHECKING:
     import re
@@ -44,8 +44,8 @@ if TYPE_CHECKING:
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.plugin.response import Html5Response
+    from scrapy_htmlq.spiders.queue.scheduler import SiteScheduler
     from scrapy_htmlq.spiders.rendering.outcome import Outcome
-    from scrapy_htmlq.spiders.scheduler import SiteScheduler
 
     Patterns = str | re.Pattern[str] | Sequence[str | re.Pattern[str]]
 

@@ -12,7 +12,7 @@ import sys
 import time
 
 from scrapy_htmlq.dom import LimitError
-from scrapy_htmlq.dom.parsing import PARSERS, parse_response
+from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
 
 MB = 2**20
 ROW = "<tr><td>7</td><td>eight</td></tr>"

@@ -19,7 +19,7 @@ from urllib.parse import unquote
 
 import html5lib
 
-from scrapy_htmlq.dom.encoding import decode
+from scrapy_htmlq.dom.parsing.encoding import decode
 from scrapy_htmlq.dom.validation import markup_errors
 from tests.benchmarks.harness import read_pages
 from tests.support.needs import SHARED_DATA

@@ -12,7 +12,7 @@ import pytest
 from scrapy_htmlq.cli import SUBCOMMANDS, fetching
 from scrapy_htmlq.cli.inputs import read_page
 from scrapy_htmlq.cli.output import CommandError
-from scrapy_htmlq.dom.limits import MAX_LENGTH
+from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
 from tests.cli.runner import COMMAND, run, run_on_terminal
 from tests.support.site import Reply, Site, redirect
 

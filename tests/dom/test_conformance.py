@@ -7,7 +7,7 @@ import scrapy
 import turbohtml
 
 from scrapy_htmlq import Selector
-from scrapy_htmlq.dom.parsing import parse, parse_fragment, parse_response
+from scrapy_htmlq.dom.parsing.parsers import parse, parse_fragment, parse_response
 from tests.dom.trees import dump, standard_cases
 from tests.support.needs import shared_pages
 
@@ -59,7 +59,7 @@ def test_the_standards_cases_through_html5lib():
 
 
 def test_the_standards_documents_on_the_route_for_large_pages(monkeypatch):
-    monkeypatch.setattr("scrapy_htmlq.dom.engine._is_small", lambda *_: False)
+    monkeypatch.setattr("scrapy_htmlq.dom.parsing.engine._is_small", lambda *_: False)
     cases = [case for case in standard_cases() if not case.scripting]
     assert misses(cases) == PROCESSING_INSTRUCTIONS
 

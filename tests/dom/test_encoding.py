@@ -1,7 +1,7 @@
 import pytest
 
-from scrapy_htmlq.dom.encoding import decode
-from scrapy_htmlq.dom.parsing import parse
+from scrapy_htmlq.dom.parsing.encoding import decode
+from scrapy_htmlq.dom.parsing.parsers import parse
 
 RUSSIAN = "<p>Добрый вечер, сегодня хорошая погода и мы идём гулять</p>"
 CHINESE = "<p>今天的天气很好，我们去公园散步。</p>"

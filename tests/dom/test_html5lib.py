@@ -5,7 +5,7 @@ import random
 import html5lib
 import pytest
 
-from scrapy_htmlq.dom.parsing import parse
+from scrapy_htmlq.dom.parsing.parsers import parse
 from tests.dom.trees import dump
 from tests.support.needs import shared_pages
 

@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from scrapy_htmlq.dom import LimitError, limits
-from scrapy_htmlq.dom.parsing import PARSERS, parse, parse_fragment, parse_response
+from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.dom.parsing import budget as limits
+from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse, parse_fragment, parse_response
 from tests.dom.trees import dump
 
 both_parsers = pytest.mark.parametrize("parser", PARSERS)

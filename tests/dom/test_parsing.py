@@ -3,7 +3,7 @@ import weakref
 
 import pytest
 
-from scrapy_htmlq.dom.parsing import PARSERS, parse, parse_fragment, parse_response
+from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse, parse_fragment, parse_response
 
 both_parsers = pytest.mark.parametrize("parser", PARSERS)
 XHTML_DOCTYPE = '<!DOCTYPE html PUBLIC "-//W3C//DTD XHTML 1.0 Strict//EN" "xhtml1-strict.dtd">'

@@ -18,7 +18,7 @@ from scrapy import signals
 from scrapy.exporters import BaseItemExporter
 
 from scrapy_htmlq import Node, parse
-from scrapy_htmlq.plugin.feeds import nodes_to_html
+from scrapy_htmlq.plugin.exporters import nodes_to_html
 from tests.support.crawl import crawl
 from tests.support.site import Site
 

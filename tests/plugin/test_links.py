@@ -7,7 +7,7 @@ from scrapy.http import HtmlResponse, XmlResponse
 from scrapy.linkextractors import LinkExtractor as StockLinkExtractor
 
 from scrapy_htmlq import Html5Response, LinkExtractor
-from scrapy_htmlq.dom.mirror import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
 from tests.support.cases import LINK_CASES
 from tests.support.needs import shared
 

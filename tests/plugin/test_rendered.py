@@ -9,7 +9,7 @@ from scrapy.http import HtmlResponse
 from scrapy.utils.response import response_from_dict
 
 from scrapy_htmlq import LimitError, current_response, document
-from scrapy_htmlq.dom.snapshot import from_snapshot, snapshot_script
+from scrapy_htmlq.dom.parsing.snapshot import from_snapshot, snapshot_script
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from tests.support.browser import ARGUMENTS

@@ -11,7 +11,7 @@ from parsel.xpathfuncs import set_xpathfunc
 from scrapy.http import HtmlResponse, JsonResponse, TextResponse, XmlResponse
 
 from scrapy_htmlq import Html5Response, Selector, SelectorError, parse
-from scrapy_htmlq.dom.mirror import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
 from tests.dom.trees import standard_cases
 from tests.support.cases import CSS_CASES
 from tests.support.needs import shared_pages

@@ -14,7 +14,7 @@ from twisted.internet.protocol import Factory
 from twisted.internet.testing import MemoryReactorClock
 
 from scrapy_htmlq.spiders import CheckSpider
-from scrapy_htmlq.spiders.guard import is_public
+from scrapy_htmlq.spiders.download.address_guard import is_public
 from tests.spiders.faults import LoopbackResolver, links
 from tests.support.crawl import crawl
 

@@ -12,7 +12,7 @@ from scrapy.spiders import Spider
 from scrapy.utils._compression import zstd
 
 from scrapy_htmlq.spiders import CheckSpider, SiteSpider
-from scrapy_htmlq.spiders.compression import check_body
+from scrapy_htmlq.spiders.download.compression import check_body
 from scrapy_htmlq.spiders.findings import Refusal
 from tests.spiders.faults import Pages, findings_of, links, pages_of
 from tests.spiders.test_check import HEAD, check, outline
@@ -95,7 +95,9 @@ def test_the_cache_keeps_no_abandoned_download_and_no_outage(tmp_path):
 
 def test_an_abandoned_download_that_a_cache_holds_already_is_made_again(tmp_path):
     settings = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path)}
-    unguarded = {"DOWNLOADER_MIDDLEWARES": {"scrapy_htmlq.spiders.middleware.CacheGuard": None}}
+    unguarded = {
+        "DOWNLOADER_MIDDLEWARES": {"scrapy_htmlq.spiders.download.middleware.CacheGuard": None}
+    }
     big = Reply("x" * 900_000, content_type="application/pdf")
     with Site({"/": links("/big"), "/big": big}) as site:
         crawl(Fetching, settings | unguarded, start_urls=site.url(), paths="")

@@ -10,12 +10,12 @@ import scrapy
 from scrapy.http import JsonRequest
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.spiders.links import page_links
-from scrapy_htmlq.spiders.options import Limits
-from scrapy_htmlq.spiders.serializing import Unstorable, dump_request, load_request
-from scrapy_htmlq.spiders.store import Job
-from scrapy_htmlq.spiders.traps import family_of, limit_passed
-from scrapy_htmlq.spiders.urls import http_url, key_of
+from scrapy_htmlq.spiders.links.extraction import page_links
+from scrapy_htmlq.spiders.links.traps import family_of, limit_passed
+from scrapy_htmlq.spiders.links.urls import http_url, key_of
+from scrapy_htmlq.spiders.queue.serializing import Unstorable, dump_request, load_request
+from scrapy_htmlq.spiders.queue.store import Job
+from scrapy_htmlq.spiders.settings import Limits
 
 BASE = "http://site.test/dir/"
 

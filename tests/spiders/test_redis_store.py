@@ -8,8 +8,8 @@ import traceback
 
 import pytest
 
-from scrapy_htmlq.spiders.store import Batch, StateError
-from scrapy_htmlq.spiders.store.redis import RedisStore
+from scrapy_htmlq.spiders.queue.store import Batch, StateError
+from scrapy_htmlq.spiders.queue.store.redis import RedisStore
 from tests.spiders.test_store import job, keys
 from tests.support.redis import PASSWORD, LossyProxy, RedisServer
 
@@ -179,7 +179,7 @@ def test_a_lost_tail_of_the_append_only_file_is_written_again(run, server, seed,
 
 
 def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
-    monkeypatch.setattr("scrapy_htmlq.spiders.store.redis_session._JOURNAL_SECONDS", 0.05)
+    monkeypatch.setattr("scrapy_htmlq.spiders.queue.store.redis_session._JOURNAL_SECONDS", 0.05)
 
     async def step(worker):
         store = worker()

@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from scrapy_htmlq.spiders.store import Batch, Job, SqliteStore, StateError
-from scrapy_htmlq.spiders.store.redis import RedisStore
+from scrapy_htmlq.spiders.queue.store import Batch, Job, SqliteStore, StateError
+from scrapy_htmlq.spiders.queue.store.redis import RedisStore
 from tests.support.redis import RedisServer
 
 

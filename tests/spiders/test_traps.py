@@ -12,10 +12,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.spiders.links import page_links
-from scrapy_htmlq.spiders.options import Limits
-from scrapy_htmlq.spiders.store import Job
-from scrapy_htmlq.spiders.traps import LISTED_CUTS, Traps, limit_passed
+from scrapy_htmlq.spiders.links.extraction import page_links
+from scrapy_htmlq.spiders.links.traps import LISTED_CUTS, Traps, limit_passed
+from scrapy_htmlq.spiders.queue.store import Job
+from scrapy_htmlq.spiders.settings import Limits
 from tests.spiders.faults import Pages, findings_of, links, pages_of
 from tests.support.crawl import crawl
 from tests.support.site import Site

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
-SHARED_DATA = ROOT.parent / "shared" / "data"
+SHARED_DATA = Path(os.environ.get("HTMLQ_TEST_DATA") or ROOT.parent / "shared" / "data")
 
 
 def missing(reason):
@@ -22,7 +22,7 @@ def shared(name):
     """The path of a file or folder of the shared test data."""
     path = SHARED_DATA / name
     if not path.exists():
-        missing(f"../shared/data/{name} is missing")
+        missing(f"{path} is missing: set HTMLQ_TEST_DATA to the test data's folder")
     return path
 
 

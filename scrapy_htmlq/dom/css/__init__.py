@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
+from scrapy_htmlq.dom.css.marked_copy import Twin
 from scrapy_htmlq.dom.css.rewriting import Query, Refused, rewrite
-from scrapy_htmlq.dom.css.twin import Twin
 from scrapy_htmlq.dom.errors import SelectorError
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 
-from scrapy_htmlq.dom.limits import MAX_DEPTH
+from scrapy_htmlq.dom.parsing.budget import MAX_DEPTH
 from scrapy_htmlq.dom.validation import characters
 from scrapy_htmlq.dom.validation import elements as el
 from scrapy_htmlq.dom.validation.closing import Closer

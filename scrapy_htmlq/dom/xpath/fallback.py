@@ -9,14 +9,14 @@ from typing import Any
 import turbohtml
 from lxml import etree
 
-from scrapy_htmlq.dom.mirror import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.errors import XPathError
+from scrapy_htmlq.dom.xpath.implied_tags import RowEvaluation
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.plan import Plan
 from scrapy_htmlq.dom.xpath.rewrite import start_from
 from scrapy_htmlq.dom.xpath.syntax import ROOT, Expr
-from scrapy_htmlq.dom.xpath.wrappers import RowEvaluation
 
 
 def run_on_copy(tree: Tree, node: turbohtml.Node, plan: Plan, options: Mapping[str, Any]) -> Any:

@@ -12,9 +12,9 @@ import turbohtml
 
 from scrapy_htmlq.dom.xpath import rewrite
 from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, Kind, engine_is_exact
+from scrapy_htmlq.dom.xpath.index_starts import seed
 from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
 from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
-from scrapy_htmlq.dom.xpath.seeds import seed
 from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
 
 _KINDS = {str: Kind.STRING, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import Error, async_playwright
 
-from scrapy_htmlq.plugin.chromium import BrowserError, completed
+from scrapy_htmlq.plugin.playwright.chromium import BrowserError, completed
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext, Playwright

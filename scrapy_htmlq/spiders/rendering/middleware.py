@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING, Self, cast
 from scrapy import signals
 from scrapy.utils.asyncio import is_asyncio_available
 
-from scrapy_htmlq.plugin.chromium import BrowserError
-from scrapy_htmlq.plugin.options import STOCK_PARSER, Options
+from scrapy_htmlq.plugin.playwright.chromium import BrowserError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
-from scrapy_htmlq.spiders.failures import REDIRECT_STATUSES
+from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
+from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES
+from scrapy_htmlq.spiders.download.middleware import as_page
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding, Refusal
-from scrapy_htmlq.spiders.jobs import CALLBACK, PAGE, ROLE
-from scrapy_htmlq.spiders.links import PageLinks
-from scrapy_htmlq.spiders.middleware import as_page
+from scrapy_htmlq.spiders.links.extraction import PageLinks
+from scrapy_htmlq.spiders.queue.requests import CALLBACK, PAGE, ROLE
 from scrapy_htmlq.spiders.rendering.browser import SharedBrowser
 from scrapy_htmlq.spiders.rendering.outcome import Outcome
 from scrapy_htmlq.spiders.rendering.resources import Resources

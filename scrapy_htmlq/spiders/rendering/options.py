@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from scrapy_htmlq.plugin.chromium import launch_options, require_browser
-from scrapy_htmlq.spiders.scope import _patterns
+from scrapy_htmlq.plugin.playwright.chromium import launch_options, require_browser
+from scrapy_htmlq.spiders.links.scope import _patterns
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
@@ -19,7 +19,7 @@ _MIDDLEWARES = {
     # After decompression (590) and retries (550), and before the tree is attached (545).
     "scrapy_htmlq.spiders.rendering.middleware.RenderMiddleware": 547,
 }
-_GUARD = {"scrapy_htmlq.spiders.guard.ResourceGuard": 760}
+_GUARD = {"scrapy_htmlq.spiders.download.address_guard.ResourceGuard": 760}
 # `-a render=true` gives a string.
 _WORDS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 

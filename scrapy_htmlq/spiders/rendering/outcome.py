@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.plugin.response import document, wrap
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
-from scrapy_htmlq.spiders.links import PageLinks, page_links
-from scrapy_htmlq.spiders.urls import http_url, key_of
+from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
+from scrapy_htmlq.spiders.links.urls import http_url, key_of
 
 if TYPE_CHECKING:
     from scrapy.http import HtmlResponse
 
     from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.spiders.jobs import Jobs
-    from scrapy_htmlq.spiders.store import Place
+    from scrapy_htmlq.spiders.queue.requests import Jobs
+    from scrapy_htmlq.spiders.queue.store import Place
 
 MOST_DESTINATIONS = 100
 _NOWHERE: Place = None, ""

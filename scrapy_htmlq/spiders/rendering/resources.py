@@ -14,9 +14,9 @@ from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http.request import NO_CALLBACK
 
 from scrapy_htmlq.spiders.findings import UNVERIFIED, Refusal
-from scrapy_htmlq.spiders.jobs import RESOURCE, ROLE
+from scrapy_htmlq.spiders.links.urls import host_of, origin_of
+from scrapy_htmlq.spiders.queue.requests import RESOURCE, ROLE
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
-from scrapy_htmlq.spiders.urls import host_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy.http import Response

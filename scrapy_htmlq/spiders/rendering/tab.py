@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from playwright.async_api import Error
 
-from scrapy_htmlq.dom.snapshot import snapshot_script
-from scrapy_htmlq.plugin.chromium import WORLD, evaluate_apart
+from scrapy_htmlq.dom.parsing.snapshot import snapshot_script
+from scrapy_htmlq.plugin.playwright.chromium import WORLD, evaluate_apart
 from scrapy_htmlq.spiders.rendering.outcome import MOST_DESTINATIONS, Outcome
 from scrapy_htmlq.spiders.rendering.traffic import Traffic
 

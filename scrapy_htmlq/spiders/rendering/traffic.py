@@ -17,11 +17,11 @@ from typing import TYPE_CHECKING, Any
 from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Headers, Response
 
-from scrapy_htmlq.dom.encoding import web_encoding
+from scrapy_htmlq.dom.parsing.encoding import web_encoding
 from scrapy_htmlq.plugin.decoding import is_xhtml
-from scrapy_htmlq.spiders.failures import failure_finding, response_finding, status_finding
+from scrapy_htmlq.spiders.download.failures import failure_finding, response_finding, status_finding
 from scrapy_htmlq.spiders.findings import UNVERIFIED, Finding
-from scrapy_htmlq.spiders.urls import http_url
+from scrapy_htmlq.spiders.links.urls import http_url
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession

@@ -1,0 +1,126 @@
+"""A document as Scrapy's selectors see it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import turbohtml
+
+from scrapy_htmlq.dom.building import take_out
+from scrapy_htmlq.dom.node import Node
+from scrapy_htmlq.dom.parsel.forms import tie_fields_to_forms
+from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
+from scrapy_htmlq.dom.parsel.serializing import engine_markup, lxml_markup
+from scrapy_htmlq.dom.xpath import REGEX_NAMESPACE
+from scrapy_htmlq.dom.xpath.fallback import run_on_copy, run_on_lxml
+from scrapy_htmlq.dom.xpath.implied_tags import RowEvaluation, Wrappers
+from scrapy_htmlq.dom.xpath.plan import EngineQuery, Plan
+
+
+class Page:
+    """Answers parsel's questions about the nodes of one tree, which callers hold as they are.
+
+    Once a node has been handed out as an lxml element, its owner can change it unseen. From then
+    on that copy answers every query, and the nodes that come back are lxml's.
+    """
+
+    __slots__ = ("_handed_out", "_has_dropped", "_source", "_tree", "_wrappers", "root")
+
+    def __init__(self, document: Node, source: str) -> None:
+        self._tree = document._tree
+        self._source = source
+        self._handed_out: Mirror | None = None
+        self._has_dropped = False
+        self._wrappers: Wrappers | None = None
+        self.root: Any = self._tree.root.select_one("html")
+
+    def xpath(
+        self, node: Any, plan: Plan, namespaces: Mapping[str, str], variables: Mapping[str, Any]
+    ) -> Any:
+        if self._handed_out is not None:
+            options = {"namespaces": namespaces, **variables}
+            return run_on_lxml(self._handed_out, self.as_lxml(node), plan, options)
+        query = plan.engine
+        if query is not None and (
+            not (query.uses_regex or self._has_dropped) or self._fits(query, node, namespaces)
+        ):
+            try:
+                if query.rows is not None and self._implied().matter_to(query.rows, node):
+                    xpath = partial(turbohtml.Node.xpath, **variables)
+                    return RowEvaluation(query.rows, self._implied(), xpath).run(node)
+                if node is self.root:
+                    return query.run_on_root(node, self._tree.root, variables)
+                return query.run(node, **variables) if variables else query.run(node)
+            except ValueError:  # past one of the engine's limits
+                pass
+        return run_on_copy(self._tree, node, plan, {"namespaces": namespaces, **variables})
+
+    def _fits(self, query: EngineQuery, node: Any, namespaces: Mapping[str, str]) -> bool:
+        if query.uses_regex and namespaces.get("re") != REGEX_NAMESPACE:
+            return False
+        # From a dropped element, "/" is still the document to lxml but not to the engine.
+        return not (query.is_absolute and self._has_dropped) or self._tree.root in node.ancestors
+
+    def _implied(self) -> Wrappers:
+        if self._wrappers is None:
+            self._wrappers = Wrappers(self._tree.implied_wrappers())
+        return self._wrappers
+
+    def as_lxml(self, node: Any) -> Any:
+        if self._handed_out is None:
+            # The tree's own copy has to stay unchanged, so it will make another if it needs one.
+            self._handed_out, self._tree.mirror = self._tree.mirror or Mirror(self._tree), None
+            tie_fields_to_forms(self._handed_out.root, self._source)
+        return self._handed_out.copy_of(node) if isinstance(node, turbohtml.Node) else node
+
+    def as_node(self, node: Any) -> Node | None:
+        """The Node for a node of the tree or of its copy; None for one added through lxml."""
+        if self._handed_out is not None and not isinstance(node, turbohtml.Node):
+            node = self._handed_out.original_of(node)
+        return None if node is None else Node(node, self._tree)
+
+    def is_changed_through_lxml(self) -> bool:
+        copy = self._handed_out
+        return copy is not None and lxml_markup(copy.root) != engine_markup(self.root)
+
+    def markup(self, node: Any) -> str:
+        return engine_markup(node) if self._handed_out is None else lxml_markup(self.as_lxml(node))
+
+    def attributes(self, node: Any) -> dict[str, str]:
+        if self._handed_out is None:
+            return Node(node, self._tree).attrs()
+        return dict(self.as_lxml(node).items())
+
+    def leading_text(self, node: Any) -> str | None:
+        """What lxml calls a node's `text`."""
+        if self._handed_out is not None:
+            return self.as_lxml(node).text  # type: ignore[no-any-return]
+        if not isinstance(node, turbohtml.Element):
+            return Node(node, self._tree).text()
+        first = next(iter(node), None)
+        return first.data if isinstance(first, turbohtml.Text) else None
+
+    def drop(self, node: Any) -> bool:
+        """Take a node out of the tree and its copies. False if it has no parent element."""
+        original = node
+        if self._handed_out is not None:
+            copy = self.as_lxml(node)
+            if copy.getparent() is None:
+                return False
+            copy.drop_tree()
+            original = self._handed_out.original_of(copy)
+        if original is None or not isinstance(original.parent, turbohtml.Element):
+            return self._handed_out is not None
+        if self._tree.mirror is not None:
+            try:
+                self._tree.mirror.copy_of(original).drop_tree()
+            except ValueError:  # lxml cannot move text that holds a control character
+                self._tree.mirror = None
+        # Both are worked out on first use, and have to be those of the page as it came.
+        self._tree.base_url()
+        self._tree.implied_wrappers()
+        take_out(original)
+        self._has_dropped = True
+        return True

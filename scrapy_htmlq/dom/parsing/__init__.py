@@ -1,0 +1,1 @@
+"""From bytes, markup or a browser's snapshot to a tree."""

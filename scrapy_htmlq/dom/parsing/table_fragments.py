@@ -1,0 +1,65 @@
+"""Responses that are parts of a table with no table around them, as AJAX endpoints send."""
+
+from __future__ import annotations
+
+import re
+
+import turbohtml
+
+from scrapy_htmlq.dom.building import take_out
+from scrapy_htmlq.dom.parsing.budget import Budget
+from scrapy_htmlq.dom.tree import Tree
+
+_PARTS = ("caption", "col", "colgroup", "tbody", "td", "tfoot", "th", "thead", "tr")
+_BEFORE = (
+    r"\s++|<!--.*?-->|<\?[^>]*+>|<script\b.*?</script\s*>|<style\b.*?</style\s*>"
+    r"|<(?:form|input|link|meta)\b[^>]*+>"
+)
+_BARE_ROWS = re.compile(
+    rf"(?:{_BEFORE}){{0,100}}+<(?:{'|'.join(_PARTS)})[\s/>]",
+    re.IGNORECASE | re.DOTALL,
+)
+_TAG = re.compile(
+    r"""<!--.*?(?:-->|\Z)
+    | <(script|style|template|textarea)[\s/>].*?(?:</\1|\Z)
+    | <(?P<slash>/?)(?P<name>[a-z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?""",
+    re.IGNORECASE | re.DOTALL | re.VERBOSE,
+)
+
+
+def is_bare_rows(text: str) -> bool:
+    return _BARE_ROWS.match(text) is not None
+
+
+def wrap(text: str, budget: Budget) -> str:
+    """The text with a table around its table parts, on the same lines."""
+    pieces, copied = ["<table>"], 0
+    end = None
+    inner_tables = 0
+    for tag in _TAG.finditer(text):
+        budget.step()
+        name = (tag["name"] or "").lower()
+        if name == "table" and tag["slash"] and not inner_tables:
+            # It ends a table of the page that asked, and must not end ours before later rows.
+            pieces += text[copied : tag.start("name")], "tbody"
+            copied = tag.end("name")
+            end = tag.end()
+        elif name == "table":
+            inner_tables += -1 if tag["slash"] else 1
+        elif name in _PARTS and not inner_tables:
+            end = tag.end() if tag["slash"] or name == "col" else None
+    rest = text[copied:] if end is None else f"{text[copied:end]}</table>{text[end:]}"
+    return "".join([*pieces, rest])
+
+
+def imply_table(tree: Tree) -> None:
+    """Make the table that `wrap` wrote an implied one, ahead of whatever was moved out of it."""
+    body = tree.root.select_one("body")
+    assert body is not None
+    written = body.select_one(":scope > table")
+    assert written is not None
+    # An element that the engine did not parse has no line.
+    table = turbohtml.Element("table")
+    body.insert(0, table)
+    table.extend(list(written.children))
+    take_out(written)

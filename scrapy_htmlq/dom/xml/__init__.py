@@ -1,0 +1,1 @@
+"""A tree as XML."""

@@ -1,0 +1,112 @@
+"""HTMLQ_COMPARE: run each query on stock Scrapy's tree too, and list those that differ."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import scrapy
+from scrapy import signals
+from scrapy.http import HtmlResponse
+
+from scrapy_htmlq.plugin.compare.selector import ComparedPage, ComparingSelector, Query, Twin
+from scrapy_htmlq.plugin.selector import Selector
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+
+    from scrapy_htmlq.plugin.response import Html5Response
+
+logger = logging.getLogger(__name__)
+
+_SHOWN_VALUES = 3
+_SHOWN_CHARACTERS = 60
+
+
+@dataclass
+class _Difference:
+    url: str
+    ours: str
+    stock: str
+    pages: int = 0
+
+
+class Comparison:
+    """The differences of one crawl."""
+
+    def __init__(self, crawler: Crawler) -> None:
+        self._stats = crawler.stats
+        self._queries: set[Query] = set()
+        self._differences: dict[Query, _Difference] = {}
+        crawler.signals.connect(self._start, signals.spider_opened)
+        crawler.signals.connect(self._report, signals.spider_closed)
+
+    def of_response(self, response: Html5Response) -> Selector:
+        stock = HtmlResponse(
+            response.url, headers=response.headers, body=response.body, encoding=response._encoding
+        )
+        selector = ComparingSelector.of_response(response)
+        selector._twin = Twin(scrapy.Selector(stock), ComparedPage(self, response.url), None)
+        self._stats.inc_value("htmlq/compare/pages")
+        return selector
+
+    def ran(self, query: Query) -> None:
+        self._queries.add(query)
+        self._stats.set_value("htmlq/compare/queries", len(self._queries))
+
+    def differs(self, page: ComparedPage, query: Query, ours: list[str], stock: list[str]) -> None:
+        if not page.differing:
+            self._stats.inc_value("htmlq/compare/differing_pages")
+        page.differing.add(query)
+        if query not in self._differences:
+            self._differences[query] = _Difference(page.url, *_excerpts(ours, stock))
+            self._stats.inc_value("htmlq/compare/differing_queries")
+        self._differences[query].pages += 1
+
+    def _start(self) -> None:
+        for name in ("pages", "queries", "differing_pages", "differing_queries"):
+            self._stats.set_value(f"htmlq/compare/{name}", 0)
+
+    def _report(self) -> None:
+        total = len(self._queries)
+        if not self._differences:
+            logger.info("HTMLQ_COMPARE: none of %d queries differs from stock Scrapy", total)
+            return
+        entries = "".join(
+            f"\n\n{query.file}:{query.line}: {query.call}"
+            f"\n  on {found.pages} page{'s' * (found.pages != 1)}, such as {found.url}"
+            f"\n  HTML5: {found.ours}\n  stock: {found.stock}"
+            for query, found in sorted(self._differences.items())
+        )
+        logger.warning(
+            "HTMLQ_COMPARE: %d of %d queries differ from stock Scrapy%s\n",
+            *(len(self._differences), total, entries),
+        )
+
+
+def _excerpts(ours: list[str], stock: list[str]) -> tuple[str, str]:
+    """Both lists, shortened around their first difference."""
+    first = _first_difference(ours, stock)
+    both_have_it = first < min(len(ours), len(stock))
+    alike = _first_difference(ours[first], stock[first]) if both_have_it else 0
+    start = max(0, alike - _SHOWN_CHARACTERS // 2)
+
+    def excerpt(values: list[str]) -> str:
+        shown = values[first : first + _SHOWN_VALUES]
+        parts = [_shortened(value, 0 if index else start) for index, value in enumerate(shown)]
+        parts = ["..."] * (first > 0) + parts + ["..."] * (len(values) > first + _SHOWN_VALUES)
+        return f"{len(values)} value{'s' * (len(values) != 1)} [{', '.join(parts)}]"
+
+    return excerpt(ours), excerpt(stock)
+
+
+def _first_difference(one: Sequence[str], other: Sequence[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differing, min(len(one), len(other)))
+
+
+def _shortened(value: str, start: int) -> str:
+    end = start + _SHOWN_CHARACTERS
+    return repr("..." * (start > 0) + value[start:end] + "..." * (len(value) > end))

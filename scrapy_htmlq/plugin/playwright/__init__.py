@@ -1,0 +1,1 @@
+"""The live DOM of the pages that scrapy-playwright loads."""

@@ -1,0 +1,1 @@
+"""CheckSpider, and what it does beyond a crawl."""

@@ -1,0 +1,1 @@
+"""What happens around each download: pacing, retries, credentials and guards."""

@@ -1,0 +1,137 @@
+"""What a SiteSpider needs of every download."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from scrapy import signals
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
+from scrapy.exceptions import StopDownload
+from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
+from w3lib.http import basic_auth_header
+
+from scrapy_htmlq.plugin.response import wrap
+from scrapy_htmlq.spiders.download.compression import check_body
+from scrapy_htmlq.spiders.download.retries import HOST_STATUSES
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
+from scrapy_htmlq.spiders.links.urls import host_of, http_url
+from scrapy_htmlq.spiders.queue.requests import PAGE, PROBE, ROLE, VALIDATION
+
+if TYPE_CHECKING:
+    from scrapy import Request
+    from scrapy.crawler import Crawler
+
+    from scrapy_htmlq.spiders.site import SiteSpider
+
+_HTML_TYPES = (b"text/html", b"application/xhtml+xml")
+_HARMLESS_HEADERS = (b"Accept", b"Accept-Language", b"Accept-Encoding", b"User-Agent")
+# A smaller body is cheaper to read than the connection is to replace.
+_SMALL_BODY = 64 * 1024
+_NO_CONTENT = (204, 205)
+
+
+class SiteMiddleware:
+    def __init__(self, crawler: Crawler) -> None:
+        self._spider = cast("SiteSpider", crawler.spider)
+        settings = crawler.settings
+        self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
+        defaults = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))
+        login = settings.get("HTTPAUTH_USER") or "", settings.get("HTTPAUTH_PASS") or ""
+        if any(login) and not settings.get("HTTPAUTH_DOMAIN"):
+            defaults["Authorization"] = basic_auth_header(*login)
+        self._private = {k: v for k, v in defaults.items() if k not in _HARMLESS_HEADERS}
+        crawler.signals.connect(self._on_headers, signals.headers_received)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> None:
+        url = http_url(request.url)
+        if url is None:
+            raise Refusal(BROKEN_LINK, "Not a valid http or https URL")
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.before(scheduler.visit_of(request))
+        # Of the requests that wait for a robots.txt, Scrapy 2.19 holds only two against it.
+        if self._robots and not request.meta.get("dont_obey_robotstxt"):
+            self._robots.process_request_2(await self._robots.robot_parser(request), request)
+        self._set_credentials(request, url)
+
+    @cached_property
+    def _robots(self) -> RobotsTxtMiddleware | None:
+        return self._spider.crawler.get_downloader_middleware(RobotsTxtMiddleware)
+
+    def _set_credentials(self, request: Request, url: str) -> None:
+        scope, headers = self._spider._htmlq_scope, request.headers
+        if request.meta.get(ROLE) in (PROBE, VALIDATION):
+            for name in headers.keys() - {*_HARMLESS_HEADERS, b"Proxy-Authorization"}:
+                del headers[name]
+            headers.update(request.meta.get("htmlq_headers", {}))
+        elif scope.is_named(host_of(url)):
+            if login := scope.login_for(url):
+                headers.setdefault("Authorization", login)
+        else:
+            for name, values in self._private.items():
+                if headers.getlist(name) == values:
+                    headers.pop(name, None)
+
+    def process_exception(self, request: Request, exception: Exception) -> None:
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.on_error(request, scheduler.visit_of(request), exception)
+
+    def process_response(self, request: Request, response: Response) -> Response | Request:
+        is_stub = "cached" in response.flags and "download_stopped" in response.flags
+        if is_stub and not _is_unwanted(request, response.headers):
+            return request.replace(meta=request.meta | {"dont_cache": True})
+        scheduler = self._spider._htmlq_scheduler
+        scheduler.retries.on_response(request, scheduler.visit_of(request), response)
+        encodings = response.headers.getlist("Content-Encoding")
+        if not encodings:
+            return response
+        if not response.body or _is_unwanted(request, response.headers):
+            del response.headers["Content-Encoding"]  # so nothing is decompressed
+        elif response.status < 300:
+            check_body(response, request.meta.get("download_maxsize", self._max_size))
+        return response
+
+    def _on_headers(self, headers: Headers, body_length: Any, request: Request) -> None:
+        is_small = isinstance(body_length, int) and 0 <= body_length <= _SMALL_BODY
+        if not is_small and request.method != "HEAD" and _is_unwanted(request, headers):
+            raise StopDownload(fail=False)
+
+
+class CacheGuard:
+    """Keeps out of the HTTP cache what a later request must not get in place of the real thing."""
+
+    def process_response(self, request: Request, response: Response) -> Response:
+        # With a stale copy at hand, the cache's policy may answer a failure with that.
+        is_passing = response.status in HOST_STATUSES and "cached_response" not in request.meta
+        if is_passing or "download_stopped" in response.flags:
+            request.meta["_dont_cache"] = True  # the cache takes it off again, unlike dont_cache
+        return response
+
+
+def as_page(response: Response) -> HtmlResponse | None:
+    """The response if it is HTML. Scrapy goes by the URL's ending too, and trips on odd headers."""
+    if response.status in _NO_CONTENT or not _may_be_html(response.headers):
+        return None
+    if isinstance(response, HtmlResponse):
+        return response
+    is_markup = response.body[:1024].lstrip().startswith(b"<")
+    if response.headers.get("Content-Type") or (
+        is_markup and not isinstance(response, XmlResponse)
+    ):
+        parts = {name: getattr(response, name) for name in Response.attributes}
+        return wrap(HtmlResponse(**parts))
+    return None
+
+
+def _may_be_html(headers: Headers) -> bool:
+    content_type = (headers.get("Content-Type") or b"").strip().lower()
+    return not content_type or content_type.startswith(_HTML_TYPES)
+
+
+def _is_unwanted(request: Request, headers: Headers) -> bool:
+    role = request.meta.get(ROLE)
+    return role == PROBE or (role == PAGE and not _may_be_html(headers))

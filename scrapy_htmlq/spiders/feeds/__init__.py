@@ -1,0 +1,1 @@
+"""Feeds that outlast a run."""

@@ -1,0 +1,1 @@
+"""Where a response leads, and which of that belongs to the crawl."""

@@ -1,0 +1,76 @@
+"""Which URLs belong to the site, and which hosts may see its credentials."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from scrapy.utils.misc import arg_to_iter
+from w3lib.http import basic_auth_header
+
+from scrapy_htmlq.dom import resolve
+from scrapy_htmlq.spiders.links.urls import HTTP, credentials_of, host_of, origin_of, requestable
+
+_PORT = re.compile(r":\d+$")
+
+
+class Scope:
+    def __init__(self, allow: Any, deny: Any, domains: Any) -> None:
+        self.sites: set[str] = set()
+        """The start URLs' hosts, and those that they redirect to."""
+        self.start_hosts: set[str] = set()
+        self._allow = _patterns(allow, "allow")
+        self._deny = _patterns(deny, "deny")
+        self._domains = tuple(f".{_ascii_host(name)}" for name in arg_to_iter(domains) if name)
+        self._logins: dict[str, bytes] = {}
+
+    def add_start(self, reference: str) -> str | None:
+        """Take note of a start URL's host and password. Returns the URL to request, if any."""
+        written = resolve(reference, None)
+        if written is None or not written.startswith(HTTP):
+            return None
+        url = requestable(written)
+        host = host_of(url)
+        self.start_hosts.add(host)
+        if credentials := credentials_of(written):
+            header = basic_auth_header(*credentials, encoding="utf-8")
+            self._logins[origin_of(url)] = self._logins[f"https://{host}"] = header
+        return url
+
+    def is_local(self, host: str) -> bool:
+        return host in self.sites or self._in_domains(host)
+
+    def is_named(self, host: str) -> bool:
+        """Whether the user named the host. One that a redirect led to is local, but not named."""
+        return host in self.start_hosts or self._in_domains(host)
+
+    def denies(self, url: str) -> bool:
+        return any(pattern.search(url) for pattern in self._deny)
+
+    def allows(self, url: str) -> bool:
+        return not self._allow or any(pattern.search(url) for pattern in self._allow)
+
+    def login_for(self, url: str) -> bytes | None:
+        """The Authorization header that a start URL's user and password give this URL."""
+        return self._logins.get(origin_of(url)) if self._logins else None
+
+    def _in_domains(self, host: str) -> bool:
+        domains = self._domains
+        return bool(domains) and (
+            f".{host}".endswith(domains) or f".{_PORT.sub('', host)}".endswith(domains)
+        )
+
+
+def _patterns(patterns: str | Iterable[str] | None, name: str) -> list[re.Pattern[str]]:
+    try:
+        return [re.compile(pattern) for pattern in arg_to_iter(patterns)]
+    except re.error as error:
+        raise ValueError(f"The {name} pattern {error.pattern!r} is wrong: {error}") from None
+
+
+def _ascii_host(domain: str) -> str:
+    url = resolve(domain if "://" in domain else f"http://{domain.lstrip('.')}", None)
+    if url is None:
+        raise ValueError(f"{domain!r} in allowed_domains is not a domain")
+    return host_of(url)

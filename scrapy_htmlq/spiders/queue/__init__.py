@@ -1,0 +1,1 @@
+"""What is due: jobs, their store, and Scrapy's scheduler over it."""
