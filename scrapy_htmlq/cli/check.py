@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import IO, Any, TextIO, cast
 
+from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.cli.check_summary import Summary
 from scrapy_htmlq.cli.output import TROUBLE, Output, open_output, report
 from scrapy_htmlq.dom import resolve
@@ -31,8 +32,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--nu", type=_url, metavar="URL", help="validate with this Nu Html Checker instead")
     add("--state", metavar="DIR", help="keep the crawl here, and resume it if it is there")
     repeatable: dict[str, Any] = {"action": "append", "default": []}
-    add("--allow", type=_pattern, metavar="REGEX", help="check only matching URLs", **repeatable)
-    add("--deny", type=_pattern, metavar="REGEX", help="skip matching URLs", **repeatable)
+    add(
+        "--allow",
+        type=regular_expression,
+        metavar="REGEX",
+        help="check only matching URLs",
+        **repeatable,
+    )
+    add("--deny", type=regular_expression, metavar="REGEX", help="skip matching URLs", **repeatable)
     add("--sitemap", metavar="URL", help="check this sitemap's pages too", **repeatable)
     add("-s", "--set", type=_setting, metavar="NAME=VALUE", help="a Scrapy setting", **repeatable)
     parser.epilog = "Exit status: 0 if nothing is broken, 1 if something is, 2 if it could not run."
@@ -88,13 +95,6 @@ def _url(text: str) -> str:
     if url is None or not url.startswith(("http://", "https://")):
         raise argparse.ArgumentTypeError("not a valid http or https URL")
     return url
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text!r} is no regular expression: {error}") from None
 
 
 def _setting(text: str) -> tuple[str, str]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import argparse
-import re
 from collections import Counter
 from collections.abc import Iterator
 
 from scrapy_htmlq.cli import listing, listing_page
+from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.cli.inputs import Inputs, add_input_arguments
 from scrapy_htmlq.cli.output import (
     FOUND,
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--unmangle",
         action="append",
         default=[],
-        type=_pattern,
+        type=regular_expression,
         metavar="REGEX",
         help="ignore this part of ids and classes; may be repeated",
     )
@@ -70,13 +70,6 @@ def run(arguments: argparse.Namespace) -> int:
         hint = "" if arguments.partial else "; --partial adds the paths that some of them lack"
         report(f"no value differs between the pages{hint}")
     return TROUBLE if inputs.failed else FOUND if fields else NOT_FOUND
-
-
-def _pattern(text: str) -> re.Pattern[str]:
-    try:
-        return re.compile(text)
-    except re.error as error:
-        raise argparse.ArgumentTypeError(f"{text} is no regular expression: {error}") from None
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -67,7 +67,7 @@ def test_an_unreadable_page_is_reported_and_the_rest_compared(untemplate):
     [
         (["a/index.html"], "name two or more"),
         (["-", "-"], "name - only once"),
-        ([*PAGES, "--unmangle", "("], "( is no regular expression"),
+        ([*PAGES, "--unmangle", "("], "'(' is no regular expression"),
     ],
 )
 def test_bad_arguments(untemplate, words, message):
