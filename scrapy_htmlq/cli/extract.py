@@ -20,7 +20,7 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
-from scrapy_htmlq.induction.wrapper import Wrapper
+from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")

@@ -23,8 +23,8 @@ from scrapy_htmlq.cli.output import (
     report,
 )
 from scrapy_htmlq.induction.errors import ExampleError
-from scrapy_htmlq.induction.learning import MOST_PAGES, learn
-from scrapy_htmlq.induction.wrapper import Wrapper
+from scrapy_htmlq.induction.learning.learn import MOST_PAGES, learn
+from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
 
 _SHOWN_PAGES = 3
 _NARROWEST = 16

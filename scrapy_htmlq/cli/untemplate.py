@@ -19,7 +19,7 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
-from scrapy_htmlq.induction.untemplating import Value, untemplate
+from scrapy_htmlq.induction.untemplating.untemplate import Value, untemplate
 
 _Fields = dict[str, list[Value]]
 _NAME_COLOR = "32"

@@ -7,7 +7,7 @@ import argparse
 from scrapy_htmlq.cli import listing, listing_page
 from scrapy_htmlq.cli.inputs import Inputs, add_input_arguments
 from scrapy_htmlq.cli.output import TROUBLE, Output, open_output
-from scrapy_htmlq.induction.xpathifying import weighed_pairs
+from scrapy_htmlq.induction.untemplating.xpathify import weighed_pairs
 
 _Pairs = list[tuple[str, int, str]]
 

@@ -15,7 +15,7 @@ from statistics import mean, median
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.induction import ExampleError
-from scrapy_htmlq.induction.learning import learn
+from scrapy_htmlq.induction.learning.learn import learn
 from tests.support.needs import SHARED_DATA, shared_pages
 
 # Keep these for scoring alone: do not look at their pages or their errors to improve the search.
@@ -108,8 +108,8 @@ def score(sites, count, starts, verbose):
                     print(f"  {site.name} from page {start + 1}, {field}: {value:.2f}")
                     print(f"      {mistakes[:3]}"[:300])
                     for rule in wrapper.fields[field].rules if field in wrapper.fields else ():
-                        cut = {k: v for k in rule.cut.__slots__ if (v := getattr(rule.cut, k))}
-                        print("     ", rule.xpath, *rule.json, cut)
+                        trim = {k: v for k in rule.trim.__slots__ if (v := getattr(rule.trim, k))}
+                        print("     ", rule.xpath, *rule.json, trim)
     pages = ", ".join(str(start + 1) for start in starts)
     summary(f"{count} example(s), from page {pages}", scores)
     return seconds

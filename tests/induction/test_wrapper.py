@@ -9,7 +9,7 @@ from scrapy.http import HtmlResponse
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.induction import Wrapper, WrapperError
-from scrapy_htmlq.induction.number_forms import first_number, form_of, write_number
+from scrapy_htmlq.induction.wrappers.number_forms import first_number, form_of, write_number
 from scrapy_htmlq.scrapers import each, record
 
 FORMAT_1 = Path(__file__).parent / "wrappers" / "format-1.json"

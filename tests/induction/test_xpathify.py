@@ -4,7 +4,8 @@ from random import Random
 import pytest
 
 from scrapy_htmlq import parse, parse_fragment
-from scrapy_htmlq.induction import paths, xpathify
+from scrapy_htmlq.induction import xpathify
+from scrapy_htmlq.induction.untemplating import paths
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
 from tests.induction.odd_pages import odd_tokens, respond, wrong_pairs
 from tests.support.needs import shared_pages

@@ -1,0 +1,1 @@
+"""Step 4: the rules that a field gets."""

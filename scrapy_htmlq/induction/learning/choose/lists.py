@@ -1,0 +1,156 @@
+"""Rules for a repeated field."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice, product
+
+from scrapy_htmlq.induction.learning.locate.examples import Typed
+from scrapy_htmlq.induction.learning.locate.locations import Location
+from scrapy_htmlq.induction.learning.pages.index import Element, Sample
+from scrapy_htmlq.induction.learning.pages.likeness import likeness, words
+from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.propose.routes import Routes
+from scrapy_htmlq.induction.learning.propose.steps import Way
+from scrapy_htmlq.induction.learning.score.hits import Reader
+from scrapy_htmlq.induction.learning.score.judge import Judge
+from scrapy_htmlq.induction.wrappers.reading import fold
+from scrapy_htmlq.induction.wrappers.rules import WHOLE, Rule, Trim
+
+_SEPARATORS = (", ", ",", ";", "|", "/", "·", "•", ">", "›", "»", " - ", " and ")
+_LIKELY_SEPARATORS = (", ", "; ", " / ", " | ", " · ")  # after a label and a single item
+_LOCATIONS = 6
+_ROUTES = 14
+_LEVELS = 6
+
+
+def list_rules(
+    samples: Samples, typed: Typed, known: Mapping[Sample, Sequence[object]]
+) -> tuple[Rule, ...]:
+    """An example may leave out the end of its list, but a rule that gives just that list wins."""
+    wanted = {sample: [typed.text(value) for value in values] for sample, values in known.items()}
+    judge = Judge(samples, typed.name, [value for values in wanted.values() for value in values])
+    candidates: dict[Rule, tuple[Location, float]] = {}
+    for sample, values in known.items():
+        if not values:
+            continue
+        locations = judge.ranked(typed.require(sample, values[0]))
+        fitting = 0
+        for location in locations[: 5 * _LOCATIONS]:
+            rules = [
+                (rule, cost)
+                for rule, cost in _rules_at(samples, location, wanted[sample])
+                if _fit(_values(rule, sample), wanted[sample]) > 0
+            ]
+            for rule, cost in sorted(rules, key=lambda pair: pair[1])[:_ROUTES]:
+                candidates.setdefault(rule, (location, judge.merit(location) - cost))
+            fitting += bool(rules)
+            if fitting == _LOCATIONS:
+                break
+        if not fitting:
+            for value in values:
+                typed.require(sample, value)
+            raise typed.error(
+                f"the values are on {typed.where(sample)}, but not as one list in this order"
+            )
+
+    reader = Reader()
+
+    def score(rule: Rule, among: list[Sample]) -> float:
+        location, prior = candidates[rule]
+        taught = [_fit(_values(rule, s), wanted[s]) for s in among if s in wanted]
+        beliefs = []
+        for sample in among:
+            if sample not in wanted and (hit := reader.hit(rule, sample)):
+                likenesses = [
+                    max(likeness(value, known) for known in judge.values)
+                    for value in _values(rule, sample)[:20]
+                ]
+                verdict = judge.verdict(replace(hit, rivals=False), sample, location)
+                is_constant = _values(rule, sample) == _values(rule, location.sample)
+                beliefs.append(verdict + min(likenesses) - 1.25 - 0.25 * is_constant)
+        guessed = sum(beliefs) / (len(among) - len(taught) + 1)
+        return 1.5 * sum(taught) / max(1, len(taught)) + guessed + prior / 2
+
+    chosen: list[Rule] = []
+    among = list(samples.all)
+    while useful := [
+        rule
+        for rule in candidates
+        if any(wanted.get(s) and _fit(_values(rule, s), wanted[s]) > 0 for s in among)
+    ]:
+        chosen.append(max(useful, key=lambda rule: score(rule, among)))
+        among = [sample for sample in among if not _values(chosen[-1], sample)]
+    return tuple(chosen)
+
+
+def _values(rule: Rule, sample: Sample) -> list[str]:
+    texts = (
+        t for match in sample.select(rule.xpath) for t in rule.texts(match, sample.page.scripts)
+    )
+    return [fold(value) for text in texts for value in rule.trim.apply(text, sample.root.node)]
+
+
+def _fit(found: list[str], wanted: list[str]) -> float:
+    """Above 0 if the wanted values are all there, in order."""
+    if found == wanted:
+        return 1.0
+    if not found:
+        return 0.0
+    rest = iter(found)
+    if not wanted or not all(value in rest for value in wanted):
+        return -2.0
+    if found[: len(wanted)] != wanted:
+        return 0.4
+    return 0.8 if len(wanted) > 1 else 1.0  # one value says nothing of the list's length
+
+
+def _rules_at(
+    samples: Samples, location: Location, wanted: list[str]
+) -> Iterator[tuple[Rule, float]]:
+    keys = tuple(step for step in location.json if not isinstance(step, int))
+    for xpath, cost in repeating_routes(samples, location):
+        for trim, extra in location.trims[:3]:
+            yield Rule(xpath, keys, location.spaced, trim), cost + extra
+    if location.trims[0][0] != WHOLE:
+        routes = Routes(samples, location).all()[:_ROUTES]
+        for trim, extra in _splits(location, wanted):
+            for xpath, cost in routes:
+                yield Rule(xpath, keys, location.spaced, trim), cost + extra
+
+
+def _splits(location: Location, wanted: list[str]) -> Iterator[tuple[Trim, float]]:
+    """Trims for a list that is written as one text."""
+    leads = dict.fromkeys(
+        replace(trim, before="", before_last="", like="") for trim, _ in location.trims
+    )
+    trails = "".join(trim.before for trim, _ in location.trims)
+    separators = [separator for separator in _SEPARATORS if separator.strip() in trails]
+    if not separators and len(wanted) == 1 and words(location.prefix):
+        separators = list(_LIKELY_SEPARATORS)
+    for separator, lead in product(separators, leads):
+        yield replace(lead, split=separator), -0.01 * min(2, len(separator))
+
+
+def repeating_routes(samples: Samples, location: Location) -> Iterator[Way]:
+    """XPaths to a location and its kin, for each ancestor that could be the list's item."""
+    if location.json:
+        yield from Routes(samples, location).all()
+        return
+    repeated: list[Element] = []
+    for level, element in enumerate(islice(location.element.lineage(), _LEVELS)):
+        if element in location.sample.tops or element.tag in ("body", "html"):
+            break
+        has_twins = sum(other.tag == element.tag for other in element.siblings()) > 1
+        if has_twins or level < 2:
+            options = [[element]]
+            if has_twins and repeated:
+                options.append([*repeated, element])  # a grid: items in rows
+            for option in options:
+                ways = Routes(samples, location, option).all()[:_ROUTES]
+                yield from (
+                    (xpath, cost + 0.03 * level + 0.15 * (not has_twins)) for xpath, cost in ways
+                )
+        if has_twins:
+            repeated.append(element)

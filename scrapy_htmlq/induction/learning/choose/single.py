@@ -1,0 +1,272 @@
+"""Choose a field's rules: the best one, then fallbacks for the pages that it misses."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from scrapy_htmlq.induction.learning.choose.variants import Variants
+from scrapy_htmlq.induction.learning.locate.locations import Location
+from scrapy_htmlq.induction.learning.pages.index import Sample
+from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.propose.routes import Routes
+from scrapy_htmlq.induction.learning.propose.steps import Way
+from scrapy_htmlq.induction.learning.score.hits import Candidate, Hit, Reader
+from scrapy_htmlq.induction.learning.score.judge import WRONG, Judge
+from scrapy_htmlq.induction.wrappers.reading import fold
+from scrapy_htmlq.induction.wrappers.rules import Rule
+
+# How many rules to try on every page, for an example's best location, its second best, and so on.
+_QUOTAS = (16, 12, 10, 8, 6, 5, 4, 4, 3, 3)
+_MOST_TRIMS = 2
+_BROADEST = 40
+_MOST_RULES = 5
+_MOST_VARIANTS = 4
+_COST_WEIGHT = 0.5
+_NOTHING = 0.25  # what finding nothing is worth beside a belief: the page may lack the field
+_STURDY = 0.3  # a route that costs more counts positions, and shifts with the layout
+
+
+class Chooser:
+    """The search for one field that has a single value.
+
+    `known` holds the examples, with None for a sample that is known to lack the field.
+    """
+
+    def __init__(self, samples: Samples, name: str, known: Mapping[Sample, str | None]) -> None:
+        self.samples = samples
+        self.known = {sample: value and fold(value) for sample, value in known.items()}
+        self.judge = Judge(samples, name, [value for value in self.known.values() if value])
+        self.reader = Reader()
+        self.candidates: dict[Rule, Candidate] = {}
+
+    def choose(
+        self, locations: Mapping[Sample, Sequence[Location]], quota: int = _QUOTAS[0]
+    ) -> tuple[Rule, ...]:
+        for sample, found in locations.items():
+            ranked = self.judge.ranked(found)
+            for location, most in zip(ranked, _QUOTAS, strict=False):
+                self._try(location, self.known[sample] or "", min(most, quota))
+        self._weigh()
+        chosen = self._cover()
+        if chosen and self._try_variants(chosen):
+            self._weigh()
+            chosen = self._cover()
+        return tuple(candidate.rule for candidate in chosen + self._spares(chosen))
+
+    def _try(self, location: Location, value: str, quota: int, merit: float | None = None) -> None:
+        """Add the cheapest rules that read the value at a location."""
+        merit = self.judge.merit(location) if merit is None else merit
+        routes = _varied(Routes(self.samples, location).all())
+        left = float(quota)
+        trims = location.trims
+        for rank, (xpath, cost) in enumerate(routes):
+            if left <= 0 or (left < quota and rank > 4 * quota):
+                break
+            if rank and len(location.sample.select(xpath)) > _BROADEST:
+                continue
+            found = []
+            for trim, extra in trims:
+                rule = Rule(xpath, location.json, location.spaced, trim)
+                hit = self.reader.hit(rule, location.sample)
+                if hit is not None and hit.value == value and _is_at(hit, location):
+                    # A label makes a route sturdy, but says little for its location against others.
+                    total = max(cost, cost / 5) + extra + 0.25 * hit.rivals
+                    found.append(Candidate(rule, location, cost, merit - total))
+            if not found:
+                continue
+            # Rules that another example refutes are kept for variant layouts, but count less.
+            left -= 1 if any(map(self._fits_examples, found)) else 0.5
+            for candidate in found:
+                self._add(candidate)
+            if len(trims) > _MOST_TRIMS and left <= quota - 2:
+                best = sorted(found, key=self._promise, reverse=True)[:_MOST_TRIMS]
+                trims = [pair for pair in trims if any(pair[0] == c.rule.trim for c in best)]
+
+    def _promise(self, candidate: Candidate) -> float:
+        """A quick guess at a rule's score."""
+        hits = self.candidates[candidate.rule].hits.items()
+        right = sum(hit.value == self.known.get(sample) for sample, hit in hits)
+        likely = sum(self.judge.verdict(hit, sample, candidate.location) for sample, hit in hits)
+        return right + likely / len(self.samples.all) + _COST_WEIGHT * candidate.prior
+
+    def _fits_examples(self, candidate: Candidate) -> bool:
+        hits = ((self.reader.hit(candidate.rule, s), value) for s, value in self.known.items())
+        return all((hit and hit.value) == value for hit, value in hits)
+
+    def _add(self, candidate: Candidate) -> None:
+        if twin := self.candidates.get(candidate.rule):
+            twin.prior = max(twin.prior, candidate.prior)
+            return
+        self.candidates[candidate.rule] = candidate
+        for sample in self.samples.all:
+            if hit := self.reader.hit(candidate.rule, sample):
+                candidate.hits[sample] = hit
+
+    def _weigh(self) -> None:
+        """Set each hit's belief. A value gains when other places of its page repeat it."""
+        places: dict[tuple[Sample, str], set[object]] = defaultdict(set)
+        for candidate in self.candidates.values():
+            for sample, hit in candidate.hits.items():
+                places[sample, hit.value].add(_place(hit, candidate))
+        for candidate in self.candidates.values():
+            values = {hit.value for hit in candidate.hits.values()}
+            is_constant = len(values) == 1 and len(candidate.hits) > 2
+            for sample, hit in candidate.hits.items():
+                if sample in self.known:
+                    belief = 1.2 if hit.value == self.known[sample] else 2 * WRONG
+                else:
+                    belief = self.judge.verdict(hit, sample, candidate.location)
+                    if is_constant:
+                        # Without a label it is more likely a menu's entry than the data.
+                        label = self.judge.label_of(
+                            candidate.location.sample, candidate.location.index
+                        )
+                        is_named = label or candidate.location.inline_label
+                        belief -= 0.25 if is_named or candidate.location.json else 0.7
+                    elif belief > WRONG / 2:
+                        belief += 0.15 * min(2, len(places[sample, hit.value]) - 1)
+                candidate.beliefs[sample] = belief
+
+    def _cover(self) -> list[Candidate]:
+        """Rules in order; each is judged on the samples where the earlier ones find nothing."""
+        chosen: list[Candidate] = []
+        open_samples = set(self.samples.all)
+        while open_samples and len(chosen) < _MOST_RULES + len(self.known):
+            useful = [c for c in self.candidates.values() if self._adds(c, chosen, open_samples)]
+            if not useful:
+                break
+            best = max(useful, key=lambda candidate: self._score(candidate, open_samples))
+            if (guard := self._guard(best, open_samples)) is not None:
+                best = guard
+            chosen.append(best)
+            open_samples -= best.hits.keys()
+        return chosen
+
+    def _score(self, candidate: Candidate, among: set[Sample]) -> float:
+        beliefs = [(s, belief) for s, belief in candidate.beliefs.items() if s in among]
+        taught = sum(belief for sample, belief in beliefs if sample in self.known)
+        guessed = sum(belief - _NOTHING for sample, belief in beliefs if sample not in self.known)
+        examples = len(among & self.known.keys())
+        evidence = 1.5 * taught / max(1, examples) + guessed / (len(among) - examples + 1)
+        return evidence + _COST_WEIGHT * candidate.prior
+
+    def _adds(self, candidate: Candidate, chosen: list[Candidate], among: set[Sample]) -> bool:
+        beliefs = {s: belief for s, belief in candidate.beliefs.items() if s in among}
+        if any(belief > 0 for sample, belief in beliefs.items() if sample in self.known):
+            return True
+        if not chosen or not beliefs or beliefs.keys() & self.known.keys():
+            return False
+        if min(beliefs.values()) < -0.4 or _mean(beliefs.values()) < 0.4:
+            return False
+        if candidate.route_cost > _STURDY or candidate.prior < chosen[0].prior - 0.9:
+            return False
+        return self._agrees(candidate, chosen)
+
+    def _guard(self, best: Candidate, among: set[Sample]) -> Candidate | None:
+        """A rule to put first, since it finds a value only where `best` goes wrong."""
+        wrong = {s for s, belief in best.beliefs.items() if s in among and belief <= WRONG}
+        guards = []
+        for other in self.candidates.values() if wrong else ():
+            differing = {
+                sample
+                for sample, hit in other.hits.items()
+                if sample in among
+                and (sample not in best.hits or best.hits[sample].value != hit.value)
+            }
+            mends = differing & wrong
+            is_sturdy = other.route_cost <= _STURDY or mends & self.known.keys()
+            spoils = (differing & best.hits.keys()) - wrong
+            is_believed = all(other.beliefs[sample] > 0.3 for sample in differing)
+            if mends and is_sturdy and is_believed and not spoils:
+                guards.append((len(mends), other.prior, other))
+        return max(guards, key=lambda guard: guard[:2])[2] if guards else None
+
+    def _agrees(self, candidate: Candidate, chosen: list[Candidate]) -> bool:
+        """Whether it finds the same as the others where both find something, and not by chance."""
+        pairs = ((hit, _first_hit(chosen, sample)) for sample, hit in candidate.hits.items())
+        both = [(hit.value, other[0].value) for hit, other in pairs if other]
+        same = [value for value, other in both if value == other]
+        is_no_chance = candidate.location.is_whole or not both or len(set(same)) > 1
+        return len(same) >= 0.8 * len(both) and is_no_chance
+
+    def _try_variants(self, chosen: list[Candidate]) -> bool:
+        """Where the rules fail, take a likely value as an example and write rules for it."""
+        finder = Variants(self.judge, list(self.candidates.values()), self.known)
+        seen: set[object] = set()
+        for sample in self.samples.all:
+            failed = next((candidate for candidate in chosen if sample in candidate.hits), None)
+            if sample in self.known or (failed and failed.beliefs[sample] > WRONG / 2):
+                continue
+            if len(seen) < _MOST_VARIANTS and (variant := finder.find(sample, failed)):
+                location, value, prior = variant
+                layout = (
+                    location.element.attrs.get("class"),
+                    self.judge.label_of(sample, location.index),
+                )
+                if layout not in seen:
+                    seen.add(layout)
+                    self._try(location, value, 6, min(prior, self.judge.merit(location)))
+        return bool(seen)
+
+    def _spares(self, chosen: list[Candidate]) -> list[Candidate]:
+        """Rules for layouts that learning did not see: other places that always agreed."""
+        spares: list[Candidate] = []
+        if not chosen:
+            return spares
+        ranked = sorted(self.candidates.values(), key=lambda c: (-len(c.hits) // 2, -c.prior))
+        for candidate in ranked:
+            if len(spares) == 2 or len(chosen) + len(spares) >= _MOST_RULES:
+                break
+            values = {hit.value for hit in candidate.hits.values()}
+            if len(values) < 2 or candidate.route_cost > 0.2 or candidate.prior < -0.3:
+                continue
+            pairs = [(hit, s, _first_hit(chosen, s)) for s, hit in candidate.hits.items()]
+            if any(
+                not found or found[0].value != hit.value or hit.rivals for hit, _, found in pairs
+            ):
+                continue
+            if all(
+                _place(hit, candidate) != _place(other.hits[sample], other)
+                for hit, sample, _ in pairs
+                for other in chosen + spares
+                if sample in other.hits
+            ):
+                spares.append(candidate)
+        return spares
+
+
+def _varied(routes: list[Way]) -> list[Way]:
+    """The cheapest first, but so that one anchor's many paths leave room for other anchors."""
+    seen: Counter[str] = Counter()
+    places = {}
+    for route in routes:
+        anchor = route[0].partition("]")[0]
+        places[route] = route[1] + 0.06 * seen[anchor]
+        seen[anchor] += 1
+    return sorted(routes, key=places.__getitem__)
+
+
+def _is_at(hit: Hit, location: Location) -> bool:
+    return location.index is None or hit.index is None or hit.index == location.index
+
+
+def _place(hit: Hit, candidate: Candidate) -> object:
+    """Equal for hits that read the same part of a page."""
+    location = candidate.location
+    if location.index is not None and hit.index is not None:
+        return hit.index
+    return location.json or (
+        location.attribute,
+        location.element.tag,
+        location.element.attrs.get("name"),
+    )
+
+
+def _first_hit(chosen: list[Candidate], sample: Sample) -> tuple[Hit, Candidate] | None:
+    return next(((c.hits[sample], c) for c in chosen if sample in c.hits), None)
+
+
+def _mean(values: Iterable[float]) -> float:
+    listed = list(values)
+    return sum(listed) / len(listed)

@@ -1,0 +1,1 @@
+"""Step 1: where on its page an example value stands."""

@@ -1,0 +1,105 @@
+"""The ways to take a value out of the text around it."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from dataclasses import replace
+from itertools import product
+
+from scrapy_htmlq.induction.wrappers.number_forms import written_numbers
+from scrapy_htmlq.induction.wrappers.rules import LONGEST_MASK, Trim
+
+_REACH = 40
+_TOKEN = re.compile(r"\w+|[^\w\s]+")
+_DIGIT = re.compile("[0-9]")
+_LETTER = re.compile(r"[^\W\d_]")
+_SEPARATOR = re.compile("[|·•]")
+_MOST_TRIMS = 8
+
+_Side = tuple[str, str, float]  # the name of Trim's member, its text, and the cost
+
+
+def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim, float]]:
+    """Trims that leave `text[start:end]`. Which holds on other pages is for those to show."""
+    around = len(text) - (end - start)
+    if not around:
+        return [(base, 0.0)]
+    # A value in running text is more often a coincidence than one beside a label or a unit.
+    doubt = min(0.7, around / 120) + 0.05
+    found = []
+    if base.number:
+        earlier = written_numbers(text[:start], base.decimal)
+        is_first = not any(number.is_money or not base.money for number in earlier)
+        sides = [("after", "", 0.0)] if is_first and around < 15 else []
+        if _LETTER.search(text, 0, start) or not sides:
+            sides += _leads(text, start)
+        sides = sides or [("after", "", 0.2)] * is_first
+        for name, mark, cost in sides:
+            trim = replace(base, **{name: mark})  # type: ignore[arg-type]
+            is_signless = "Sc" in map(unicodedata.category, mark)
+            found.append((replace(trim, money=False) if is_signless else trim, doubt + cost))
+    else:
+        for lead, trail in product(_leads(text, start), _trails(text, start, end)):
+            trim = replace(base, **{lead[0]: lead[1], trail[0]: trail[1]})  # type: ignore[arg-type]
+            found.append((trim, doubt + lead[2] + trail[2]))
+        mask = _DIGIT.sub("9", text[start:end])
+        if mask.count("9") >= 4 and len(mask) <= LONGEST_MASK and not _LETTER.search(mask):
+            found.append((replace(base, like=mask), doubt + (0.4 if mask.isdigit() else 0.25)))
+    return sorted(found, key=lambda pair: pair[1])[:_MOST_TRIMS]
+
+
+def _leads(text: str, start: int) -> list[_Side]:
+    if not start:
+        return [("after", "", 0.0)]
+    window = max(0, start - _REACH)
+    starts = [token.start() for token in _TOKEN.finditer(text, window, start)]
+    edges = [*starts[-3:], *([start - 1] if _is_gap(text, start - 1, start - 2) else [])]
+    if not window and 0 not in edges:
+        edges.append(0)
+    sides = []
+    for edge in edges:
+        mark = text[edge:start]
+        cost = _cost(mark) - (0.08 if edge == 0 and mark.rstrip().endswith(":") else 0)
+        if text.find(mark) == edge:
+            sides.append(("after", mark.strip() if _LETTER.search(mark) else mark, cost))
+        elif text.rfind(mark) == edge:
+            sides.append(("after_last", mark, cost + 0.1))
+        # A separator is likelier to be the template's than the word before it.
+        if not _LETTER.search(mark) and text.find(spaced := f" {mark}") == edge - 1 >= 0:
+            sides.append(("after", spaced, cost - 0.02))
+    return sides
+
+
+def _trails(text: str, start: int, end: int) -> list[_Side]:
+    if end == len(text):
+        return [("before", "", 0.0)]
+    ends = [token.end() for token in _TOKEN.finditer(text, end, end + _REACH)]
+    edges = [*ends[:2], *([end + 1] if _is_gap(text, end, end + 1) else [])]
+    if ends and text[ends[0] : ends[0] + 1] == " ":
+        edges[0] += not text[ends[0] - 1].isalnum()
+    if text[end] != " " and not text[end].isalnum() and end + 1 not in edges:
+        edges.append(end + 1)
+    sides = []
+    for edge in edges:
+        mark = text[end:edge]
+        if text.find(mark, start) == end:
+            sides.append(("before", mark, _cost(mark)))
+        if text.rfind(mark) == end:
+            sides.append(("before_last", mark, _cost(mark) + 0.03))
+    return sides
+
+
+def _is_gap(text: str, at: int, beyond: int) -> bool:
+    """Whether only a space parts the value from a word; punctuation would be the better mark."""
+    return text[at] == " " and text[beyond] not in ":|([-–—"
+
+
+def _cost(mark: str) -> float:
+    if not mark.strip():
+        return 0.35
+    if _DIGIT.search(mark) or mark in ("'", "’"):  # the next value may hold an apostrophe
+        return 0.45
+    if _LETTER.search(mark) and _SEPARATOR.search(mark):
+        return 0.3  # the word is another value's
+    return 0.1 + 0.01 * len(mark.split()) + (0.02 if _LETTER.search(mark) else 0)

@@ -1,0 +1,1 @@
+"""The pages that learning looks at, and what they have in common."""

@@ -1,0 +1,1 @@
+"""Step 2: XPaths that lead to a location."""

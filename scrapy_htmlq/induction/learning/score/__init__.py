@@ -1,0 +1,1 @@
+"""Step 3: how far to believe what a rule finds."""

@@ -1,0 +1,279 @@
+"""Fields that nobody asked for: what varies in one place from page to page."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from scrapy_htmlq.induction.errors import ExampleError
+from scrapy_htmlq.induction.learning.choose.lists import list_rules
+from scrapy_htmlq.induction.learning.choose.single import Chooser
+from scrapy_htmlq.induction.learning.locate.examples import Typed
+from scrapy_htmlq.induction.learning.locate.locations import (
+    Location,
+    has_currency,
+    is_amount,
+    is_figure,
+    json_locations,
+)
+from scrapy_htmlq.induction.learning.locate.surroundings import is_aside, is_in_card, is_struck
+from scrapy_htmlq.induction.learning.pages.captions import unit_of
+from scrapy_htmlq.induction.learning.pages.index import (
+    HEADINGS,
+    Element,
+    Sample,
+    Text,
+    sole_holders,
+)
+from scrapy_htmlq.induction.learning.pages.likeness import words
+from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.wrappers.reading import clean, fold, text_of
+from scrapy_htmlq.induction.wrappers.rules import Field, Trim
+
+MOST_FIELDS = 20
+_MOST_SLOTS = 200
+_MOST_PAGES = 12
+_INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
+_AFTER_LABEL = re.compile(r"^.*?(?:: |： ?)")
+# Classes that say how an element looks, not what it holds.
+_STYLE = re.compile(r"(?:odd|even|first|last|row|col|flex|grid|gap|css|sc|[mp][tbxy]?)(?:$|[-_\d])")
+_TAG_NAMES = {"h1": "title", "title": "page_title", "time": "time", "address": "address"}
+
+
+@dataclass(eq=False)
+class _Slot:
+    """One place of the template, with its first value on each page."""
+
+    label: str
+    found: dict[Sample, tuple[Location, str]] = field(default_factory=dict)
+    every: dict[Sample, list[str]] = field(default_factory=dict)
+
+    def values(self) -> dict[Sample, str]:
+        return {sample: value for sample, (_, value) in self.found.items()}
+
+
+def propose(samples: Samples) -> dict[str, Field]:
+    """The likeliest fields first."""
+    pages = samples.all[:_MOST_PAGES]
+    slots: dict[Hashable, _Slot] = {}
+    for sample in pages:
+        for key, label, location, value in _places(samples, sample):
+            slot = slots.get(key) or slots.setdefault(key, _Slot(label))
+            slot.found.setdefault(sample, (location, value))
+            slot.every.setdefault(sample, []).append(value)
+    common = [slot for slot in slots.values() if len(slot.found) >= 0.3 * len(pages)]
+    echoes: dict[tuple[Sample, str], int] = defaultdict(int)
+    for slot in common:
+        for pair in slot.values().items():
+            echoes[pair] += 1
+    headings = {sample: _heading_index(sample) for sample in pages}
+    scores = {slot: _score(slot, len(pages), echoes, headings) for slot in common}
+
+    scores = dict(sorted(scores.items(), key=lambda pair: -pair[1])[:_MOST_SLOTS])
+
+    fields: dict[str, Field] = {}
+    taken: list[dict[Sample, str]] = []
+    crowd: Counter[object] = Counter()
+    while len(fields) < MOST_FIELDS and scores:
+        # One long table of details should not crowd out the rest of the page.
+        slot = max(scores, key=lambda slot: scores[slot] - 0.05 * crowd[_region(slot)])
+        values = slot.values()
+        if scores.pop(slot) <= 0 or any(_repeats(values, other) for other in taken):
+            continue
+        sample, (location, value) = next(iter(slot.found.items()))
+        name = "title" if location.index == headings[sample] != 0 else _name(slot, location)
+        proposed = _as_list(samples, slot, name) or Field(
+            Chooser(samples, name, {sample: value}).choose({sample: [location]}, quota=5)
+        )
+        # The rules may lead from two places, such as a price and a sale price, to one field.
+        read = _first_values(proposed, pages)
+        if read and not any(_repeats(read, other) for other in taken):
+            names = (f"{name}_{number}" for number in range(2, MOST_FIELDS + 2))
+            fields[next(n for n in (name, *names) if n not in fields)] = proposed
+            taken += [values, read]
+            crowd[_region(slot)] += 1
+    return fields
+
+
+def _as_list(samples: Samples, slot: _Slot, name: str) -> Field | None:
+    """A repeated field, if the place has no label and more values on some pages than on others."""
+    if slot.label or len({len(values) for values in slot.every.values()}) < 2:
+        return None
+    sample, values = max(slot.every.items(), key=lambda pair: len(pair[1]))
+    if sum(len(other) > 1 for other in slot.every.values()) < len(slot.every) / 2:
+        return None
+    if len({(is_figure(value), unit_of(value)) for value in values}) > 1:
+        return None  # lines of details, not items
+    try:
+        listed = Field(list_rules(samples, Typed(name, values, {}), {sample: values}), True)
+    except ExampleError:
+        return None
+    return listed if listed.read(sample.root.node, sample.page.scripts) == values else None
+
+
+def _first_values(proposed: Field, pages: list[Sample]) -> dict[Sample, str]:
+    found = ((sample, proposed.read(sample.root.node, sample.page.scripts)) for sample in pages)
+    return {sample: value[0] if proposed.repeated else value for sample, value in found if value}
+
+
+def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, Location, str]]:
+    """Each value of a page, with a key that its place has on the other pages too."""
+    for text in sample.texts:
+        value = text.value
+        label = samples.label(sample, text.index)
+        is_fixed = len(samples.all) > 1 and samples.text_share(value) > 0.9
+        if value.endswith(":") or not any(map(str.isalnum, value)) or text.parent.tag == "option":
+            continue
+        if label is None and text.parent.tag in ("dt", "th"):
+            continue
+        if is_struck(text.parent) and label is None:
+            continue
+        location = Location(sample, text.parent, text)
+        box = next((e for e in text.parent.lineage() if e.end - e.start > 1), text.parent)
+        if box.end - box.start == 2 and is_amount(whole := text_of(box.node)):
+            parts = sample.page.texts[box.start : box.end]
+            if any(len(part.value) == 1 and has_currency(part.value) for part in parts):
+                location, value = Location(sample, box), whole  # the sign has an element of its own
+        location.is_amount = is_amount(value)
+        inline = _INLINE_LABEL.fullmatch(value) if text.parent.tag != "title" else None
+        if label is not None and samples.label(sample, text.index + 1) is not text:
+            if value.startswith(":"):
+                location.trims, value = [(Trim(after=":"), 0.0)], clean(value[1:])
+            yield ("label", label.value), label.value, location, value
+        elif not is_fixed:
+            yield _path(samples, text), "", location, value
+        if inline:
+            trim = Trim(after=inline[1])
+            location = Location(sample, text.parent, text, trims=[(trim, 0.0)], prefix=inline[1])
+            yield ("inline", inline[1]), inline[1], location, clean(inline[2])
+    for element in sample.elements:
+        attrs = element.attrs
+        name = attrs.get("itemprop") or attrs.get("property", "")
+        if name and (value := clean(attrs.get("content", ""))):
+            yield (
+                ("meta", name),
+                name.removeprefix("og:"),
+                Location(sample, element, attribute="content"),
+                value,
+            )
+    for location, value in json_locations(sample):
+        keys = [step for step in location.json if isinstance(step, str)]
+        is_linked_data = "ld+" in location.element.attrs["type"]
+        if value and is_linked_data and 0 < len(keys) <= 2 and int not in map(type, location.json):
+            is_generic = len(keys) > 1 and keys[-1] in ("name", "value", "url", "@id")
+            yield (
+                location.json,
+                " ".join(keys[-1 - is_generic :]).removesuffix(" name"),
+                location,
+                value,
+            )
+
+
+def _path(samples: Samples, text: Text) -> Hashable:
+    steps: list[object] = [
+        min(3, text.parent.texts.index(text)) if len(text.parent.texts) < 20 else 0
+    ]
+    for element in islice(text.parent.lineage(), 6):
+        identifier = element.attrs.get("id", "")
+        if samples.is_stable("id", identifier):
+            return (*steps, identifier)
+        name = _class_of(element)
+        steps.append((element.tag, name if samples.is_stable(".", name) else ""))
+        if element.tag == "td":
+            steps.append(element.position)
+    return tuple(steps)
+
+
+def _class_of(element: Element) -> str:
+    names = element.attrs.get("class", "").split()
+    return next((name for name in names if not _STYLE.match(name)), "")
+
+
+def _heading_index(sample: Sample) -> int:
+    """Where the page's subject is named: the heading that its title repeats."""
+    title = "".join(t.value for t in sample.texts[:3] if t.parent.tag == "title")
+    headings = [
+        t for t in sample.texts if any(e.tag in HEADINGS for e in islice(t.parent.lineage(), 3))
+    ]
+    named = max(
+        (t for t in headings if t.value[:40] in title), key=lambda t: len(t.value), default=None
+    )
+    first = next((t for t in headings if any(e.tag == "h1" for e in t.parent.lineage())), None)
+    return text.index if (text := named or first) else 0
+
+
+def _score(
+    slot: _Slot, pages: int, echoes: dict[tuple[Sample, str], int], headings: dict[Sample, int]
+) -> float:
+    values = slot.values()
+    location, value = next(iter(slot.found.values()))
+    variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 0.5
+    is_sitewide = location.json[-1:] == ("name",) or location.element.tag == "a"
+    if not variety and (not slot.label or is_sitewide):
+        return 0.0
+    if (
+        not variety
+        and location.index is not None
+        and not slot.label.endswith(":")
+        and location.element.tag not in ("td", "dd")
+    ):
+        return 0.0
+    score = 1.0 + 0.9 * bool(slot.label) + 0.6 * min(1.0, 3 * variety) - 0.5 * (not variety)
+    score += (
+        0.15
+        * min(2.0, sum(echoes[pair] - 1 for pair in values.items()) / len(values))
+        * bool(variety)
+    )
+    score += 0.6 * has_currency(value) + 0.5 * ("itemprop" in location.element.attrs)
+    if location.index is None:
+        score += 0.3 * bool(location.json)
+    else:
+        distances = sorted(
+            abs((s.index or 0) - headings[page]) for page, (s, _) in slot.found.items()
+        )
+        distance = distances[len(distances) // 2]
+        score += 1.0 / (1 + distance / 25) + 1.0 * (distance == 0)
+        score -= (
+            0.7 * is_aside(location.element)
+            + 0.4 * is_struck(location.element)
+            + 0.8 * is_in_card(location)
+        )
+    size = sum(map(len, values.values())) / len(values)
+    score -= 0.4 * (size > 150) + 0.8 * value.startswith(("http:", "https:", "//"))
+    repeats = sum(map(len, slot.every.values())) / len(values)
+    return (
+        score
+        * math.pow(len(values) / pages, 0.7)
+        / (1 + (0.1 if slot.label else 0.3) * min(repeats - 1, 5))
+    )
+
+
+def _region(slot: _Slot) -> object:
+    sample, (location, _) = next(iter(slot.found.items()))
+    if location.index is None:
+        return bool(location.json)
+    return next((e for e in location.element.lineage() if e.end - e.start > 12), sample)
+
+
+def _repeats(values: dict[Sample, str], other: dict[Sample, str]) -> bool:
+    """Whether a field has these values already, with or without their label."""
+    pairs = ((fold(value), fold(other.get(sample, ""))) for sample, value in values.items())
+    same = sum(known in (value, _AFTER_LABEL.sub("", value)) for value, known in pairs)
+    return same >= 0.8 * len(values)
+
+
+def _name(slot: _Slot, location: Location) -> str:
+    around = list(islice(location.element.lineage(), 3))
+    alone = list(sole_holders(location.text)) if location.text else []
+    sources = [element.attrs.get("itemprop", "") for element in alone]
+    sources += [slot.label, *(_TAG_NAMES.get(element.tag, "") for element in around)]
+    for element in around:
+        sources += [element.attrs.get("id", ""), _class_of(element)]
+    for source in sources:
+        if parts := words(source, digits=source == slot.label):
+            return "_".join(parts[-4:])
+    return "heading" if location.element.tag in HEADINGS else "text"

@@ -1,0 +1,1 @@
+"""A wrapper: its rules, its file, and its use in a crawl."""

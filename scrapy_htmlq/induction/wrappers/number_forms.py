@@ -1,0 +1,139 @@
+"""Numbers as pages write them, and in the form that the user typed.
+
+Digits stay strings throughout, so nothing is ever rounded.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+JSON_NUMBER = "json"
+DECIMAL_MARKS = (".", ",", " ", "")
+
+_FORM = re.compile(r"0(?:([.,])(0{1,9})|\[([.,])(0{1,9})\])?")
+_TYPED = re.compile(r"(-?)(0|[1-9][0-9]{0,14})(?:([.,])([0-9]{1,9}))?")
+_SIGN = r"(?P<sign>(?<![\w%])[-−](?=[^\w\s]?[0-9]))?[^\w\s.,-]?"
+_GROUPED = r"[0-9]{1,3}(?:[ '’][0-9]{3}){1,5}(?![0-9])"
+_WRITTEN = re.compile(
+    rf"{_SIGN}(?P<digits>(?:{_GROUPED}|[0-9]+|(?<!\w)(?=\.[0-9]))"
+    r"(?:€[0-9]{2}(?![0-9.,€])|(?:[.,][0-9]+)*))"
+)
+# Cents in an element of their own, as in $19<sup>99</sup>.
+_RAISED = re.compile(
+    rf"{_SIGN}(?P<digits>[0-9]+(?:[.,][0-9]{{3}}(?![0-9]))*(?: [0-9]{{2}}(?![0-9]))?)"
+)
+_THOUSANDS = re.compile(r"[0-9]*|[1-9][0-9]{0,2}(?:\D[0-9]{2,3})*\D[0-9]{3}")
+_NOT_DIGIT = re.compile(r"\D")
+_OTHER_DIGITS = re.compile(r"[^\D0-9]|(?<=\d)[٫٬．，](?=\d)")
+_OTHER_MARKS = {"٫": ".", "٬": ",", "．": ".", "，": ","}
+_CURRENCY = r"[$¢-¥֏؋৳฿៛\u20a0-\u20cf﷼＄￠￡￥￦]"
+_CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?[-−]?$")
+_CURRENCY_AFTER = re.compile(rf"(?:[.,][-–]{{1,2}})? ?{_CURRENCY}(?![0-9])")
+_FORMER = re.compile(r"\b(?:was|rrp|msrp|uvp|statt)\W*$", re.IGNORECASE)
+_BARE_AMOUNT = re.compile(r"(?:[A-Z]{3} ?)?-?[0-9][0-9.,'’ ]*[-–]?(?:[^\W\d_]{1,3}\.?)?")
+
+
+class Number(NamedTuple):
+    """A number as its digits."""
+
+    negative: bool
+    whole: str
+    fraction: str
+
+    def equals(self, other: Number) -> bool:
+        return self[:2] == other[:2] and self.fraction.rstrip("0") == other.fraction.rstrip("0")
+
+
+class Written(NamedTuple):
+    """A number and where it stands in a text."""
+
+    start: int
+    end: int
+    number: Number
+    is_money: bool
+
+
+def typed_number(text: str) -> Number | None:
+    """The number, if the text is nothing else."""
+    match = _TYPED.fullmatch(text)
+    return Number(bool(match[1]), match[2], match[4] or "") if match else None
+
+
+def ascii_digits(text: str) -> str:
+    """Numbers of any script in ASCII, with every character at its place."""
+    if text.isascii():
+        return text
+    return _OTHER_DIGITS.sub(lambda c: _OTHER_MARKS.get(c[0]) or str(unicodedata.digit(c[0])), text)
+
+
+def written_numbers(text: str, decimal: str) -> Iterator[Written]:
+    """Each number in a text."""
+    for match in _matches(text, decimal):
+        if number := _read(match, decimal):
+            start = match.start("sign" if number.negative else "digits")
+            yield Written(start, match.end(), number, _is_money(match))
+
+
+def first_number(text: str, decimal: str, money: bool = False) -> Number | None:
+    """`decimal` settles only what could be read both ways, such as 1,299.
+
+    With `money`, a number counts if it has a currency sign and is no former price, or stands alone.
+    """
+    needs_sign = money and not _BARE_AMOUNT.fullmatch(ascii_digits(text))
+    for match in _matches(text, decimal):
+        if not needs_sign or _is_money(match):
+            return _read(match, decimal)
+    return None
+
+
+def _matches(text: str, decimal: str) -> Iterator[re.Match[str]]:
+    return (_RAISED if decimal == " " else _WRITTEN).finditer(ascii_digits(text))
+
+
+def _is_money(match: re.Match[str]) -> bool:
+    text, (start, end) = match.string, match.span("digits")
+    if _FORMER.search(text, max(0, start - 12), start):
+        return False
+    before = _CURRENCY_BEFORE.search(text, max(0, start - 3), start)
+    return bool(before or _CURRENCY_AFTER.match(text, end) or "€" in match["digits"])
+
+
+def _read(match: re.Match[str], decimal: str) -> Number | None:
+    digits = match["digits"]
+    whole, fraction = digits, ""
+    if marks := _NOT_DIGIT.findall(digits):
+        mark = marks[-1]
+        head, _, tail = digits.rpartition(mark)
+        could_group = _THOUSANDS.fullmatch(digits) and len(set(marks)) == 1
+        if not could_group or (mark == decimal and len(marks) == 1):
+            whole, fraction = head, tail
+            if mark in head or not _THOUSANDS.fullmatch(head):
+                return None
+    return Number(bool(match["sign"]), _NOT_DIGIT.sub("", whole).lstrip("0") or "0", fraction)
+
+
+def is_form(form: str) -> bool:
+    return form == JSON_NUMBER or _FORM.fullmatch(form) is not None
+
+
+def form_of(typed: Sequence[str]) -> str | None:
+    """The form that writes all these numbers as they are; None if there is none."""
+    matches = [match for text in typed if (match := _TYPED.fullmatch(text))]
+    if not matches or len(matches) < len(typed):
+        return None
+    mark = next((match[3] for match in matches if match[3]), ".")
+    zeros = "0" * min((len(match[4]) for match in matches if match[4]), default=2)
+    return f"0{mark}{zeros}" if all(match[4] for match in matches) else f"0[{mark}{zeros}]"
+
+
+def write_number(number: Number, form: str) -> str:
+    """`0.00` has two decimals or more; `0[.00]` too, but a whole number has none."""
+    match = _FORM.fullmatch(form if form != JSON_NUMBER else "0")
+    assert match is not None
+    fraction = number.fraction.rstrip("0")
+    fraction = fraction.ljust(len(match[2] or (fraction and match[4]) or ""), "0")
+    mark = (match[1] or match[3] or ".") if fraction else ""
+    return f"{'-' * number.negative}{number.whole}{mark}{fraction}"

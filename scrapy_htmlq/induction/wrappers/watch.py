@@ -1,0 +1,120 @@
+"""Apply a wrapper to a crawl's pages, and say so when the site has changed under it."""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections import deque
+from typing import TYPE_CHECKING, Any, Protocol
+
+from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.dom import Node
+    from scrapy_htmlq.scrapers.scraper import Response
+
+_WINDOW = 50
+_FOREIGN_RUN = 500
+_CHANCE = 0.001
+# Learning sees few pages, so a field that all of them had may still be missing now and then.
+_SUREST = 0.9
+
+
+class Stats(Protocol):
+    """What is used of Scrapy's stats collector."""
+
+    def inc_value(self, key: str) -> None: ...
+
+    def set_value(self, key: str, value: Any) -> None: ...
+
+
+class Watch:
+    """Extracts from the pages of a wrapper's template, and counts under `htmlq/NAME/`."""
+
+    def __init__(
+        self,
+        wrapper: Wrapper,
+        stats: Stats,
+        logger: logging.Logger | logging.LoggerAdapter[Any],
+        name: str = "wrapper",
+    ) -> None:
+        self.wrapper = wrapper
+        self._stats = stats
+        self._logger = logger
+        self._name = name
+        self._recent = {field: deque[bool](maxlen=_WINDOW) for field in wrapper.fields}
+        self._hits = dict.fromkeys(wrapper.fields, 0)
+        self._collapsed: set[str] = set()
+        self._pages = self._skipped = self._skipped_in_a_row = 0
+
+    def extract(self, page: Node | Response) -> dict[str, Any] | None:
+        """The page's fields; None if it is of another template."""
+        node = node_of(page)
+        if not self.wrapper.matches(node):
+            self._skip()
+            return None
+        item = self.wrapper.extract(node)
+        self._pages += 1
+        self._skipped_in_a_row = 0
+        self._stats.inc_value(self._key("pages"))
+        for field, value in item.items():
+            self._hits[field] += value is not None
+            self._recent[field].append(value is not None)
+            rate = round(self._hits[field] / self._pages, 3)
+            self._stats.set_value(self._key(f"hit_rate/{field}"), rate)
+            if field not in self._collapsed and self._has_collapsed(field):
+                self._report(field, node.document_url())
+        return item
+
+    def close(self) -> None:
+        """Call this when the crawl ends: only then is it certain that no page matched."""
+        if self._skipped and not self._pages:
+            self._stats.set_value(self._key("template_missing"), True)
+            self._logger.error(
+                "%s: none of %d pages has the template. If the site was redesigned, learn again.",
+                self._name,
+                self._skipped,
+            )
+
+    def _skip(self) -> None:
+        self._skipped += 1
+        self._skipped_in_a_row += 1
+        self._stats.inc_value(self._key("skipped"))
+        if self._skipped_in_a_row == _FOREIGN_RUN:
+            self._stats.inc_value(self._key("skipped_runs"))
+            self._logger.warning(
+                "%s: %d pages in a row lack the template. The site may have been redesigned.",
+                self._name,
+                _FOREIGN_RUN,
+            )
+
+    def _has_collapsed(self, field: str) -> bool:
+        """Whether the recent rate is under half of the learned one, and not by chance."""
+        expected = min(self.wrapper.fields[field].hit_rate or 0.0, _SUREST)
+        pages, hits = len(self._recent[field]), sum(self._recent[field])
+        if 2 * hits >= expected * pages:
+            return False
+        chances = (
+            math.comb(pages, n) * expected**n * (1 - expected) ** (pages - n)
+            for n in range(hits + 1)
+        )
+        # A long crawl looks at many windows, so each has to be the more unlikely.
+        return sum(chances) < _CHANCE / math.ceil(self._pages / _WINDOW)
+
+    def _report(self, field: str, url: str | None) -> None:
+        recent = self._recent[field]
+        self._collapsed.add(field)
+        self._stats.set_value(self._key(f"collapsed/{field}"), True)
+        self._logger.error(
+            "%s: field %r was on %d of the last %d pages, but on %.0f%% when it was learned. "
+            "The site may have changed%s",
+            self._name,
+            field,
+            sum(recent),
+            len(recent),
+            100 * (self.wrapper.fields[field].hit_rate or 0.0),
+            f"; see {url}" if url else ".",
+        )
+
+    def _key(self, name: str) -> str:
+        return f"htmlq/{self._name}/{name}"
