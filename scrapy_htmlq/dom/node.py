@@ -93,6 +93,12 @@ class Node:
         raw = self._raw
         return raw.text or (raw.data if isinstance(raw, _COMMENTS) else "")
 
+    def visible_text(self) -> str:
+        """The text as a browser shows it: lines for blocks, and no scripts or hidden parts."""
+        from scrapy_htmlq.dom.content.text import visible_text
+
+        return visible_text(self._raw)
+
     def attr(self, name: str) -> str | None:
         """An attribute's value as written; None if there is no such attribute."""
         raw = self._raw

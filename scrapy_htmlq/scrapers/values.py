@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, overload
 
 from scrapy_htmlq.dom import Node, check_css
+from scrapy_htmlq.dom.reading import one_line
 from scrapy_htmlq.scrapers.errors import Miss
 from scrapy_htmlq.scrapers.scopes import each, no_match
 from scrapy_htmlq.scrapers.scraper import Scraper
@@ -14,16 +15,16 @@ from scrapy_htmlq.scrapers.scraper import Scraper
 
 
 def text(css: str | None = None, *, raw: bool = False) -> Scraper[str]:
-    """The text of the first match: trimmed, with whitespace collapsed, unless `raw`."""
+    """The visible text of the first match, on one line; with `raw`, all its text as written."""
     if raw:
         return _first(css, lambda node: node.text())
     if css is None:
-        return Scraper(lambda node, _: " ".join(node.text().split()))
+        return Scraper(lambda node, _: one_line(node))
     miss = no_match(css)
 
     def run(node: Node, _: int | None) -> Any:
         found = node.select_first(css)
-        return miss if found is None else " ".join(found.text().split())
+        return miss if found is None else one_line(found)
 
     return Scraper(run, css)
 
@@ -35,9 +36,7 @@ def texts(css: str | None = None, *, raw: bool = False) -> Scraper[list[str]]:
     check_css(css)
     if raw:
         return Scraper(lambda node, _: [found.text() for found in node.select(css)], css)
-    return Scraper(
-        lambda node, _: [" ".join(found.text().split()) for found in node.select(css)], css
-    )
+    return Scraper(lambda node, _: [one_line(found) for found in node.select(css)], css)
 
 
 @overload

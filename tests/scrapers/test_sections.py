@@ -41,7 +41,7 @@ def test_until_where_and_skip_missing():
 
 def test_a_list_inside_a_definition_stays_in_it():
     page = parse("<dl><dt>a<dd>1<dd><dl><dt>b<dd>2</dl><dt>c<dd>3</dl>")
-    assert sections("dt", texts(":scope > *"))(page) == [["a", "1", "b2"], ["b", "2"], ["c", "3"]]
+    assert sections("dt", texts(":scope > *"))(page) == [["a", "1", "b 2"], ["b", "2"], ["c", "3"]]
 
 
 def test_links_lines_and_errors_are_the_pages():

@@ -1,0 +1,268 @@
+"""What a browser shows of a tree, and in which boxes, when the page has no stylesheet.
+
+The browser's own defaults apply, and the `style` attribute. Scripting counts as on.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Iterable, Iterator
+from functools import lru_cache
+from typing import Literal, NamedTuple, Protocol
+
+from turbohtml import CData, Element, Namespace, Node, Text
+
+# An "atom" stands in a line as one piece, like an image. A "float" stands beside the line.
+Box = Literal[
+    "none", "inline", "atom", "float", "block", "paragraph", "break", "rows", "row", "cell"
+]
+Spaces = Literal["collapse", "keep", "keep-breaks"]
+
+
+def _all(box: Box, names: str) -> dict[str, Box]:
+    return dict.fromkeys(names.split(), box)
+
+
+_BOXES: dict[str, Box] = {
+    **_all(
+        "none",
+        """area base basefont datalist head link meta noembed noframes noscript param rp script
+        style template title""",
+    ),
+    **_all(
+        "block",
+        """address article aside blockquote body caption center dd details dialog dir div dl dt
+        fieldset figcaption figure footer form h1 h2 h3 h4 h5 h6 header hgroup hr html legend li
+        listing main menu nav ol optgroup option plaintext pre search section summary table ul
+        xmp""",
+    ),
+    **_all(
+        "atom",
+        """audio button canvas embed iframe img input marquee math meter object progress select
+        svg textarea video""",
+    ),
+    **_all("rows", "tbody tfoot thead"),
+    **_all("cell", "td th"),
+    "tr": "row",
+    "p": "paragraph",
+    "br": "break",
+}
+_FOREIGN_BOXES: dict[str, Box] = {
+    **_all("none", "annotation annotation-xml desc metadata script style title"),
+    **_all("block", "foreignObject mi mn mo ms mtext text"),
+}
+_DISPLAYS: dict[str, Box] = {
+    **_all("block", "-webkit-box block flex flow-root grid list-item table table-caption"),
+    **_all("atom", "inline-block inline-flex inline-grid inline-table"),
+    **_all("inline", "contents inline initial unset"),
+    **_all("rows", "table-footer-group table-header-group table-row-group"),
+    "table-row": "row",
+    "table-cell": "cell",
+    "none": "none",
+}
+_WHITE_SPACES: dict[str, Spaces] = {
+    "normal": "collapse",
+    "nowrap": "collapse",
+    "pre": "keep",
+    "pre-wrap": "keep",
+    "break-spaces": "keep",
+    "pre-line": "keep-breaks",
+}
+PREFORMATTED = ("listing", "plaintext", "pre", "xmp")
+_KEEP_SPACES = frozenset((*PREFORMATTED, "script", "style", "textarea"))
+_SETS_SPACES = ",".join((*PREFORMATTED, "[style*=white-space]"))
+# What is inside these is for browsers that cannot show the element itself.
+_REPLACED = frozenset("audio canvas iframe meter object progress textarea video".split())
+_SHOWN_BY = {"audio": "controls", "dialog": "open"}
+_ALIGNED = frozenset("embed iframe img object".split())
+_SPECIAL = frozenset(
+    (*_KEEP_SPACES, *_REPLACED, *_SHOWN_BY, *_ALIGNED, "input", "math", "nobr", "select", "svg")
+)
+_DECLARATION = re.compile(
+    r"(?:^|;)\s*(display|float|position|visibility|white-space)\s*:\s*([\w-]+)\s*(!\s*important)?"
+)
+_SPACES = re.compile(r"[\t\n\r][ \t\n\r]*| [ \t\n\r]+")
+
+# Matches every element that might do more than lend its text to the line.
+NOT_PLAIN = (
+    ":not(a,span,b,strong,i,em,small,font,time,code,sup,sub,u,s,abbr,label,img),"
+    "[hidden],[style],[popover],[align]"
+)
+
+
+class Reader(Protocol):
+    """Is told, in the page's order, of all that is shown."""
+
+    def open(self, box: Box, tag: str, element: Element) -> None: ...
+
+    def close(self, box: Box, tag: str) -> None: ...
+
+    def text(self, text: str) -> None:
+        """Text with single spaces. One at either end may merge with its neighbour's."""
+
+    def verbatim(self, text: str) -> None:
+        """Text whose spaces and line breaks all count."""
+
+
+class _Context(NamedTuple):
+    """What an element decides for its content."""
+
+    spaces: Spaces = "collapse"
+    is_visible: bool = True
+    is_foreign: bool = False
+    shows_text: bool = True  # SVG and MathML show text only in the elements meant for it
+    stacks_children: bool = False  # each child of a flex or grid container is a block
+
+
+_PLAIN = _Context()
+
+
+def read(root: Node, reader: Reader, without: Container[Node] = ()) -> None:
+    """Tell `reader` what is shown inside `root`, which itself counts as shown.
+
+    A space stands for each element in `without`.
+    """
+    context = _context_of(root)
+    if isinstance(root, Element):
+        children = _shown_children(root, root.tag)
+    else:
+        children = iter([root] if isinstance(root, Text | CData) else root)
+    stack: list[tuple[Iterator[Node], _Context, Box, str]] = []
+    while True:
+        for node in children:
+            if type(node) is not Element:
+                if type(node) in (Text, CData) and context.is_visible and context.shows_text:
+                    _read_text(node.text, context.spaces, reader)
+                continue
+            if node in without:
+                reader.text(" ")
+                continue
+            tag = node.tag
+            box, inner = _lay_out(node, tag, context)
+            if box == "none":
+                continue
+            if not inner.is_visible:  # but what is in it may show again
+                box, tag = "inline", ""
+            reader.open(box, tag, node)
+            stack.append((children, context, box, tag))
+            children = iter(()) if node.tag in _REPLACED else _shown_children(node, tag)
+            context = inner
+            break
+        else:
+            if not stack:
+                return
+            children, context, box, tag = stack.pop()
+            reader.close(box, tag)
+
+
+def is_shown(element: Element) -> bool:
+    """Whether an element shows where its parent does."""
+    box, context = _lay_out(element, element.tag, _PLAIN)
+    return box != "none" and context.is_visible
+
+
+def shows_content(element: Element) -> bool:
+    """Whether, besides, what is inside it is laid out."""
+    return element.tag not in _REPLACED and is_shown(element)
+
+
+def _read_text(text: str, spaces: Spaces, reader: Reader) -> None:
+    if spaces == "collapse":
+        reader.text(_SPACES.sub(" ", text))
+    elif spaces == "keep":
+        reader.verbatim(text)
+    else:
+        for number, line in enumerate(text.split("\n")):
+            if number:
+                reader.verbatim("\n")
+            reader.text(_SPACES.sub(" ", line))
+
+
+def _shown_children(element: Element, tag: str) -> Iterator[Node]:
+    shown: Iterable[Node] = element
+    if tag == "select":
+        shown = element.iter_elements("option")
+    elif tag == "details" and element.attr("open") is None:
+        shown = [child for child in element if getattr(child, "tag", "") == "summary"][:1]
+    return iter(shown)
+
+
+def _context_of(root: Node) -> _Context:
+    element = root if isinstance(root, Element) else root.parent
+    if not isinstance(element, Element):
+        return _PLAIN
+    above = element.closest(_SETS_SPACES)
+    spaces = "collapse" if above is None else _lay_out(above, above.tag, _PLAIN)[1].spaces
+    outer = _Context(spaces, is_foreign=element.namespace is not Namespace.HTML)
+    return _lay_out(element, element.tag, outer)[1]._replace(is_visible=True, shows_text=True)
+
+
+def _lay_out(element: Element, tag: str, outer: _Context) -> tuple[Box, _Context]:
+    """An element's box, and the context of its content."""
+    context = outer._replace(stacks_children=False) if outer.stacks_children else outer
+    if outer.is_foreign:
+        box = _FOREIGN_BOXES.get(tag, "inline")
+        if box == "block":
+            context = context._replace(shows_text=True, is_foreign=tag != "foreignObject")
+    else:
+        box = _BOXES.get(tag, "inline")
+        if tag in _SPECIAL:
+            box, context = _by_kind(element, tag, box, context)
+    default = box
+    attribute = element.attr
+    if attribute("hidden") is not None or attribute("popover") is not None:
+        box = "none"
+    if style := attribute("style"):
+        box, context = _by_style(_declarations(style), box, default, context)
+    if tag == "body" or tag == "html":  # a page hides these only until its scripts have run
+        return "block", context._replace(is_visible=True)
+    if outer.stacks_children and box in ("inline", "atom"):
+        box = "block"
+    return box, context
+
+
+def _by_kind(element: Element, tag: str, box: Box, context: _Context) -> tuple[Box, _Context]:
+    if tag in _KEEP_SPACES:
+        context = context._replace(spaces="keep")
+    elif tag in ("nobr", "select"):
+        context = context._replace(spaces="collapse")
+    elif tag in ("svg", "math"):
+        context = context._replace(is_foreign=True, shows_text=False, spaces="collapse")
+    elif tag in _ALIGNED and (element.attr("align") or "").lower() in ("left", "right"):
+        box = "float"
+    elif (tag in _SHOWN_BY and element.attr(_SHOWN_BY[tag]) is None) or (
+        tag == "input" and (element.attr("type") or "").lower() == "hidden"
+    ):
+        box = "none"
+    return box, context
+
+
+def _by_style(
+    style: dict[str, str], box: Box, default: Box, context: _Context
+) -> tuple[Box, _Context]:
+    if not style or default == "none":
+        return box, context
+    display = style.get("display", "")
+    if display in _DISPLAYS:
+        box = _DISPLAYS[display]
+        keeps_its_kind = default in ("paragraph", "break") or (default, box) == ("atom", "inline")
+        if box != "none" and keeps_its_kind:
+            box = default
+    is_beside = style.get("float") in ("left", "right")
+    is_beside = is_beside or style.get("position") in ("absolute", "fixed")
+    if is_beside and box not in ("none", "paragraph", "break"):
+        box = "float"
+    visibility = style.get("visibility")
+    return box, context._replace(
+        spaces=_WHITE_SPACES.get(style.get("white-space", ""), context.spaces),
+        is_visible=visibility == "visible"
+        or (context.is_visible and visibility not in ("hidden", "collapse")),
+        stacks_children=display.endswith(("flex", "grid")),
+    )
+
+
+@lru_cache(maxsize=256)
+def _declarations(style: str) -> dict[str, str]:
+    """Those that bear on the text. The last one wins, and an important one over all others."""
+    found = sorted(_DECLARATION.findall(style.lower()), key=lambda match: bool(match[2]))
+    return {name: value for name, value, _ in found}
