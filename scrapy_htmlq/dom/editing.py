@@ -10,7 +10,7 @@ from turbohtml import Element
 from scrapy_htmlq.dom.node import Node
 from scrapy_htmlq.dom.parsing.encoding import web_encoding
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.urls import resolve
+from scrapy_htmlq.dom.urls import SRCSET_CANDIDATE, resolve
 
 _URL_ATTRIBUTES = {
     "action": "form",
@@ -23,8 +23,6 @@ _URL_ATTRIBUTES = {
     "src": "audio embed frame iframe img input script source track video",
     "srcset": "img source",
 }
-# A URL, which may hold commas but not end in one, and then its descriptors.
-_IMAGE_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,|[^,]*)", re.ASCII)
 _CHARSET = re.compile(r"""(charset\s*=\s*["']?)([^\s;"']+)""", re.IGNORECASE)
 _INDENTED = turbohtml.Html(layout=turbohtml.Indent(2))
 
@@ -36,7 +34,7 @@ def remove(document: Node, selectors: list[str]) -> None:
     for top in document._raw:
         if isinstance(top, Element):
             top.normalize()
-    document._tree.mirror = None
+    document._tree.copies.clear()
 
 
 def detect_base(document: Node, address: str | None) -> str | None:
@@ -59,11 +57,11 @@ def make_links_absolute(document: Node, base: str) -> None:
             if value is None or not (value or name == "href"):
                 continue
             if name.endswith("srcset"):
-                value = _IMAGE_CANDIDATE.sub(lambda found: absolute(found[1]) + found[2], value)
+                value = SRCSET_CANDIDATE.sub(lambda found: absolute(found[1]) + found[2], value)
             else:
                 value = absolute(value)
             element.attrs[name] = value
-    document._tree.mirror = None
+    document._tree.copies.clear()
 
 
 def declare_utf_8(node: Node) -> None:

@@ -91,8 +91,8 @@ class Section(Node):
 
     @cached_property
     def _copy(self) -> Node:
-        wrapper = Element("section", children=[deepcopy(member) for member in self._members])
-        document = new_document([wrapper], quirks=False)
+        section = Element("section", children=[deepcopy(member) for member in self._members])
+        document = new_document([section], quirks=False)
         return Node(document[0], Tree(document))
 
     @cached_property

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, cast
+from typing import Any, cast
 
 import turbohtml
 
 from scrapy_htmlq.dom.pickling import Record, from_records, to_records
 from scrapy_htmlq.dom.urls import resolve
 
-if TYPE_CHECKING:
-    from scrapy_htmlq.dom.css.marked_copy import Twin
-    from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
-
 # A table is implied only around a bare fragment of rows.
-WRAPPER_TAGS = ("tbody", "colgroup", "table")
+IMPLIED_TAGS = ("tbody", "colgroup", "table")
 
 
 class Tree:
@@ -27,11 +23,10 @@ class Tree:
         "__weakref__",
         "_base_url",
         "_implied",
+        "copies",
         "encoding",
         "lines",
-        "mirror",
         "root",
-        "twin",
         "url",
     )
 
@@ -48,8 +43,8 @@ class Tree:
         self.encoding = encoding
         # The engine knows the lines only of what it parsed itself.
         self.lines = lines
-        self.mirror: Mirror | None = None
-        self.twin: Twin | None = None
+        # The private copies that some queries run on, by class. Each is made on first need.
+        self.copies: dict[type, Any] = {}
         self._base_url: str | None = ""  # not looked for yet
         self._implied: list[turbohtml.Element] | None = None
 
@@ -57,10 +52,10 @@ class Tree:
         """The line of an element's start tag; None for one that the parser implied."""
         return node.source_line if self.lines is None else self.lines.get(node)
 
-    def implied_wrappers(self) -> list[turbohtml.Element]:
+    def implied_elements(self) -> list[turbohtml.Element]:
         """The elements that the parser put around rows and columns, and lxml's would not."""
         if self._implied is None:
-            found = (element for tag in WRAPPER_TAGS for element in self.root.select(tag))
+            found = (element for tag in IMPLIED_TAGS for element in self.root.select(tag))
             self._implied = [element for element in found if self.source_line(element) is None]
         return self._implied
 

@@ -12,8 +12,11 @@ from urllib.parse import quote_from_bytes
 from upa_url import URL
 
 from scrapy_htmlq.dom.parsing.encoding import web_encoding
+from scrapy_htmlq.dom.surrogates import replace_surrogates
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+# One image of a `srcset`: a URL, which may hold commas but not end in one, and its descriptors.
+SRCSET_CANDIDATE = re.compile(r"([^\s,](?:\S*[^\s,])?)(,|[^,]*)", re.ASCII)
+
 _NON_ASCII = re.compile("[^\0-\x7f]+")
 _QUERY = re.compile(r"[^?#]*\?([^#]*)")
 _DROPPED = str.maketrans("", "", "\t\n\r")
@@ -41,14 +44,19 @@ def resolve(reference: str, base: str | None, encoding: str = "utf-8") -> str | 
     if reference.isascii():
         url = _parse(reference, _parse_base(base))
     else:
-        url = _parse_unicode(_SURROGATE.sub("\ufffd", reference), _parse_base(base), encoding)
+        url = _parse_unicode(replace_surrogates(reference), _parse_base(base), encoding)
     href: str | None = None if url is None else url.href
     return href
 
 
+def srcset_urls(srcset: str) -> list[str]:
+    """The URLs in a `srcset` attribute, as written."""
+    return [url for url, _ in SRCSET_CANDIDATE.findall(srcset)]
+
+
 @lru_cache(maxsize=64)
 def _parse_base(base: str | None) -> Any:
-    return None if base is None else _parse(_SURROGATE.sub("\ufffd", base))
+    return None if base is None else _parse(replace_surrogates(base))
 
 
 # upa-url reports a leak for each URL object that is alive at exit.

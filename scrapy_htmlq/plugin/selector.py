@@ -13,7 +13,7 @@ from parsel.selector import CannotDropElementWithoutParent
 from scrapy.http import HtmlResponse, TextResponse
 from scrapy.utils.python import to_unicode
 
-from scrapy_htmlq.dom.parsel.document import Page
+from scrapy_htmlq.dom.parsel.document import SelectorDocument
 from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
 
@@ -64,7 +64,7 @@ class Selector(scrapy.selector.Selector):
 
     # `_page` is None unless `_value` is a node of an HTML5 tree; a string result has none.
     __slots__ = ("_page", "_response", "_value")
-    _page: Page | None
+    _page: SelectorDocument | None
     _value: Any
     _response: Any
     selectorlist_cls = SelectorList
@@ -96,7 +96,7 @@ class Selector(scrapy.selector.Selector):
     def of_response(cls, response: Html5Response) -> Self:
         """A response's own selector. It holds the response weakly, so the two form no cycle."""
         selector = _new(cls)
-        selector._page = page = Page(response.document, response.text)
+        selector._page = page = SelectorDocument(response.document, response.text)
         selector._value = page.root
         selector._expr = None
         selector._response = weakref.ref(response)
@@ -143,7 +143,11 @@ class Selector(scrapy.selector.Selector):
         return self._select(self._page, plan, known, kwargs)
 
     def _select(
-        self, page: Page, plan: Plan, namespaces: Mapping[str, str], variables: Mapping[str, Any]
+        self,
+        page: SelectorDocument,
+        plan: Plan,
+        namespaces: Mapping[str, str],
+        variables: Mapping[str, Any],
     ) -> parsel.SelectorList[Self]:
         cls, query, shared = self.__class__, plan.source, self.namespaces
         if cls._lxml_smart_strings:  # they lead to their parents, which are lxml's
@@ -202,7 +206,7 @@ class Selector(scrapy.selector.Selector):
 
 def _html5_page(
     response: TextResponse | None, text: str | None, kind: str | None, options: Mapping[str, Any]
-) -> Page | None:
+) -> SelectorDocument | None:
     """The page for a Selector's arguments; None if they are not HTML, or are wrong."""
     if kind not in (None, "html"):
         return None
@@ -216,10 +220,12 @@ def _html5_page(
     else:
         return None
     source = source.removeprefix("\ufeff")
-    return Page(parse_response(source, url=options.get("base_url") or "about:blank"), source)
+    return SelectorDocument(
+        parse_response(source, url=options.get("base_url") or "about:blank"), source
+    )
 
 
-def _response_page(response: TextResponse, kind: str | None) -> Page | None:
+def _response_page(response: TextResponse, kind: str | None) -> SelectorDocument | None:
     from scrapy_htmlq.plugin.response import Html5Response, wrap  # it imports this module
 
     if isinstance(response, Html5Response):

@@ -7,7 +7,7 @@ from scrapy.http import HtmlResponse, XmlResponse
 from scrapy.linkextractors import LinkExtractor as StockLinkExtractor
 
 from scrapy_htmlq import Html5Response, LinkExtractor
-from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from tests.support.cases import LINK_CASES
 from tests.support.needs import shared
 
@@ -16,7 +16,7 @@ URL = "http://shop.example/cat/page.html?x=1"
 
 @pytest.fixture(autouse=True)
 def no_lxml(monkeypatch):
-    monkeypatch.setattr(Mirror, "__init__", lambda *_: pytest.fail("an lxml tree was built"))
+    monkeypatch.setattr(LxmlCopy, "__init__", lambda *_: pytest.fail("an lxml tree was built"))
 
 
 def page(html, encoding="utf-8"):

@@ -11,7 +11,7 @@ from parsel.xpathfuncs import set_xpathfunc
 from scrapy.http import HtmlResponse, JsonResponse, TextResponse, XmlResponse
 
 from scrapy_htmlq import Html5Response, Selector, SelectorError, parse
-from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from tests.dom.trees import standard_cases
 from tests.support.cases import CSS_CASES
 from tests.support.needs import shared_pages
@@ -30,7 +30,7 @@ def response():
 
 @pytest.fixture
 def no_lxml(monkeypatch):
-    monkeypatch.setattr(Mirror, "__init__", lambda *_: pytest.fail("an lxml tree was built"))
+    monkeypatch.setattr(LxmlCopy, "__init__", lambda *_: pytest.fail("an lxml tree was built"))
 
 
 @pytest.mark.usefixtures("no_lxml")

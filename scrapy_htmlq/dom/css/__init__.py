@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import turbohtml
 
-from scrapy_htmlq.dom.css.marked_copy import Twin
+from scrapy_htmlq.dom.css.marked_copy import MarkedCopy
 from scrapy_htmlq.dom.css.rewriting import Query, Refused, rewrite
 from scrapy_htmlq.dom.errors import SelectorError
 
@@ -27,28 +27,28 @@ def check_css(css: str) -> None:
 
 
 def select(tree: Tree, raw: turbohtml.Node, css: str) -> list[turbohtml.Node]:
-    twin, query = _route(tree, raw, css)
-    return twin.select(raw, query) if twin else list(raw.select(query.css))
+    copy, query = _route(tree, raw, css)
+    return copy.select(raw, query) if copy else list(raw.select(query.css))
 
 
 def select_one(tree: Tree, raw: turbohtml.Node, css: str) -> turbohtml.Node | None:
-    twin, query = _route(tree, raw, css)
-    return twin.select_one(raw, query) if twin else raw.select_one(query.css)
+    copy, query = _route(tree, raw, css)
+    return copy.select_one(raw, query) if copy else raw.select_one(query.css)
 
 
 def matches(tree: Tree, raw: turbohtml.Node, css: str) -> bool:
-    twin, query = _route(tree, raw, css)
-    return twin.matches(raw, query) if twin else raw.matches(query.css)
+    copy, query = _route(tree, raw, css)
+    return copy.matches(raw, query) if copy else raw.matches(query.css)
 
 
 def closest(tree: Tree, raw: turbohtml.Node, css: str) -> turbohtml.Node | None:
     if not isinstance(raw, turbohtml.Element):
         raw = raw.parent or raw
-    twin, query = _route(tree, raw, css)
-    return twin.closest(raw, query) if twin else raw.closest(query.css)
+    copy, query = _route(tree, raw, css)
+    return copy.closest(raw, query) if copy else raw.closest(query.css)
 
 
-def _route(tree: Tree, raw: turbohtml.Node, css: str) -> tuple[Twin | None, Query]:
+def _route(tree: Tree, raw: turbohtml.Node, css: str) -> tuple[MarkedCopy | None, Query]:
     """The selector for the engine, and the copy to run it on if it tests marks."""
     query = _compile(css)
     if not query.marks:
@@ -58,11 +58,12 @@ def _route(tree: Tree, raw: turbohtml.Node, css: str) -> tuple[Twin | None, Quer
         return None, query
     if not isinstance(raw, turbohtml.Element | turbohtml.Document):
         return None, query
-    if tree.twin is None or tree.twin.is_stale():
-        tree.twin = Twin(tree.root)
-    if raw in tree.twin:
-        return tree.twin, query
-    return Twin([raw, *raw.ancestors][-1]), query  # a part that was dropped from the tree
+    copy = tree.copies.get(MarkedCopy)
+    if copy is None or copy.is_stale():
+        copy = tree.copies[MarkedCopy] = MarkedCopy(tree.root)
+    if raw in copy:
+        return copy, query
+    return MarkedCopy([raw, *raw.ancestors][-1]), query  # a part that was dropped from the tree
 
 
 @lru_cache(maxsize=_CACHE_SIZE)

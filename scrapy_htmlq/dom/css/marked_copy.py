@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from scrapy_htmlq.dom.css.rewriting import Query
 
 
-class Twin:
-    """Made when a selector first needs it. Each mark is worked out once, for the whole tree."""
+class MarkedCopy:
+    """The copy that bears the marks. Each is worked out once, for the whole tree."""
 
     def __init__(self, root: Node) -> None:
         self._root = copy.deepcopy(root)

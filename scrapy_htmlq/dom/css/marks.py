@@ -1,7 +1,7 @@
 """The tests that the engine lacks or gets wrong, written as tests of marks.
 
 A mark is an attribute that holds a fact about an element. Marks are put on a private copy of the
-tree (see `css_twin`), so the engine still does all the matching.
+tree (see `marked_copy`), so the engine still does all the matching.
 """
 
 from __future__ import annotations

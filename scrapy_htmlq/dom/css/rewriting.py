@@ -61,6 +61,8 @@ def rewrite(css: str) -> Query:
 
 
 class _Reader:
+    """Reads a selector's tokens and writes the engine's spelling of it."""
+
     def __init__(self, tokens: list[Token]) -> None:
         self.tokens = tokens
         self.index = 0

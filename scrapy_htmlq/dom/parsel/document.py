@@ -11,29 +11,29 @@ import turbohtml
 from scrapy_htmlq.dom.building import take_out
 from scrapy_htmlq.dom.node import Node
 from scrapy_htmlq.dom.parsel.forms import tie_fields_to_forms
-from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from scrapy_htmlq.dom.parsel.serializing import engine_markup, lxml_markup
 from scrapy_htmlq.dom.xpath import REGEX_NAMESPACE
 from scrapy_htmlq.dom.xpath.fallback import run_on_copy, run_on_lxml
-from scrapy_htmlq.dom.xpath.implied_tags import RowEvaluation, Wrappers
 from scrapy_htmlq.dom.xpath.plan import EngineQuery, Plan
+from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements, RowEvaluation
 
 
-class Page:
+class SelectorDocument:
     """Answers parsel's questions about the nodes of one tree, which callers hold as they are.
 
     Once a node has been handed out as an lxml element, its owner can change it unseen. From then
     on that copy answers every query, and the nodes that come back are lxml's.
     """
 
-    __slots__ = ("_handed_out", "_has_dropped", "_source", "_tree", "_wrappers", "root")
+    __slots__ = ("_handed_out", "_has_dropped", "_implied", "_source", "_tree", "root")
 
     def __init__(self, document: Node, source: str) -> None:
         self._tree = document._tree
         self._source = source
-        self._handed_out: Mirror | None = None
+        self._handed_out: LxmlCopy | None = None
         self._has_dropped = False
-        self._wrappers: Wrappers | None = None
+        self._implied: ImpliedElements | None = None
         self.root: Any = self._tree.root.select_one("html")
 
     def xpath(
@@ -47,9 +47,9 @@ class Page:
             not (query.uses_regex or self._has_dropped) or self._fits(query, node, namespaces)
         ):
             try:
-                if query.rows is not None and self._implied().matter_to(query.rows, node):
+                if query.rows is not None and self._implied_elements().matter_to(query.rows, node):
                     xpath = partial(turbohtml.Node.xpath, **variables)
-                    return RowEvaluation(query.rows, self._implied(), xpath).run(node)
+                    return RowEvaluation(query.rows, self._implied_elements(), xpath).run(node)
                 if node is self.root:
                     return query.run_on_root(node, self._tree.root, variables)
                 return query.run(node, **variables) if variables else query.run(node)
@@ -63,15 +63,15 @@ class Page:
         # From a dropped element, "/" is still the document to lxml but not to the engine.
         return not (query.is_absolute and self._has_dropped) or self._tree.root in node.ancestors
 
-    def _implied(self) -> Wrappers:
-        if self._wrappers is None:
-            self._wrappers = Wrappers(self._tree.implied_wrappers())
-        return self._wrappers
+    def _implied_elements(self) -> ImpliedElements:
+        if self._implied is None:
+            self._implied = ImpliedElements(self._tree.implied_elements())
+        return self._implied
 
     def as_lxml(self, node: Any) -> Any:
         if self._handed_out is None:
             # The tree's own copy has to stay unchanged, so it will make another if it needs one.
-            self._handed_out, self._tree.mirror = self._tree.mirror or Mirror(self._tree), None
+            self._handed_out = self._tree.copies.pop(LxmlCopy, None) or LxmlCopy(self._tree)
             tie_fields_to_forms(self._handed_out.root, self._source)
         return self._handed_out.copy_of(node) if isinstance(node, turbohtml.Node) else node
 
@@ -113,14 +113,14 @@ class Page:
             original = self._handed_out.original_of(copy)
         if original is None or not isinstance(original.parent, turbohtml.Element):
             return self._handed_out is not None
-        if self._tree.mirror is not None:
+        if private := self._tree.copies.get(LxmlCopy):
             try:
-                self._tree.mirror.copy_of(original).drop_tree()
+                private.copy_of(original).drop_tree()
             except ValueError:  # lxml cannot move text that holds a control character
-                self._tree.mirror = None
+                del self._tree.copies[LxmlCopy]
         # Both are worked out on first use, and have to be those of the page as it came.
         self._tree.base_url()
-        self._tree.implied_wrappers()
+        self._tree.implied_elements()
         take_out(original)
         self._has_dropped = True
         return True

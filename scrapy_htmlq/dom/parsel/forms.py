@@ -30,6 +30,8 @@ def tie_fields_to_forms(root: Any, source: str) -> None:
 
 
 class FormElement(html.FormElement):  # type: ignore[misc]
+    """A form whose searches for fields find those that a browser would submit."""
+
     owners: _Owners | None = None
     number = -1
 
@@ -52,6 +54,8 @@ class FormElement(html.FormElement):  # type: ignore[misc]
 
 
 class _Inputs(html.InputGetter):  # type: ignore[misc]
+    """A form's `inputs`, with the fields that it owns outside itself."""
+
     def __iter__(self) -> Iterator[Any]:
         yield from self.form.xpath(".//input | .//select | .//textarea")
 

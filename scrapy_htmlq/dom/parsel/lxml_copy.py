@@ -5,7 +5,6 @@ It is built through lxml's API, because parsing serialised HTML would apply lxml
 
 from __future__ import annotations
 
-import re
 from contextlib import suppress
 from copy import deepcopy
 from functools import cached_property
@@ -17,11 +16,11 @@ from lxml import etree, html
 from turbohtml import CData, Doctype, Element, ProcessingInstruction, Text
 
 from scrapy_htmlq.dom.parsel.forms import FormElement
+from scrapy_htmlq.dom.surrogates import replace_surrogates
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.xpath.implied_tags import Wrappers
+from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements
 
 _TEXT_CARRIER = "htmlq-text"
-_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def _html_parser() -> Any:
@@ -46,7 +45,7 @@ def _html_parser() -> Any:
 _PARSER = _html_parser()
 
 
-class Mirror:
+class LxmlCopy:
     """The copy, and the way between its nodes and the tree's. lxml has no nodes for text."""
 
     def __init__(self, tree: Tree) -> None:
@@ -63,12 +62,12 @@ class Mirror:
         info = self.root.getroottree().docinfo
         info.clear()  # lxml's own doctype
         if url := tree.base_url():
-            info.URL = _SURROGATE.sub("\ufffd", url)
-        self._implied = tree.implied_wrappers()
+            info.URL = replace_surrogates(url)
+        self._implied = tree.implied_elements()
 
     @cached_property
-    def wrappers(self) -> Wrappers:
-        return Wrappers(map(self.copy_of, self._implied))
+    def implied(self) -> ImpliedElements:
+        return ImpliedElements(map(self.copy_of, self._implied))
 
     @cached_property
     def _copies(self) -> dict[turbohtml.Node, Any]:
@@ -98,7 +97,7 @@ class Mirror:
     def _copy_subtree(self, top: Element) -> Any:
         """Scrapy's own LinkExtractor pays for this loop on every page, so it is kept flat."""
         pairs, sub_element = self._pairs, etree.SubElement
-        set_attribute = etree._Element.set  # lxml.html's own is a slower wrapper
+        set_attribute = etree._Element.set  # lxml.html's own is slower
         root = _element_apart(top)
         has_carriers = False
         pending = [(top, root)]
@@ -152,7 +151,7 @@ class Mirror:
 
 
 def _parsed(markup: str) -> Any:
-    source = _SURROGATE.sub("\ufffd", f"<body><span>{markup}").encode()
+    source = replace_surrogates(f"<body><span>{markup}").encode()
     return etree.fromstring(source, _PARSER)[0][0][0]
 
 

@@ -71,6 +71,8 @@ def nodes_of(snapshot: str) -> str:
 
 
 class _Builder:
+    """Builds a tree from a snapshot's entries, and counts the lines of its markup."""
+
     def __init__(self, budget: Budget) -> None:
         self._budget = budget
         self._top: list[turbohtml.Node] = []

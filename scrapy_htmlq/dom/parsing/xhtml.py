@@ -19,7 +19,7 @@ _CROWDED_TAG = re.compile(r"""<[^\s<>]++(?:\s++[^\s<>=]++\s*+=\s*+(?:"[^"<]*+"|'
 
 
 class _NotXhtml(Exception):
-    pass
+    """The page is not XHTML after all, and has to be read as HTML."""
 
 
 def parse_xhtml(text: str, budget: Budget) -> tuple[turbohtml.Document, Lines] | None:
@@ -37,6 +37,8 @@ def parse_xhtml(text: str, budget: Budget) -> tuple[turbohtml.Document, Lines] |
 
 
 class _Reader:
+    """Builds a tree from the XML parser's events."""
+
     def __init__(self, text: str, budget: Budget) -> None:
         self._text = text
         self._budget = budget

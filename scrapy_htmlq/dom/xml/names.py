@@ -28,6 +28,8 @@ _DOUBTFUL_IN_NAME = re.compile(r"\A[^A-Za-z_]|[^A-Za-z0-9_.-]|_(?=x[0-9A-F]{4})"
 
 
 class Name(NamedTuple):
+    """The name of an element or attribute in XML."""
+
     namespace: str | None
     local: str
     written: str  # with its prefix

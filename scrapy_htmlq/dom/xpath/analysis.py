@@ -26,6 +26,8 @@ ROW_STEPS = "htmlq-rows"
 
 
 class Kind(Enum):
+    """XPath's four types of value."""
+
     NODES = "nodes"
     STRING = "string"
     NUMBER = "number"
@@ -67,7 +69,7 @@ _LONGEST_EXACT_INTEGER = 15
 
 
 class _Inexact(Exception):
-    pass
+    """The engine's answer could differ from lxml's."""
 
 
 def engine_is_exact(expr: Expr, variables: Mapping[str, Kind | None]) -> bool:
@@ -101,6 +103,8 @@ def reads_position(expr: Expr) -> bool:
 
 
 class _Checker:
+    """Works out the type of each part, and raises where the engine is not exact."""
+
     def __init__(self, variables: Mapping[str, Kind | None]) -> None:
         self._variables = variables
 

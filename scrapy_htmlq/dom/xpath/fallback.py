@@ -9,41 +9,41 @@ from typing import Any
 import turbohtml
 from lxml import etree
 
-from scrapy_htmlq.dom.parsel.lxml_copy import Mirror
+from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.errors import XPathError
-from scrapy_htmlq.dom.xpath.implied_tags import RowEvaluation
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.plan import Plan
 from scrapy_htmlq.dom.xpath.rewrite import start_from
+from scrapy_htmlq.dom.xpath.row_evaluation import RowEvaluation
 from scrapy_htmlq.dom.xpath.syntax import ROOT, Expr
 
 
 def run_on_copy(tree: Tree, node: turbohtml.Node, plan: Plan, options: Mapping[str, Any]) -> Any:
     """Answer on the tree's private copy, and give the tree's own nodes back."""
-    if tree.mirror is None:
-        tree.mirror = Mirror(tree)
-    mirror = tree.mirror
-    options = {name: _mirrored(mirror, value) for name, value in options.items()}
+    if LxmlCopy not in tree.copies:
+        tree.copies[LxmlCopy] = LxmlCopy(tree)
+    copy = tree.copies[LxmlCopy]
+    options = {name: _in_copy(copy, value) for name, value in options.items()}
     if isinstance(node, turbohtml.Document):
-        found = _xpath(plan, mirror.root, _text_from(plan, ROOT), **options)
+        found = _xpath(plan, copy.root, _text_from(plan, ROOT), **options)
     elif isinstance(node, turbohtml.Text) and node.parent is not None:
         number = int(node.xpath("count(preceding-sibling::text())"))  # type: ignore[arg-type]
         start = parse(f"text()[{number + 1}]")
-        found = _xpath(plan, mirror.copy_of(node.parent), _text_from(plan, start), **options)
+        found = _xpath(plan, copy.copy_of(node.parent), _text_from(plan, start), **options)
     else:
-        found = run_on_lxml(mirror, mirror.copy_of(node), plan, options)
+        found = run_on_lxml(copy, copy.copy_of(node), plan, options)
     if not isinstance(found, list):
         return found
-    return [mirror.original_of(item) or item for item in found]
+    return [copy.original_of(item) or item for item in found]
 
 
-def run_on_lxml(mirror: Mirror, element: Any, plan: Plan, options: Mapping[str, Any]) -> Any:
+def run_on_lxml(copy: LxmlCopy, element: Any, plan: Plan, options: Mapping[str, Any]) -> Any:
     xpath = partial(_xpath, plan, **options)
     if not isinstance(element.tag, str):  # a comment
-        return xpath(mirror.root, _text_from(plan, parse("$htmlq_self")), htmlq_self=element)
-    if plan.rows and mirror.wrappers.matter_to(plan.rows, element):
-        return RowEvaluation(plan.rows, mirror.wrappers, xpath).run(element)
+        return xpath(copy.root, _text_from(plan, parse("$htmlq_self")), htmlq_self=element)
+    if plan.rows and copy.implied.matter_to(plan.rows, element):
+        return RowEvaluation(plan.rows, copy.implied, xpath).run(element)
     return xpath(element, plan.text)
 
 
@@ -61,7 +61,7 @@ def _text_from(plan: Plan, context: Expr) -> str:
     return plan.text if plan.expr is None else str(start_from(plan.expr, context))
 
 
-def _mirrored(mirror: Mirror, value: Any) -> Any:
+def _in_copy(copy: LxmlCopy, value: Any) -> Any:
     if isinstance(value, list):
-        return [_mirrored(mirror, item) for item in value]
-    return mirror.copy_of(value) if isinstance(value, turbohtml.Node) else value
+        return [_in_copy(copy, item) for item in value]
+    return copy.copy_of(value) if isinstance(value, turbohtml.Node) else value

@@ -1,7 +1,7 @@
 """Start searches of the whole document from the engine's CSS index.
 
 Its XPath walks every node for `//a`, while its CSS has the `a` elements at hand. So
-`//a[test]/@href` runs as `$seed[test]/@href`. The CSS only narrows: the predicates still decide.
+`//a[test]/@href` runs as `$start[test]/@href`. The CSS only narrows: the predicates still decide.
 """
 
 from __future__ import annotations
@@ -33,20 +33,20 @@ _PADDED_CLASS = re.compile(r" ([A-Za-z_][\w-]*) ", re.ASCII)
 _CLASS_LIST = parse("concat(' ', normalize-space(@class), ' ')")
 
 
-def seed(expr: Expr) -> tuple[Expr, dict[str, str]]:
+def start_from_index(expr: Expr) -> tuple[Expr, dict[str, str]]:
     """For a query on the document's root: the expression, and the CSS for its new variables."""
-    seeds: dict[str, str] = {}
+    starts: dict[str, str] = {}
 
-    def plant(part: Expr) -> Expr:
+    def replace(part: Expr) -> Expr:
         steps = _search_steps(part)
         if not steps or (css := _css(steps[0])) is None:
-            return map_operands(part, plant)
-        variable = Variable(f"htmlq_seed{len(seeds)}")
-        seeds[variable.name] = css
+            return map_operands(part, replace)
+        variable = Variable(f"htmlq_start{len(starts)}")
+        starts[variable.name] = css
         found = Filter(variable, steps[0].predicates) if steps[0].predicates else variable
         return Path(found, steps[1:]) if steps[1:] else found
 
-    return plant(expr), seeds
+    return replace(expr), starts
 
 
 def _search_steps(expr: Expr) -> tuple[Step, ...]:

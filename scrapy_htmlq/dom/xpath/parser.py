@@ -55,6 +55,8 @@ def parse(text: str) -> Expr:
 
 
 class _Parser:
+    """Reads one expression by recursive descent."""
+
     def __init__(self, text: str) -> None:
         tokens: list[tuple[str, str]] = []
         position = 0

@@ -12,7 +12,7 @@ import turbohtml
 
 from scrapy_htmlq.dom.xpath import rewrite
 from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, Kind, engine_is_exact
-from scrapy_htmlq.dom.xpath.index_starts import seed
+from scrapy_htmlq.dom.xpath.index_starts import start_from_index
 from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
 from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
 from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
@@ -31,7 +31,7 @@ REGEX_FUNCTIONS: dict[tuple[str | None, str], Any] = {(None, REGEX_TEST): _regex
 class EngineQuery:
     """The form of an expression that the engine answers exactly as lxml would."""
 
-    __slots__ = ("_seeded", "_seeds", "is_absolute", "rows", "run", "uses_regex")
+    __slots__ = ("_indexed", "_starts", "is_absolute", "rows", "run", "uses_regex")
 
     def __init__(self, expr: Expr, rows: RowQuery | None) -> None:
         parts = walk(expr)
@@ -39,9 +39,9 @@ class EngineQuery:
         self.uses_regex = any(isinstance(part, Call) and part.name == REGEX_TEST for part in parts)
         self.rows = rows
         self.run: Callable[..., Any] = self._compile(expr)
-        seeded, seeds = seed(expr)
-        self._seeded = self._compile(seeded) if seeds else self.run
-        self._seeds = tuple(seeds.items())
+        indexed, starts = start_from_index(expr)
+        self._indexed = self._compile(indexed) if starts else self.run
+        self._starts = tuple(starts.items())
 
     def _compile(self, expr: Expr) -> Callable[..., Any]:
         return turbohtml.XPath(str(expr), extensions=REGEX_FUNCTIONS if self.uses_regex else None)
@@ -50,8 +50,8 @@ class EngineQuery:
         self, root: turbohtml.Node, document: turbohtml.Node, variables: Mapping[str, Any]
     ) -> Any:
         """Faster than `run`, where `root` is the document or its `html` element."""
-        seeds = {name: document.select(css) for name, css in self._seeds}
-        return self._seeded(root, **seeds, **variables)
+        starts = {name: document.select(css) for name, css in self._starts}
+        return self._indexed(root, **starts, **variables)
 
 
 class Plan:

@@ -33,11 +33,6 @@ _DEFAULT_TO_CONTEXT = frozenset(
 )
 
 
-def class_test(name: str) -> Expr:
-    """The test for a class as cssselect writes it."""
-    return parse(f"contains(concat(' ', normalize-space(@class), ' '), {Literal(f' {name} ')})")
-
-
 def inline_functions(expr: Expr) -> Expr:
     """Spell out the usual calls of `has-class` and `re:test`, which the engine lacks."""
 

@@ -1,7 +1,7 @@
 """Steps to table rows see through a `tbody` that the parser implied.
 
 lxml's parser adds no `tbody`, so selectors written for it say `table/tr`. Such a step must count
-and filter the rows as if the wrapper were not there, for one table at a time. XPath 1.0 cannot
+and filter the rows as if the `tbody` were not there, for one table at a time. XPath 1.0 cannot
 say that in the middle of a path, so the step becomes a call, `htmlq-rows(tables, number)`, that
 runs one of two expressions on each node: the step as written, or its see-through form.
 """
@@ -11,7 +11,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import reduce
 
-from scrapy_htmlq.dom.tree import WRAPPER_TAGS
+from scrapy_htmlq.dom.tree import IMPLIED_TAGS
 from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS, is_index, is_positional
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.row_steps import (
@@ -41,11 +41,13 @@ from scrapy_htmlq.dom.xpath.syntax import (
 PLAIN_CONTEXTS = Variable("htmlq_contexts")
 
 _DOWNWARD_AXES = ("attribute", "child", "descendant", "descendant-or-self", "self")
-_IS_WRAPPER = parse(f"({' or '.join(f'self::{tag}' for tag in WRAPPER_TAGS)}) and {IS_IMPLIED}()")
-_IS_NO_WRAPPER = Call("not", (_IS_WRAPPER,))
-_IS_SECTION_WRAPPER = parse(f"not(self::table) and {_IS_WRAPPER}")
-_IS_WRAPPED = parse(f"parent::*[{_IS_SECTION_WRAPPER}]")
-_CHILD_OF_TABLE = Step("ancestor-or-self", "node()", (Call("not", (_IS_WRAPPED,)), Number("1")))
+_IS_IMPLIED = parse(f"({' or '.join(f'self::{tag}' for tag in IMPLIED_TAGS)}) and {IS_IMPLIED}()")
+_IS_WRITTEN = Call("not", (_IS_IMPLIED,))
+_IS_IMPLIED_SECTION = parse(f"not(self::table) and {_IS_IMPLIED}")
+_IS_IN_IMPLIED_SECTION = parse(f"parent::*[{_IS_IMPLIED_SECTION}]")
+_CHILD_OF_TABLE = Step(
+    "ancestor-or-self", "node()", (Call("not", (_IS_IN_IMPLIED_SECTION,)), Number("1"))
+)
 _POSITION_FROM_END = parse("last() + 1 - position()")
 
 
@@ -61,14 +63,16 @@ class RowSteps:
 
 @dataclass(frozen=True)
 class RowQuery:
+    """An expression that sees through, and the steps that its calls stand for."""
+
     text: str
     steps: tuple[RowSteps, ...]
-    # Only wrappers below the context node can change the result.
+    # Only implied elements below the context node can change the result.
     stays_inside: bool
 
 
 def see_through(expr: Expr) -> RowQuery | None:
-    """The form of `expr` for a tree with implied wrappers; None if they cannot matter to it."""
+    """The form of `expr` for a tree with implied elements; None if they cannot matter to it."""
     rewriter = _Rewriter()
     rewritten = rewriter.rewrite(expr)
     if rewritten == expr:
@@ -77,6 +81,8 @@ def see_through(expr: Expr) -> RowQuery | None:
 
 
 class _Rewriter:
+    """Replaces the steps to rows with calls, and collects them."""
+
     def __init__(self) -> None:
         self.found: list[RowSteps] = []
         self._in_predicate = False
@@ -107,7 +113,7 @@ class _Rewriter:
             step = ahead.pop(0)
             following = ahead[0] if ahead else None
             if looks_for_table(step, following):
-                behind += self._to_parent(step, _IS_SECTION_WRAPPER)
+                behind += self._to_parent(step, _IS_IMPLIED_SECTION)
                 continue
             contexts = _contexts_of_row_step(start, behind, step, following)
             # `tbody > tr:nth-of-type(2)` has to count as in the browser.
@@ -137,9 +143,9 @@ class _Rewriter:
         return parent, map_predicates(Step("self", step.test, step.predicates), self._predicate)
 
     def _transparent(self, step: Step) -> Expr:
-        """The step from one node, as it would go if no wrapper were there."""
+        """The step from one node, as it would go if nothing implied were there."""
         if step.axis == "parent":
-            return Path(None, self._to_parent(step, _IS_WRAPPER))
+            return Path(None, self._to_parent(step, _IS_IMPLIED))
         predicates = [self._predicate(predicate, among_rows=True) for predicate in step.predicates]
         if step.axis == "preceding-sibling":
             predicates = [_counted_backwards(predicate) for predicate in predicates]
@@ -151,16 +157,19 @@ def _routes(step: Step) -> list[Expr]:
     """Paths that share no node, and together reach all that the step can before its predicates."""
     # Without this, each row of a long table would gather all the others to keep one.
     nearest = step.predicates[:1] if step.predicates[:1] == (Number("1"),) else ()
-    may_be_wrapper = step.test in ("*", "node()", *WRAPPER_TAGS)
-    tests = (_IS_NO_WRAPPER,) if may_be_wrapper else ()
+    may_be_implied = step.test in ("*", "node()", *IMPLIED_TAGS)
+    tests = (_IS_WRITTEN,) if may_be_implied else ()
     beside, inside = Step(step.axis, step.test, tests), Step("child", step.test, tests)
-    into = _wrappers(step.axis)
+    into = _to_implied(step.axis)
     routes: list[tuple[Step, ...]]
     if step.axis == "child":
         routes = [(beside,), (into, inside), (into, into, inside)]
     else:
         routes = [
-            (Step("self", "node()", (_IS_WRAPPED,)), Step(step.axis, step.test, nearest)),
+            (
+                Step("self", "node()", (_IS_IN_IMPLIED_SECTION,)),
+                Step(step.axis, step.test, nearest),
+            ),
             (_CHILD_OF_TABLE, beside),
             (_CHILD_OF_TABLE, into, inside),
         ]
@@ -171,8 +180,8 @@ def _joined(operator: str, parts: list[Expr]) -> Expr:
     return reduce(lambda left, right: Binary(operator, left, right), parts)
 
 
-def _wrappers(axis: str) -> Step:
-    return Step(axis, "*", (_IS_WRAPPER,))
+def _to_implied(axis: str) -> Step:
+    return Step(axis, "*", (_IS_IMPLIED,))
 
 
 def _counted_siblings(expr: Expr) -> Step | None:
@@ -184,10 +193,10 @@ def _counted_siblings(expr: Expr) -> Step | None:
 
 
 def _counted_backwards(predicate: Expr) -> Expr:
-    def mirror(expr: Expr) -> Expr:
-        return _POSITION_FROM_END if expr == Call("position") else map_operands(expr, mirror)
+    def reverse(expr: Expr) -> Expr:
+        return _POSITION_FROM_END if expr == Call("position") else map_operands(expr, reverse)
 
-    return mirror(Binary("=", Call("position"), predicate) if is_index(predicate) else predicate)
+    return reverse(Binary("=", Call("position"), predicate) if is_index(predicate) else predicate)
 
 
 def _contexts_of_row_step(
@@ -200,7 +209,7 @@ def _contexts_of_row_step(
         # "//tr" finds every row as it is, but "//tr[2]" counts within each parent.
         if step.test not in ROW_TAGS or not any(map(is_positional, step.predicates)):
             return None
-        has_rows = Binary("or", parse(step.test), Path(None, (_wrappers("child"),)))
+        has_rows = Binary("or", parse(step.test), Path(None, (_to_implied("child"),)))
         return Path(start, (*behind[:-1], Step("descendant-or-self", "*", (has_rows,))))
     on_element = not behind or behind[-1].tests_name or behind[-1] == SELF
     # Text has siblings and the document a child, and neither can be passed to a function.

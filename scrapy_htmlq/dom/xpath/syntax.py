@@ -23,6 +23,8 @@ _PRIMARY = 10
 
 @dataclass(frozen=True, slots=True)
 class Literal:
+    """A string in quotes."""
+
     value: str
 
     def __str__(self) -> str:
@@ -31,6 +33,8 @@ class Literal:
 
 @dataclass(frozen=True, slots=True)
 class Number:
+    """A number, as written."""
+
     digits: str
 
     def __str__(self) -> str:
@@ -39,6 +43,8 @@ class Number:
 
 @dataclass(frozen=True, slots=True)
 class Variable:
+    """`$name`."""
+
     name: str
 
     def __str__(self) -> str:
@@ -47,12 +53,16 @@ class Variable:
 
 @dataclass(frozen=True, slots=True)
 class Root:
+    """`/`, the document."""
+
     def __str__(self) -> str:
         return "/"
 
 
 @dataclass(frozen=True, slots=True)
 class Call:
+    """A function with its arguments."""
+
     name: str
     arguments: tuple[Expr, ...] = ()
 
@@ -62,6 +72,8 @@ class Call:
 
 @dataclass(frozen=True, slots=True)
 class Binary:
+    """An operator between two operands."""
+
     operator: str
     left: Expr
     right: Expr
@@ -73,6 +85,8 @@ class Binary:
 
 @dataclass(frozen=True, slots=True)
 class Negate:
+    """A unary minus."""
+
     operand: Expr
 
     def __str__(self) -> str:
@@ -92,6 +106,8 @@ class Filter:
 
 @dataclass(frozen=True, slots=True)
 class Step:
+    """`axis::test[predicate]`."""
+
     axis: str
     test: str
     predicates: tuple[Expr, ...] = ()

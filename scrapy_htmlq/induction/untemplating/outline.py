@@ -8,7 +8,7 @@ from string import ascii_lowercase, ascii_uppercase
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.dom.svg_names import SVG_ATTRIBUTES, SVG_ELEMENTS
-from scrapy_htmlq.dom.tree import WRAPPER_TAGS
+from scrapy_htmlq.dom.tree import IMPLIED_TAGS
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, is_writable, literal
 
 TEXT = "text()"
@@ -91,7 +91,7 @@ class Outline:
                 if start is None and node == wanted:
                     start = place
                 if kind == "element":
-                    if place.name in WRAPPER_TAGS and node.source_line() is None:
+                    if place.name in IMPLIED_TAGS and node.source_line() is None:
                         self.implied.append(place)
                     pending.append(self._open(place, node))
                     break

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.dom.surrogates import replace_surrogates
 
 # A key, an index, or the members that an object must have.
 JsonStep = str | int | tuple[tuple[str, str], ...]
@@ -23,7 +24,6 @@ _BLOCK_TAGS = frozenset(
 _BLANK = " \u200b\u200e\u200f\ufeff"
 _TYPESET = str.maketrans("‘’“”„‐–—", '\'\'"""---')
 _HIDING = re.compile(r"(?://|/\*)?\s{0,9}(?:<!\[CDATA\[|<!--)(?:\s*\*/)?")
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _DECODER = json.JSONDecoder(parse_float=str, parse_int=str, strict=False)
 _ENTITY = re.compile(r"&#?\w{1,10};")
 
@@ -98,7 +98,7 @@ def json_items(roots: list[Any], path: tuple[JsonStep, ...]) -> list[Any]:
 def json_text(value: str) -> str:
     # Sites escape JSON-LD as they do their HTML, though a script needs no such thing.
     unescaped = _ENTITY.sub(lambda entity: html.unescape(entity[0]), value)
-    return clean(_SURROGATE.sub("\ufffd", unescaped))
+    return clean(replace_surrogates(unescaped))
 
 
 def _has(item: Mapping[str, Any], members: tuple[tuple[str, str], ...]) -> bool:

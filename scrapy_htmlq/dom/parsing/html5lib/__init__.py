@@ -45,6 +45,8 @@ _CONTAINERS = {
 
 
 class Built(NamedTuple):
+    """A tree from html5lib, with its elements' lines."""
+
     root: turbohtml.Document | turbohtml.Element
     lines: Lines
 
@@ -208,6 +210,8 @@ class _Parser(HTMLParser):  # type: ignore[misc]
 
 
 class _Tokenizer(Tokenizer):
+    """Passes each token through the parser before html5lib sees it."""
+
     def __iter__(self) -> Iterator[Token]:
         parser: _Parser = self.parser
         return parser.adapt(super().__iter__())

@@ -24,6 +24,8 @@ _TABLE_PARTS = {"table", "tbody", "tfoot", "thead", "tr"}
 
 
 class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined,valid-type]
+    """The "in body" insertion mode, as the standard has it today."""
+
     def __init__(self, parser: object, tree: object) -> None:
         super().__init__(parser, tree)
         self._start_tags: dict[str, Any] = {
@@ -203,6 +205,8 @@ class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined,valid-type]
 
 
 class InTable(_PHASES["inTable"]):  # type: ignore[misc,name-defined,valid-type]
+    """The "in table" mode, which keeps a second table in a fragment."""
+
     def processStartTag(self, token: Token) -> Any:
         # html5lib drops the second of two tables in a fragment, and so in a template.
         if token["name"] == "table" and self.tree.elementInScope("table", "table"):
@@ -217,6 +221,8 @@ class InTable(_PHASES["inTable"]):  # type: ignore[misc,name-defined,valid-type]
 
 
 class InTableText(_PHASES["inTableText"]):  # type: ignore[misc,name-defined,valid-type]
+    """The "in table text" mode, which moves stray text out of the table."""
+
     def flushCharacters(self) -> None:
         data = "".join(token["data"] for token in self.characterTokens)
         self.characterTokens.clear()
@@ -227,16 +233,22 @@ class InTableText(_PHASES["inTableText"]):  # type: ignore[misc,name-defined,val
 
 
 class InCell(_PHASES["inCell"]):  # type: ignore[misc,name-defined,valid-type]
+    """The "in cell" mode, where whitespace is treated as in the body."""
+
     def processSpaceCharacters(self, token: Token) -> Any:
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
 
 class InCaption(_PHASES["inCaption"]):  # type: ignore[misc,name-defined,valid-type]
+    """The "in caption" mode, where whitespace is treated as in the body."""
+
     def processSpaceCharacters(self, token: Token) -> Any:
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
 
 class InForeignContent(_PHASES["inForeignContent"]):  # type: ignore[misc,name-defined,valid-type]
+    """The rules inside SVG and MathML, as the standard has them today."""
+
     def processCharacters(self, token: Token) -> None:
         if token["data"].strip(_SPACE + "\0"):
             self.parser.framesetOK = False

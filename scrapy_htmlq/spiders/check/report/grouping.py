@@ -7,6 +7,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from scrapy_htmlq.dom.surrogates import replace_surrogates
+
 _TITLES = {
     "broken-link": "Broken links",
     "broken-fragment": "Broken fragments",
@@ -16,7 +18,6 @@ _TITLES = {
     "limit": "Limits reached",
     "markup": "Markup errors",
 }
-_SURROGATE = re.compile("[\ud800-\udfff]")
 # How a markup error points at a second place. The same mistake is on another line in each page.
 _POINTER = re.compile(r" \(((?:line \d+, )?column \d+|line \d+)\)")
 
@@ -109,7 +110,7 @@ def group(findings: Iterable[Mapping[str, Any]], texts: Texts) -> list[Kind]:
 
 
 def well_formed(text: str) -> str:
-    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+    return replace_surrogates(text)
 
 
 def _rank(kind: Kind) -> tuple[bool, bool, bool, str]:

@@ -10,17 +10,17 @@ from scrapy_htmlq.dom.xpath.plan import REGEX_FUNCTIONS
 from scrapy_htmlq.dom.xpath.rows import PLAIN_CONTEXTS, RowQuery, RowSteps
 
 
-class Wrappers:
+class ImpliedElements:
     """The implied `tbody` elements and their kin in one tree, and the elements around them."""
 
     def __init__(self, elements: Iterable[Any]) -> None:
         self.parent_of = {element: parent for element in elements for parent in element.xpath("..")}
         self.parents = set(self.parent_of.values())
-        # The elements whose siblings change once the wrappers are gone.
+        # The elements whose siblings change once the implied ones are gone.
         self.siblings = {child for parent in self.parents for child in parent.xpath("*")}
-        for wrapper in self.parent_of:
-            if wrapper.xpath("boolean(preceding-sibling::*[1] | following-sibling::*[1])"):
-                self.siblings.update(wrapper.xpath("*"))
+        for section in self.parent_of:
+            if section.xpath("boolean(preceding-sibling::*[1] | following-sibling::*[1])"):
+                self.siblings.update(section.xpath("*"))
         self.ancestors: set[Any] = set()
         for element in self.parents:
             while element is not None and element not in self.ancestors:
@@ -34,9 +34,11 @@ class Wrappers:
 class RowEvaluation:
     """One run of a query, with the functions that its text calls."""
 
-    def __init__(self, query: RowQuery, wrappers: Wrappers, xpath: Callable[..., Any]) -> None:
+    def __init__(
+        self, query: RowQuery, implied: ImpliedElements, xpath: Callable[..., Any]
+    ) -> None:
         self._query = query
-        self._wrappers = wrappers
+        self._implied = implied
         self._xpath = xpath
 
     def run(self, context: Any) -> Any:
@@ -47,7 +49,7 @@ class RowEvaluation:
         return self._xpath(context, text, extensions=REGEX_FUNCTIONS | functions, **variables)
 
     def _is_implied(self, call: Any) -> bool:
-        return call.context_node in self._wrappers.parent_of
+        return call.context_node in self._implied.parent_of
 
     def _row_steps(self, _call: Any, contexts: list[Any], number: float) -> list[Any]:
         steps = self._query.steps[int(number)]
@@ -64,13 +66,13 @@ class RowEvaluation:
         """The contexts that see through, and those that take the steps as written."""
         if steps.as_written is None:
             return contexts, []
-        wrappers = self._wrappers
+        implied = self._implied
         if steps.goes_sideways:
-            near = wrappers.siblings
+            near = implied.siblings
         else:
-            near = wrappers.parents
-            # A table speaks for its wrappers, or rows would be counted in two ways at once.
+            near = implied.parents
+            # A table speaks for its implied sections, or rows would be counted in two ways at once.
             present = set(contexts)
-            contexts = [node for node in contexts if wrappers.parent_of.get(node) not in present]
+            contexts = [node for node in contexts if implied.parent_of.get(node) not in present]
         seeing = [node for node in contexts if node in near]
         return seeing, [node for node in contexts if node not in near]
