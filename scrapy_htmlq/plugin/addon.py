@@ -12,7 +12,7 @@ from scrapy_htmlq.plugin.playwright.chromium import launch_options
 from scrapy_htmlq.plugin.settings import Options
 
 if TYPE_CHECKING:
-    from scrapy.settings import Settings
+    from scrapy.settings import BaseSettings, Settings
 
 # Responses come here after the cache, redirects, decompression and retries,
 # and before a project's own middlewares, which Scrapy's template puts at 543.
@@ -27,17 +27,23 @@ class Addon:
 
     def update_settings(self, settings: Settings) -> None:
         Options.from_settings(settings)  # a wrong value stops the start
-        # Scrapy's setdefault_in_component_priority_dict() would import the project's middlewares
-        # now, before the reactor that they may import has been chosen.
-        middlewares = settings["DOWNLOADER_MIDDLEWARES"]
-        spellings = Html5Middleware, "scrapy_htmlq.Html5Middleware"
-        if {*spellings, global_object_name(Html5Middleware)}.isdisjoint(middlewares):
-            middlewares[Html5Middleware] = MIDDLEWARE_PRIORITY
+        add_component(settings, "DOWNLOADER_MIDDLEWARES", Html5Middleware, MIDDLEWARE_PRIORITY)
         _prepare_for_playwright(settings)
 
 
+def add_component(settings: BaseSettings, name: str, component: type, priority: int) -> None:
+    """List a component in a setting such as DOWNLOADER_MIDDLEWARES, unless the project has.
+
+    Scrapy's setdefault_in_component_priority_dict() would import the project's components now,
+    before the reactor that they may import has been chosen.
+    """
+    spellings = {component, global_object_name(component), f"scrapy_htmlq.{component.__name__}"}
+    if spellings.isdisjoint(settings[name]):
+        settings[name][component] = priority
+
+
 def _prepare_for_playwright(settings: Settings) -> None:
-    settings["DOWNLOADER_MIDDLEWARES_BASE"][CaptureMiddleware] = _CAPTURE_PRIORITY
+    add_component(settings, "DOWNLOADER_MIDDLEWARES", CaptureMiddleware, _CAPTURE_PRIORITY)
     settings.set("PLAYWRIGHT_BROWSER_PROVIDER", _BROWSER_PROVIDER, "addon")
     is_chromium = (settings.get("PLAYWRIGHT_BROWSER_TYPE") or "chromium") == "chromium"
     if settings.get("HTMLQ_CHROMIUM") and is_chromium:

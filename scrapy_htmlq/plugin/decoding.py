@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq.dom.parsing.encoding import decode, web_encoding
+from scrapy_htmlq.plugin.internals import given_encoding
 
 if TYPE_CHECKING:
     from scrapy.http import TextResponse
@@ -22,7 +23,7 @@ def is_xhtml(response: TextResponse) -> bool:
 
 def decode_body(response: TextResponse, *, from_cache: bool) -> tuple[str, str]:
     """The text and its encoding: the given one, or else the one that a browser would pick."""
-    given = response._encoding
+    given = given_encoding(response)
     # The HTTP cache stores Scrapy's guess as if it had been given, and a page must not read
     # differently on the second run.
     if given and from_cache and given == _stock_guess(response):

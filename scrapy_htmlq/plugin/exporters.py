@@ -8,10 +8,10 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any
 
 from itemadapter import ItemAdapter, is_item
-from scrapy.extensions.feedexport import FeedExporter
 from scrapy.utils.misc import build_from_crawler
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.plugin.internals import wrap_feed_exporters
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -23,10 +23,7 @@ _SCALARS = frozenset({str, int, float, bool, bytes, type(None)})
 
 def export_nodes_as_html(crawler: Crawler) -> None:
     """Adapt whichever exporters the crawler's settings chose, the project's own included."""
-    for extension in crawler.extensions.middlewares:
-        if isinstance(extension, FeedExporter):
-            exporters: dict[str, Any] = extension.exporters
-            exporters.update({name: _ExporterFactory(cls) for name, cls in exporters.items()})
+    wrap_feed_exporters(crawler, _ExporterFactory)
 
 
 def nodes_to_html(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.http import HtmlResponse
 
-from scrapy_htmlq.plugin.compare.comparison import Comparison
+from scrapy_htmlq.plugin.compare.differences import Differences
 from scrapy_htmlq.plugin.current_response import track_item_responses
 from scrapy_htmlq.plugin.exporters import export_nodes_as_html
 from scrapy_htmlq.plugin.response import Html5Response, wrap
@@ -25,7 +25,7 @@ class Html5Middleware:
     def __init__(self, crawler: Crawler) -> None:
         self.crawler = crawler
         self.options = Options.from_settings(crawler.settings)
-        self.comparison = Comparison(crawler) if self.options.compare else None
+        self.comparison = Differences(crawler) if self.options.compare else None
         # A function is connected once, even if a project lists a subclass of this one too.
         crawler.signals.connect(_connect_items, signals.spider_opened)
 

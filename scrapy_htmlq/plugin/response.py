@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 from weakref import WeakKeyDictionary
 
@@ -11,50 +11,33 @@ from scrapy.http import HtmlResponse, Response, TextResponse
 from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.dom import LimitError, Node
-from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
-from scrapy_htmlq.dom.parsing.snapshot import from_snapshot
+from scrapy_htmlq.dom.parsing.parsers import PARSERS
 from scrapy_htmlq.dom.urls import resolve
-from scrapy_htmlq.plugin.decoding import decode_body, is_xhtml
+from scrapy_htmlq.plugin.compare.differences import Differences
+from scrapy_htmlq.plugin.compare.selector import ComparingSelector
 from scrapy_htmlq.plugin.following import followable, href_of
+from scrapy_htmlq.plugin.internals import BLANK_CACHES, response_state
 from scrapy_htmlq.plugin.item_loader import make_loaders_share_the_tree
-from scrapy_htmlq.plugin.rendered import RenderedResponse
+from scrapy_htmlq.plugin.parsed import ParsedResponse, parse_or_refuse, root_of
 from scrapy_htmlq.plugin.selector import Selector
 from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
 
-if TYPE_CHECKING:
-    from scrapy_htmlq.plugin.compare.comparison import Comparison
-
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
-_UNREAD = {
-    name: getattr(HtmlResponse(""), name)
-    for name in TextResponse.__slots__
-    if name.startswith("_cached_")
-}
-_OWN_CACHES = ("_decoded", "_parsed", "_comparison")
+_OWN_CACHES = ("_decoded", "_parsed", "_selector", "_comparison")
 
 
-class Html5Response(HtmlResponse):
+class Html5Response(ParsedResponse):
     """An HtmlResponse that is decoded and parsed as a browser does it, on first use."""
 
     # No __slots__ and no need of __init__: this class mixes with other handlers' subclasses.
-    _parser = DEFAULT_PARSER
-    _from_cache = False
-    _decoded: tuple[str, str] | None = None
-    _parsed: Node | str | None = None
-    _comparison: Comparison | None = None
+    _selector: Selector | None = None
+    _comparison: Differences | None = None
     _foreign_class: type[HtmlResponse] | None = None
 
     def __init__(self, *args: Any, parser: str | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._parser = parser or self._parser
         make_loaders_share_the_tree()
-
-    @property
-    def document(self) -> Node:
-        """The root of the tree. Raises LimitError for a page past the parser's limits."""
-        if self._parsed is None:
-            self._parsed = _parse(self, self._parser)
-        return _root(self._parsed)
 
     def select(self, css: str) -> list[Node]:
         """The elements that match, in document order."""
@@ -68,22 +51,12 @@ class Html5Response(HtmlResponse):
 
     @property
     def selector(self) -> Selector:
-        if self._cached_selector is None:
-            maker = self._comparison or Selector
-            self._cached_selector = maker.of_response(self)
-        return cast("Selector", self._cached_selector)
-
-    @property
-    def text(self) -> str:
-        return (self._decoded or self._decode())[0]
-
-    @property
-    def encoding(self) -> str:
-        return (self._decoded or self._decode())[1]
-
-    def _decode(self) -> tuple[str, str]:
-        self._decoded = decode_body(self, from_cache=self._from_cache)
-        return self._decoded
+        if self._selector is None:
+            if self._comparison:
+                self._selector = ComparingSelector.beside_stock(self, self._comparison)
+            else:
+                self._selector = Selector.of_response(self)
+        return self._selector
 
     def urljoin(self, url: str) -> str:
         """The URL as a browser resolves it, from the document's `<base>` if it has one."""
@@ -152,43 +125,15 @@ def document(response: Response) -> Node:
         raise TypeError(f"document() needs a text response, not {type(response).__name__}")
     if response not in _documents:
         parser = response.request.meta.get("htmlq_parser") if response.request else None
-        _documents[response] = _parse(response, parser if parser in PARSERS else DEFAULT_PARSER)
-    return _root(_documents[response])
-
-
-def _parse(response: TextResponse, parser: str) -> Node | str:
-    """The root, or the reason for refusing the page.
-
-    A refusal can take seconds, so it is kept too; as text, since a traceback holds the response.
-    """
-    snapshot = response.snapshot if isinstance(response, RenderedResponse) else None
-    try:
-        if snapshot is not None and (root := from_snapshot(snapshot)):
-            return root
-        return parse_response(
-            response.text,
-            url=response.url,
-            encoding=response.encoding,
-            parser=parser,
-            xhtml=is_xhtml(response),
-        )
-    except LimitError as error:
-        return f"{response.url}: {error}"
-
-
-def _root(parsed: Node | str) -> Node:
-    if isinstance(parsed, str):
-        raise LimitError(parsed)
-    return parsed
+        parser = parser if parser in PARSERS else DEFAULT_PARSER
+        _documents[response] = parse_or_refuse(response, response.text, response.encoding, parser)
+    return root_of(_documents[response])
 
 
 def _state(response: HtmlResponse) -> tuple[dict[str, Any], dict[str, Any]]:
     """A response's attributes and slots, without what it has worked out from its body."""
-    attributes, slots = cast("tuple[Any, Any]", object.__getstate__(response))
-    return (
-        {name: value for name, value in (attributes or {}).items() if name not in _OWN_CACHES},
-        {name: value for name, value in slots.items() if name not in _UNREAD},
-    )
+    attributes, slots = response_state(response)
+    return {name: value for name, value in attributes.items() if name not in _OWN_CACHES}, slots
 
 
 def _unread(original: type) -> Html5Response:
@@ -196,7 +141,7 @@ def _unread(original: type) -> Html5Response:
     make_loaders_share_the_tree()
     cls = html5_class(original)
     response = cls.__new__(cls)
-    for name, value in _UNREAD.items():
+    for name, value in BLANK_CACHES.items():
         setattr(response, name, value)
     return response
 

@@ -16,12 +16,12 @@ from scrapy.utils.python import to_unicode
 from scrapy_htmlq.dom.parsel.document import SelectorDocument
 from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
+from scrapy_htmlq.plugin.parsed import ParsedResponse, read_as_browser
 
 if TYPE_CHECKING:
     from scrapy.selector.unified import SelectorType
 
     from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.plugin.response import Html5Response
 
 _NO_VARIABLES: Mapping[str, Any] = {}
 _SCALARS = (str, float, bool, tuple)
@@ -93,7 +93,7 @@ class Selector(scrapy.selector.Selector):
         self.response = response
 
     @classmethod
-    def of_response(cls, response: Html5Response) -> Self:
+    def of_response(cls, response: ParsedResponse) -> Self:
         """A response's own selector. It holds the response weakly, so the two form no cycle."""
         selector = _new(cls)
         selector._page = page = SelectorDocument(response.document, response.text)
@@ -226,12 +226,10 @@ def _html5_page(
 
 
 def _response_page(response: TextResponse, kind: str | None) -> SelectorDocument | None:
-    from scrapy_htmlq.plugin.response import Html5Response, wrap  # it imports this module
-
-    if isinstance(response, Html5Response):
-        return response.selector._page
+    if isinstance(response, ParsedResponse):
+        return cast("Selector", response.selector)._page
     if isinstance(response, HtmlResponse):
-        return wrap(response).selector._page
+        return SelectorDocument(*read_as_browser(response))
     # Only parsel knows whether it would take any other text for JSON, XML or HTML.
     if (kind or scrapy.selector.Selector(response).type) == "html":
         return _response_page(response.replace(cls=HtmlResponse), kind)

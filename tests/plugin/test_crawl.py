@@ -10,6 +10,7 @@ import scrapy
 from scrapy.settings import Settings
 
 from scrapy_htmlq import Addon, Html5Middleware
+from scrapy_htmlq.plugin.playwright.capture import CaptureMiddleware
 from tests.support.crawl import NO_CONSOLES, crawl
 from tests.support.site import Reply, Site, redirect
 
@@ -100,7 +101,7 @@ def test_a_wrong_setting_stops_the_start(site):
 def test_a_projects_own_place_for_the_middleware_stands(key, priority):
     settings = Settings({"DOWNLOADER_MIDDLEWARES": {key: priority}})
     Addon().update_settings(settings)
-    assert settings.getdict("DOWNLOADER_MIDDLEWARES") == {key: priority}
+    assert settings.getdict("DOWNLOADER_MIDDLEWARES") == {key: priority, CaptureMiddleware: 10_000}
 
 
 def test_the_addon_imports_none_of_the_projects_middlewares():
@@ -109,6 +110,7 @@ def test_the_addon_imports_none_of_the_projects_middlewares():
     assert settings.getdict("DOWNLOADER_MIDDLEWARES") == {
         "not_yet.Importable": 1,
         Html5Middleware: 545,
+        CaptureMiddleware: 10_000,
     }
 
 

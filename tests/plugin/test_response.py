@@ -9,8 +9,7 @@ from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse
 from scrapy.utils.response import response_from_dict
 
 from scrapy_htmlq import Html5Response, LimitError, Selector, document
-from scrapy_htmlq.plugin import decoding
-from scrapy_htmlq.plugin import response as response_module
+from scrapy_htmlq.plugin import decoding, parsed
 from scrapy_htmlq.plugin.response import wrap
 
 URL = "http://shop.test/a/"
@@ -36,13 +35,13 @@ def served(body=TABLE, content_type="text/html", parser="html5", cls=HtmlRespons
 def parses(monkeypatch):
     """The options of each parse."""
     calls = []
-    parse = response_module.parse_response
+    parse = parsed.parse_response
 
     def recording(text, **options):
         calls.append(options)
         return parse(text, **options)
 
-    monkeypatch.setattr(response_module, "parse_response", recording)
+    monkeypatch.setattr(parsed, "parse_response", recording)
     return calls
 
 

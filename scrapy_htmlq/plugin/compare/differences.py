@@ -1,23 +1,16 @@
-"""HTMLQ_COMPARE: run each query on stock Scrapy's tree too, and list those that differ."""
+"""The queries of a crawl that gave other values than on stock Scrapy, and their report."""
 
 from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-import scrapy
 from scrapy import signals
-from scrapy.http import HtmlResponse
-
-from scrapy_htmlq.plugin.compare.selector import ComparedPage, ComparingSelector, Query, Twin
-from scrapy_htmlq.plugin.selector import Selector
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
-
-    from scrapy_htmlq.plugin.response import Html5Response
 
 logger = logging.getLogger(__name__)
 
@@ -25,16 +18,36 @@ _SHOWN_VALUES = 3
 _SHOWN_CHARACTERS = 60
 
 
+@dataclass(frozen=True, order=True)
+class Query:
+    """A call, and the line of the project that made it."""
+
+    file: str
+    line: int
+    call: str
+
+
 @dataclass
 class _Difference:
+    """The first page on which a query differed, with both answers, and a count of such pages."""
+
     url: str
     ours: str
     stock: str
     pages: int = 0
 
 
-class Comparison:
-    """The differences of one crawl."""
+@dataclass
+class ComparedPage:
+    """One response's share of the comparison: each query counts once on it."""
+
+    differences: Differences
+    url: str
+    differing: set[Query] = field(default_factory=set)
+
+
+class Differences:
+    """Collects what differs in one crawl, keeps the stats, and logs the list at the end."""
 
     def __init__(self, crawler: Crawler) -> None:
         self._stats = crawler.stats
@@ -43,14 +56,9 @@ class Comparison:
         crawler.signals.connect(self._start, signals.spider_opened)
         crawler.signals.connect(self._report, signals.spider_closed)
 
-    def of_response(self, response: Html5Response) -> Selector:
-        stock = HtmlResponse(
-            response.url, headers=response.headers, body=response.body, encoding=response._encoding
-        )
-        selector = ComparingSelector.of_response(response)
-        selector._twin = Twin(scrapy.Selector(stock), ComparedPage(self, response.url), None)
+    def new_page(self, url: str) -> ComparedPage:
         self._stats.inc_value("htmlq/compare/pages")
-        return selector
+        return ComparedPage(self, url)
 
     def ran(self, query: Query) -> None:
         self._queries.add(query)

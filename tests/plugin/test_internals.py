@@ -1,0 +1,154 @@
+"""What `plugin/internals.py` takes for granted. A failure here names what Scrapy has changed."""
+
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import scrapy
+from scrapy.http import HtmlResponse
+from scrapy.loader import ItemLoader
+from twisted.internet.defer import Deferred, ensureDeferred, inlineCallbacks
+
+from scrapy_htmlq.plugin import internals
+from tests.support.crawl import crawl
+from tests.support.site import Site
+
+URL = "http://shop.example/"
+
+# The add-on
+
+
+def test_a_response_caches_only_in_the_attributes_that_are_left_out_of_its_state():
+    response = HtmlResponse(URL, body=b"[1]")
+    response.headers, response.flags  # noqa: B018 (some versions make these on first use)
+    before = internals.response_state(response)
+    assert response.text
+    assert response.selector.get()
+    assert response.json()
+    assert internals.response_state(response) == before, "TextResponse has a cache of another name"
+
+
+def test_the_state_is_all_that_a_response_needs():
+    response = HtmlResponse(URL, status=404, body=b"<p>x", flags=["a"], encoding="koi8-r")
+    attributes, slots = internals.response_state(response)
+    rebuilt = HtmlResponse.__new__(HtmlResponse)
+    for name, value in (attributes | slots | internals.BLANK_CACHES).items():
+        setattr(rebuilt, name, value)
+    for name in (*HtmlResponse.attributes, "text"):
+        assert getattr(rebuilt, name) == getattr(response, name), f"{name} is kept elsewhere"
+
+
+def test_a_given_encoding_can_be_told_from_a_guess():
+    given, guessed = HtmlResponse(URL, encoding="koi8-r"), HtmlResponse(URL, body=b"\xe9")
+    assert guessed.encoding
+    found = internals.given_encoding(given), internals.given_encoding(guessed)
+    assert found == ("koi8-r", None), "TextResponse._encoding is no longer the argument"
+
+
+def test_loaders_parse_with_their_default_selector_class(monkeypatch):
+    class Own(scrapy.Selector):
+        pass
+
+    monkeypatch.setattr(ItemLoader, "default_selector_class", scrapy.Selector)
+    internals.set_loader_selector(Own)
+    selector = ItemLoader(response=HtmlResponse(URL, body=b"<p>")).selector
+    assert type(selector) is Own, "ItemLoader ignores default_selector_class"
+
+
+def test_twisted_calls_its_coroutines_directly():
+    seen, fired = {}, [Deferred() for _ in range(3)]
+
+    def look(name):
+        seen[name] = internals.is_in_twisted_coroutine()
+
+    @inlineCallbacks
+    def generator():
+        yield fired[0]
+        look("generator")
+        try:
+            yield fired[1]
+        except KeyError:
+            look("after an error")
+
+    async def coroutine():
+        await fired[2]
+        look("coroutine")
+
+    generator().addCallback(lambda _: look("callback"))
+    ensureDeferred(coroutine())
+    fired[0].callback(None)
+    fired[1].errback(KeyError())
+    fired[2].callback(None)
+    expected = {"generator": True, "after an error": True, "coroutine": True, "callback": False}
+    assert seen == expected, "Twisted resumes coroutines in another way"
+
+
+BLOCK = ContextVar("block", default=None)
+
+
+@contextmanager
+def block(name="download"):
+    BLOCK.set(getattr(name, "url", name))
+    yield
+    BLOCK.set(None)
+
+
+class Patched(scrapy.Spider):
+    name = "patched"
+
+    async def start(self):
+        internals.around_each_item(self.crawler, block)
+        internals.around_each_download(self.crawler, block)
+        yield scrapy.Request(self.url)
+
+    def parse(self, response):
+        yield {"downloader": response.meta["block"]}
+
+
+class Probe:
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls()
+
+    def process_request(self, request, spider=None):
+        request.meta["block"] = BLOCK.get()
+
+    def process_item(self, item, spider=None):
+        return item | {"pipeline": BLOCK.get()}
+
+
+class ExporterWrapper:
+    def __init__(self, crawler):
+        self.crawler = crawler
+        crawler.signals.connect(self.wrap, scrapy.signals.spider_opened)
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        return cls(crawler)
+
+    def wrap(self):
+        internals.wrap_feed_exporters(self.crawler, self.marking)
+
+    def marking(self, exporter):
+        class Marking(exporter):
+            def export_item(self, item):
+                super().export_item(item | {"exporter": "wrapped"})
+
+        return Marking
+
+
+def test_the_patches_of_a_running_crawler_take_effect():
+    settings = {
+        "ADDONS": {},
+        "DOWNLOADER_MIDDLEWARES": {Probe: 1},
+        "ITEM_PIPELINES": {Probe: 1},
+        "EXTENSIONS": {ExporterWrapper: -1},
+    }
+    with Site(fallback="<p>") as site:
+        [item] = crawl(Patched, settings, url=site.url()).items
+    url = site.url()
+    assert item["pipeline"] == url, "items no longer pass Scraper.start_itemproc(_async)"
+    assert item["downloader"] == "download", "downloads no longer start in Downloader.fetch"
+    assert "exporter" in item, "feeds no longer take their class from FeedExporter.exporters"
+
+
+# The site spider
