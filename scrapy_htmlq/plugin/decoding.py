@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq.dom.parsing.encoding import decode, web_encoding
 from scrapy_htmlq.plugin.internals import given_encoding
+from scrapy_htmlq.web.content_type import ContentType, content_type
 
 if TYPE_CHECKING:
     from scrapy.http import TextResponse
 
-_CHARSET = re.compile(rb"""[;,\s]charset\s*=\s*["']?([^\s;,"']+)""", re.IGNORECASE)
-_XHTML_TYPES = (b"application/xhtml+xml", b"application/vnd.wap.xhtml+xml")
-
 
 def is_xhtml(response: TextResponse) -> bool:
-    return _content_type(response).lstrip().lower().startswith(_XHTML_TYPES)
+    return _content_type(response).is_xhtml
 
 
 def decode_body(response: TextResponse, *, from_cache: bool) -> tuple[str, str]:
@@ -29,8 +26,7 @@ def decode_body(response: TextResponse, *, from_cache: bool) -> tuple[str, str]:
     if given and from_cache and given == _stock_guess(response):
         given = None
     if not given:
-        charset = _CHARSET.search(_content_type(response))
-        return decode(response.body, charset[1].decode("latin-1") if charset else None)
+        return decode(response.body, _content_type(response).encoding)
     if web_encoding(given):
         return decode(response.body, given)[0], given
     return response.body.decode(given, "replace"), given  # one that only Python knows
@@ -40,5 +36,5 @@ def _stock_guess(response: TextResponse) -> str:
     return HtmlResponse(response.url, headers=response.headers, body=response.body).encoding
 
 
-def _content_type(response: TextResponse) -> bytes:
-    return response.headers.get(b"Content-Type") or b""
+def _content_type(response: TextResponse) -> ContentType:
+    return content_type(response.headers.getlist(b"Content-Type"))

@@ -5,6 +5,7 @@ with Site({"/": "<p>hi", "/old": redirect("/"), "/slow": handler}) as site:
     assert site.paths == ["/old", "/"]
 """
 
+import ssl
 import sys
 import threading
 from dataclasses import dataclass, field
@@ -43,17 +44,22 @@ class Site:
     then without. A function that waits should wait on `site.closing`.
     """
 
-    def __init__(self, routes=None, *, fallback=None):
+    def __init__(self, routes=None, *, fallback=None, tls=None):
         self.routes = dict(routes or {})
         self.fallback = Reply("Not found", 404) if fallback is None else fallback
         self.visits = []
         self.closing = threading.Event()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.site = self
+        self._scheme = "https" if tls else "http"
+        if tls:
+            self._server.socket = tls.wrap_socket(
+                self._server.socket, server_side=True, do_handshake_on_connect=False
+            )
         self.port = self._server.server_address[1]
 
     def url(self, path="/"):
-        return f"http://127.0.0.1:{self.port}{path}"
+        return f"{self._scheme}://127.0.0.1:{self.port}{path}"
 
     @property
     def paths(self):
@@ -74,7 +80,7 @@ class _Server(ThreadingHTTPServer):
     request_queue_size = 256
 
     def handle_error(self, request, client_address):
-        if not isinstance(sys.exception(), ConnectionError):  # clients may hang up
+        if not isinstance(sys.exception(), ConnectionError | ssl.SSLError):  # clients may hang up
             super().handle_error(request, client_address)
 
 

@@ -66,17 +66,24 @@ def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
 
 
 @lru_cache(maxsize=256)
-def web_encoding(label: str) -> str | None:
-    """The Encoding Standard's name for a web label or a Python codec, if it has one."""
+def labelled_encoding(label: str) -> str | None:
+    """The Encoding Standard's name for one of its own labels."""
     try:
         return turbohtml.parse(b"", encoding=label).encoding
     except (LookupError, ValueError):
-        pass
+        return None
+
+
+@lru_cache(maxsize=256)
+def web_encoding(label: str) -> str | None:
+    """The Encoding Standard's name for a web label or a Python codec, if it has one."""
+    if name := labelled_encoding(label):
+        return name
     try:
         codec = codecs.lookup(label).name
-        return turbohtml.parse(b"", encoding=_LABELS.get(codec, codec)).encoding
     except (LookupError, ValueError):
         return None
+    return labelled_encoding(_LABELS.get(codec, codec))
 
 
 @lru_cache(maxsize=256)
