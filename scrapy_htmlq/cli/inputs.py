@@ -12,7 +12,7 @@ from typing import NamedTuple
 from scrapy_htmlq.cli.output import CommandError, describe, report
 from scrapy_htmlq.dom import HtmlqError, LimitError, Node
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
-from scrapy_htmlq.dom.parsing.encoding import codec_name, web_encoding
+from scrapy_htmlq.dom.parsing.encoding import codec_name
 from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
 
 STANDARD_INPUT = "(standard input)"
@@ -84,9 +84,8 @@ def read_page(source: str, encoding: str | None = None, parser: str = "html5") -
         if source.lower().startswith(("http://", "https://")):
             from scrapy_htmlq.cli.fetching import fetch
 
-            body, url, media_type, charset = fetch(source)
-            encoding = encoding or (charset and web_encoding(charset))
-            is_xhtml = media_type == "application/xhtml+xml"
+            body, url, served_as = fetch(source)
+            encoding, is_xhtml = encoding or served_as.encoding, served_as.is_xhtml
         else:
             body = _read_local(source)
             is_xhtml = source.lower().removesuffix(".gz").endswith(".xhtml")

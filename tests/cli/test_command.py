@@ -194,11 +194,11 @@ def test_urls_that_fail(monkeypatch):
             (flood, "which is the limit"),
             (gzip.compress(bytes(MAX_LENGTH + 1), 1), "which is the limit"),
             (Reply(status=404), "HTTP 404 Not Found"),
-            (redirect("/"), "HTTP 302"),
-            (redirect(Path("page.html").resolve().as_uri()), "not allowed"),
-            (redirect(f"ftp://127.0.0.1:{site.port}/"), "unknown url type: ftp"),
-            (cut, "6 bytes still to come"),
-            (lambda _: None, "closed connection"),
+            (redirect("/"), "more than 20 redirects"),
+            (redirect(Path("page.html").resolve().as_uri()), "not a valid http or https URL"),
+            (redirect(f"ftp://127.0.0.1:{site.port}/"), "not a valid http or https URL"),
+            (cut, "before the body was complete"),
+            (lambda _: None, "closed the connection"),
         ]
         for route, cause in cases:
             site.routes["/"] = route
