@@ -32,6 +32,8 @@ class _Cut:
 
 
 class Closer:
+    """Ends elements as the parser does, and reports those that the page ended wrongly."""
+
     def __init__(self, stack: Stack, problems: Problems, *, xhtml: bool) -> None:
         self._stack = stack
         self._problems = problems

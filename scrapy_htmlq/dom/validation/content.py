@@ -15,6 +15,8 @@ _IN_PLACE_OF_ALT = ("title", "aria-label", "aria-labelledby")
 
 
 class Content:
+    """Checks each element for a repeated id, missing alt text and an obsolete name."""
+
     def __init__(self, stack: Stack, problems: Problems) -> None:
         self._stack = stack
         self._problems = problems
@@ -48,6 +50,8 @@ class Content:
             self._lacks_alt(name, tag.attributes, offset)
 
     def _lacks_alt(self, name: str, attributes: dict[str, str], offset: int) -> None:
+        if "data-proofer-ignore" in attributes:
+            return
         if name == "img":
             if "generator-unable-to-provide-required-alt" in attributes or any(
                 attributes.get(key) for key in _IN_PLACE_OF_ALT

@@ -19,6 +19,8 @@ _OLD_DOCTYPE = re.compile(r"<!doctype\s++html\s++(?:public|system)\s", re.ASCII 
 
 
 class Document:
+    """Follows a page from its doctype to the end of its body, and reports what is out of order."""
+
     def __init__(self, stack: Stack, problems: Problems) -> None:
         self._stack = stack
         self._problems = problems

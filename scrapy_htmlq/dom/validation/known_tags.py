@@ -29,6 +29,8 @@ _PLAIN = re.compile(
 
 
 class KnownTags(dict[str, Meaning]):
+    """A cache from the text of a tag to its meaning, which spares reading it again."""
+
     def __init__(self, *, xhtml: bool) -> None:
         super().__init__()
         self._xhtml = xhtml

@@ -14,6 +14,8 @@ _ANYWHERE_IN_TABLE = ("script", "style", "template")
 
 
 class Opener:
+    """Opens elements as the parser does, and reports those that may not stand there."""
+
     def __init__(
         self, stack: Stack, problems: Problems, closer: Closer, document: Document, content: Content
     ) -> None:

@@ -35,6 +35,8 @@ class Stop(Exception):
 
 
 class Problems:
+    """Collects a page's problems, and stops the scan when there are too many."""
+
     def __init__(self, limit: int) -> None:
         self.found: list[Problem] = []
         # Reading on past the limit shows which of the first elements are closed after all.

@@ -56,6 +56,8 @@ def _is_open(tag: Tag | None) -> bool:
 
 
 class _Scanner:
+    """The state of one pass over one page."""
+
     def __init__(self, text: str, xhtml: bool, limit: int) -> None:
         self._text = text
         self._steps = 0

@@ -22,6 +22,8 @@ _BAD_IN_BARE_VALUE = re.compile("[\"'<=`]")
 
 
 class Tag(NamedTuple):
+    """A start or end tag, as the tokenizer reads it."""
+
     name: str
     attributes: dict[str, str]
     self_closing: bool

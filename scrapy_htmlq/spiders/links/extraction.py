@@ -1,28 +1,29 @@
-"""A page's links, with the places where they stand."""
+"""The links of a page or a stylesheet, with the places where they stand."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import chain
+from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import Node, resolve
+from scrapy_htmlq.spiders.links.css_urls import css_urls
+from scrapy_htmlq.spiders.links.elements import READERS, href_of, refresh_of, source_of_frame
 from scrapy_htmlq.spiders.links.urls import HTTP, requestable, without_password
-from scrapy_htmlq.spiders.queue.store import Place
+from scrapy_htmlq.spiders.links.uses import PAGE_USES, Use
 
-_REFRESH = re.compile(
-    r"""\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
-)
-# A candidate's URL runs to the next space; commas that end it, or its descriptors, close it.
-_SRCSET = re.compile(r"([^\s,](?:\S*[^\s,])?)(?:,|[^,]*)")
-_LOADED_RELS = frozenset(
-    "stylesheet icon apple-touch-icon manifest preload modulepreload mask-icon".split()
-)
+if TYPE_CHECKING:
+    from scrapy_htmlq.spiders.queue.store import Place
+
+    # For each use, each URL as written and what holds it.
+    References = defaultdict[Use, defaultdict[str, list[Node | Place]]]
+
 _LINKS = "a, area, iframe, frame, meta[http-equiv]"
 _OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
-_SOURCES = "img, script, source, video, audio, track, embed, input[type=image]"
+_OTHER_ELEMENTS = ", ".join(READERS).replace("feimage", "feImage")
 _INERT = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
+_IGNORED = "[data-proofer-ignore]"
 _TEXT_LENGTH = 120
 _BAD_URL_LENGTH = 500
 # Nested links share their text, and all share a <base>, so a small page could cost any amount.
@@ -31,62 +32,197 @@ _CHARACTER_BUDGET = 64 * 1024 * 1024
 
 @dataclass(slots=True)
 class PageLinks:
+    """Where a page leads. Only a thorough reading fills more than `targets`, `bad` and `cut`."""
+
     targets: dict[str, list[Place]] = field(default_factory=dict)
     """By URL, without fragment. What is meant as a URL and is none stands as written."""
     bad: set[str] = field(default_factory=set)
+    cut: bool = False
     assets: set[str] = field(default_factory=set)
     fragments: dict[tuple[str, str], list[Place]] = field(default_factory=dict)
-    cut: bool = False
+    uses: dict[tuple[str, Use], list[Place]] = field(default_factory=dict)
+    """The targets that are more than linked to or mentioned."""
+    others: dict[str, list[Place]] = field(default_factory=dict)
+    """The URLs whose scheme is not http or https, and under "" the empty sources."""
+    refresh: str | None = None
+    """Where a refresh leads, with its fragment."""
+    ignored: int = 0
+    """How many URLs were left out for `data-proofer-ignore`."""
 
 
 def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> PageLinks:
-    """Each target's first link; or if thorough, every link, with assets and fragments."""
-    found = PageLinks()
+    """Each target's first link; or if thorough, all that `every_link` gives."""
+    return every_link(root, encoding, limit) if thorough else _first_links(root, encoding, limit)
+
+
+def every_link(
+    root: Node, encoding: str, limit: float, is_sound: Callable[[str, str], bool] | None = None
+) -> PageLinks:
+    """Every URL that a page names, at every place.
+
+    Finding the places is most of the work, so a link is left out if the caller knows it to be
+    sound, by its URL and its fragment.
+    """
+    has_exceptions = root.select_first(f"template, {_IGNORED}") is not None
+    references = _references(root, f"{_INERT}, {_IGNORED}" if has_exceptions else None)
     base = root.base_url()
-    urls: dict[str, str | None] = {}
-    budget = _CHARACTER_BUDGET
-    # Under a <base> that is not the page itself, even "#part" leads away.
-    leads_away = (base or "").partition("#")[0] != (root.document_url() or "").partition("#")[0]
-    references = _navigation(root, _LINKS if thorough or leads_away else _OUTWARD_LINKS)
-    if thorough:
-        references = chain(references, _assets(root))
-    for node, reference, is_asset in references:
-        address, mark, fragment = reference.partition("#")
-        if not (address or thorough or leads_away):
-            continue
-        if address in urls:
-            if not thorough:
-                continue
-            url = urls[address]
-        else:
-            if len(urls) >= limit:
-                found.cut = True
-                break
-            url = urls[address] = _target(address + mark, base, encoding, found)
-            budget -= len(url or "")
-        if url is None:
-            continue
-        text = node.text()
-        if (budget := budget - len(text)) < 0:
-            found.cut = True
-            break
-        place = node.source_line(), _label(node, text)
-        if is_asset:
-            found.assets.add(url)
-        elif thorough and fragment and url not in found.bad:
-            found.fragments.setdefault((url, fragment.rstrip()), []).append(place)
-        if address or not mark or leads_away:  # "#part" alone does not load the page again
-            found.targets.setdefault(url, []).append(place)
+    reading = _Reading(base, encoding, limit, _leads_away(root), is_sound)
+    found = reading.read(references)
+    if has_exceptions and root.select_first(_IGNORED):
+        found.ignored = _count(_references(root, _INERT)) - _count(references)
+    for meta in _live(root, "meta[http-equiv]", _INERT if has_exceptions else None):
+        if not found.refresh and (reference := refresh_of(meta)):
+            found.refresh = resolve(reference, base, encoding)
     return found
 
 
-def _target(reference: str, base: str | None, encoding: str, found: PageLinks) -> str | None:
-    url = resolve(reference, base, encoding)
-    if url is None:
-        written = without_password(reference.strip().rstrip("#"))[:_BAD_URL_LENGTH]
-        found.bad.add(written)
-        return written
-    return requestable(url) if url.startswith(HTTP) else None
+def stylesheet_links(css: str, url: str, limit: float) -> PageLinks:
+    references: References = defaultdict(lambda: defaultdict(list))
+    _add_css(references, css, 1)
+    return _Reading(url, "utf-8", limit, True, None).read(references)
+
+
+def _first_links(root: Node, encoding: str, limit: float) -> PageLinks:
+    found = PageLinks()
+    base, leads_away = root.base_url(), _leads_away(root)
+    met: set[str] = set()
+    budget = _CHARACTER_BUDGET
+    hidden = _INERT if root.select_first("template") else None
+    for node in _live(root, _LINKS if leads_away else _OUTWARD_LINKS, hidden):
+        if (reference := node.attr("href")) is None and (reference := _no_href(node)) is None:
+            continue
+        address, mark, _ = reference.partition("#")
+        if address in met or not (address or leads_away):
+            continue
+        if len(met) >= limit:
+            found.cut = True
+            break
+        met.add(address)
+        url = resolve(address + mark, base, encoding)
+        if url is None:
+            found.bad.add(url := _as_written(address))
+        elif url.startswith(HTTP):
+            url = requestable(url)
+        else:
+            continue
+        text = node.text()
+        if (budget := budget - len(url) - len(text)) < 0:
+            found.cut = True
+            break
+        found.targets.setdefault(url, []).append((node.source_line(), _label(node, text)))
+    return found
+
+
+def _no_href(node: Node) -> str | None:
+    tag = node.tag()
+    if tag == "meta":
+        return refresh_of(node)
+    return source_of_frame(node) if tag.endswith("frame") else href_of(node)
+
+
+def _references(root: Node, hidden: str | None) -> References:
+    references: References = defaultdict(lambda: defaultdict(list))
+    links = references[Use.LINK]
+    for node in _live(root, "a, area", hidden):
+        if (href := node.attr("href")) is not None or (href := href_of(node)) is not None:
+            links[href].append(node)
+    for node in _live(root, _OTHER_ELEMENTS, hidden):
+        for reference, use in dict.fromkeys(READERS[node.tag()](node)):
+            if reference is not None:
+                references[use][reference].append(node)
+    for node in _live(root, "style", hidden):
+        if (node.attr("type") or "text/css").lower() == "text/css":
+            _add_css(references, node.text(), node.source_line())
+    for node in _live(root, "[style*='(']", hidden):
+        _add_css(references, node.attr("style") or "", node.source_line())
+    return references
+
+
+def _add_css(references: References, css: str, first_line: int | None) -> None:
+    for reference, use, line in css_urls(css):
+        references[use][reference].append((first_line and first_line + line - 1, ""))
+
+
+def _count(references: References) -> int:
+    return sum(len(holders) for group in references.values() for holders in group.values())
+
+
+class _Reading:
+    """Resolves one document's references, within the limits on their number and their size."""
+
+    def __init__(
+        self,
+        base: str | None,
+        encoding: str,
+        limit: float,
+        leads_away: bool,
+        is_sound: Callable[[str, str], bool] | None,
+    ) -> None:
+        self._base, self._encoding, self._limit = base, encoding, limit
+        self._leads_away = leads_away
+        self._is_sound = is_sound
+        self._budget = _CHARACTER_BUDGET
+        self._found = PageLinks()
+
+    def read(self, references: References) -> PageLinks:
+        found, base, encoding = self._found, self._base, self._encoding
+        met: set[str] = set()
+        for use, group in references.items():
+            is_sound = self._is_sound if use is Use.LINK else None
+            for reference, holders in group.items():
+                resolved = resolve(reference, base, encoding)
+                url, _, fragment = (resolved or reference).partition("#")
+                met.add(url)
+                self._budget -= len(url)
+                if len(met) > self._limit or self._budget < 0:
+                    found.cut = True
+                    return found
+                if resolved is None:
+                    found.bad.add(url := _as_written(url))
+                    found.targets.setdefault(url, []).extend(self._places(holders))
+                elif use is not Use.LINK and not reference.strip():
+                    found.others.setdefault("", []).extend(self._places(holders))
+                elif not url.startswith(HTTP):
+                    if not url.startswith(("data:", "javascript:")):
+                        shown = _as_written(reference if url[1] == ":" else url)  # C:\ stays so
+                        found.others.setdefault(shown, []).extend(self._places(holders))
+                elif not (is_sound and is_sound(url, fragment)):
+                    self._add(reference, requestable(url), fragment, use, self._places(holders))
+        found.cut = self._budget < 0
+        return found
+
+    def _add(self, reference: str, url: str, fragment: str, use: Use, places: list[Place]) -> None:
+        found = self._found
+        if fragment and use in (Use.LINK, Use.FRAME):
+            found.fragments.setdefault((url, fragment), []).extend(places)
+        if use is Use.LINK and reference.startswith("#") and not self._leads_away:
+            return  # "#part" alone does not load the page again
+        found.targets.setdefault(url, []).extend(places)
+        if use not in PAGE_USES:
+            found.assets.add(url)
+        if use not in (Use.LINK, Use.MENTION):
+            found.uses.setdefault((url, use), []).extend(places)
+
+    def _places(self, holders: list[Node | Place]) -> list[Place]:
+        places = []
+        for holder in holders:
+            if not isinstance(holder, Node):
+                places.append(holder)
+                continue
+            text = holder.text() if self._budget >= 0 and holder.tag() == "a" else ""
+            self._budget -= len(text)
+            places.append((holder.source_line(), _label(holder, text)))
+        return places
+
+
+def _leads_away(root: Node) -> bool:
+    """Under a <base> that is not the page itself, even "#part" does."""
+    base, url = root.base_url() or "", root.document_url() or ""
+    return base.partition("#")[0] != url.partition("#")[0]
+
+
+def _as_written(reference: str) -> str:
+    return without_password(reference.strip())[:_BAD_URL_LENGTH]
 
 
 def _label(node: Node, text: str) -> str:
@@ -96,39 +232,13 @@ def _label(node: Node, text: str) -> str:
     return (image.attr("alt") or node.attr("aria-label") or node.attr("title") or "")[:_TEXT_LENGTH]
 
 
-def _live(root: Node, css: str) -> list[Node]:
-    """The matches outside templates, which are inert unless they declare a shadow root."""
+def _live(root: Node, css: str, hidden: str | None) -> list[Node]:
+    """The matches that neither are nor lie inside an element that matches `hidden`."""
     nodes = root.select(css)
-    if root.select_first("template") is None:
+    if hidden is None or not nodes:
         return nodes
-    inert: set[Node] = set()
-    for template in root.select(_INERT):
-        if template not in inert:
-            inert.update(template.select(f"{css}, template"))
-    return [node for node in nodes if node not in inert]
-
-
-def _navigation(root: Node, css: str) -> Iterator[tuple[Node, str, bool]]:
-    for node in _live(root, css):
-        if (href := node.attr("href")) is not None:
-            yield node, href, False
-        elif src := node.attr("src"):
-            yield node, src, False
-        elif (node.attr("http-equiv") or "").lower() == "refresh":
-            refresh = _REFRESH.match(node.attr("content") or "")
-            if refresh and (url := refresh[1] or refresh[2] or refresh[3]):
-                yield node, url, False
-
-
-def _assets(root: Node) -> Iterator[tuple[Node, str, bool]]:
-    for node in _live(root, f"{_SOURCES}, link, object"):
-        tag = node.tag()
-        if tag == "link":
-            is_loaded = not _LOADED_RELS.isdisjoint((node.attr("rel") or "").lower().split())
-            references = [node.attr("href")] if is_loaded else []
-        elif tag == "object":
-            references = [node.attr("data")]
-        else:
-            references = [node.attr("src"), node.attr("poster")]
-            references += _SRCSET.findall(node.attr("srcset") or "")
-        yield from ((node, reference, True) for reference in dict.fromkeys(references) if reference)
+    left_out: set[Node] = set()
+    for top in root.select(hidden):
+        if top not in left_out:
+            left_out.update([top], top.select(f"{css}, {hidden}"))
+    return [node for node in nodes if node not in left_out]
