@@ -10,6 +10,7 @@ import sys
 from collections.abc import Callable, Generator
 from contextlib import AbstractContextManager
 from inspect import CO_COROUTINE, CO_GENERATOR
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 import scrapy
@@ -134,6 +135,15 @@ def is_in_twisted_coroutine() -> bool:
             return resumes and bool(frame.f_code.co_flags & (CO_COROUTINE | CO_GENERATOR))
         frame = caller
     return False
+
+
+# Feeds from a journal
+
+
+def feed_uri_params(extension: FeedExporter, function: Any, batch: int) -> dict[str, Any]:
+    """What Scrapy fills a feed's name in with, for a batch. It has no public way to ask."""
+    before: Any = SimpleNamespace(batch_id=batch - 1)
+    return extension._get_uri_params(cast("Any", extension.crawler.spider), function, before)
 
 
 # The site spider

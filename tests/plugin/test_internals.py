@@ -4,6 +4,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 import scrapy
+from scrapy.crawler import Crawler
+from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
 from scrapy.loader import ItemLoader
 from twisted.internet.defer import Deferred, ensureDeferred, inlineCallbacks
@@ -149,6 +151,17 @@ def test_the_patches_of_a_running_crawler_take_effect():
     assert item["pipeline"] == url, "items no longer pass Scraper.start_itemproc(_async)"
     assert item["downloader"] == "download", "downloads no longer start in Downloader.fetch"
     assert "exporter" in item, "feeds no longer take their class from FeedExporter.exporters"
+
+
+# Feeds from a journal
+
+
+def test_the_feed_extension_gives_the_parameters_of_a_name():
+    crawler = Crawler(scrapy.Spider, {"FEEDS": {"a.json": {"format": "json"}}})
+    crawler.spider = scrapy.Spider("shop")
+    params = internals.feed_uri_params(FeedExporter(crawler), lambda p, _: p | {"own": 1}, 3)
+    found = params["name"], params["batch_id"], params["own"], "time" in params
+    assert found == ("shop", 3, 1, True), "FeedExporter._get_uri_params has changed"
 
 
 # The site spider

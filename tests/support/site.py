@@ -101,7 +101,7 @@ class _Handler(BaseHTTPRequestHandler):
         else:
             self.send(reply if isinstance(reply, Reply) else Reply(reply))
 
-    do_HEAD = do_POST = do_CONNECT = do_GET
+    do_HEAD = do_POST = do_PUT = do_CONNECT = do_GET
 
     def send(self, reply):
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body

@@ -1,0 +1,59 @@
+"""Storage that can only replace a file: FTP, S3, GCS and a project's own."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
+from scrapy.utils.defer import ensure_awaitable
+
+from scrapy_htmlq.spiders.feeds.destinations.base import Destination
+from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
+from scrapy_htmlq.spiders.feeds.journal import FeedError
+
+
+class Uploads(Destination):
+    """A file counts as stale from before its upload begins until that has succeeded."""
+
+    def check(self, file: FeedFile) -> None:
+        storage = self.feed.storage(self._uri(file))
+        is_first = not file.held.spans and not self.feed.options.get("overwrite")
+        if is_first and isinstance(storage, FileFeedStorage) and _has_bytes(Path(storage.path)):
+            raise FeedError(
+                f"it is not empty, and {type(storage).__name__} can only write it anew."
+                " Move it away, or overwrite it with -O"
+            )
+
+    def slot(self, file: FeedFile) -> FeedSlot:
+        uri = self._uri(file)
+        return self.feed.slot(uri, file.batch, self._storage(uri))
+
+    async def write(self, file: FeedFile, more: Content, slot: FeedSlot) -> None:
+        file.held += more
+        file.is_stale = True
+        await self.feed.note(file)
+        await self._upload(file, slot)
+        file.confirm()
+        await self.feed.note(file)
+
+    async def _upload(self, file: FeedFile, slot: FeedSlot) -> None:
+        file.coming, exported = await self.feed.export(slot, file.held.spans)
+        await ensure_awaitable(slot.storage.store(exported))
+
+    def _storage(self, uri: str) -> Any:
+        storage = self.feed.storage(uri)
+        is_file = isinstance(storage, FileFeedStorage)
+        return self.feed.storage(uri, overwrite=True) if is_file else storage
+
+    def _uri(self, file: FeedFile) -> str:
+        """With today's password, if it is for that host."""
+        scheme, _, rest = file.uri.partition("://")
+        user, at, host = urlsplit(self.feed.uri(file.batch)).netloc.rpartition("@")
+        is_same_host = at and urlsplit(file.uri).netloc == host
+        return f"{scheme}://{user}@{rest}" if is_same_host else file.uri
+
+
+def _has_bytes(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0

@@ -1,0 +1,94 @@
+"""What a store does for feeds: it keeps every item, and notes on which file holds which."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+from scrapy_htmlq.dom import HtmlqError
+
+BLANK = ""
+"""What stands at the position of an item that was withdrawn."""
+
+_ITEMS_AT_ONCE = 200
+
+
+class FeedError(HtmlqError):
+    """A feed cannot be written."""
+
+
+@dataclass(slots=True)
+class Harvest:
+    """The items of one visit, as the pipelines are done with them."""
+
+    key: str
+    """The same for every visit to the page."""
+    passed: list[str] = field(default_factory=list)
+    """As the journal keeps them."""
+    stopped: list[Any] = field(default_factory=list)
+    """Those that a pipeline dropped, or raised on."""
+    job_id: int | str | None = None
+    is_complete: bool = True
+    """Whether the page gave all that it has."""
+    may_repeat: bool = False
+    """Whether the page may be visited again."""
+
+
+@dataclass(slots=True)
+class Entry:
+    """What one visit changes in the journal. It is committed with the visit's outcome.
+
+    If another worker was first, to finish the job or to change `earlier`, the items are left blank
+    and nothing else changes.
+    """
+
+    key: str
+    job_id: int | str | None
+    """Of the stored job that the visit belongs to."""
+    earlier: list[int]
+    """The key's provisional positions before this entry."""
+    first: int
+    """The position of the first of `items`."""
+    items: list[str]
+    withdrawn: list[int]
+    provisional: list[int]
+    """The positions of the key's items that a later visit may replace."""
+
+
+class Journal(Protocol):
+    """Items as text, each at a position that never changes. A worker's positions run on from
+    `first_free()`, and are no other worker's."""
+
+    async def first_free(self) -> int: ...
+
+    async def provisional(self, keys: Collection[str]) -> dict[str, list[int]]:
+        """What the last Entry said, for those of the keys that have such items."""
+
+    async def read(self, positions: range) -> list[str]: ...
+
+    async def withdrawn(self) -> list[int]:
+        """The positions that are blank."""
+
+    async def extent(self, *, with_orphans: bool) -> list[range]:
+        """The positions of this worker's items. Orphans are those of workers that have left or
+        died, and everybody's once no job is left."""
+
+    async def take_pen(self) -> dict[str, Any] | None:
+        """Become the one worker that writes feeds, or return None if another is.
+
+        Gives the notes on files that this worker has not seen as they are now.
+        """
+
+    async def note_file(self, key: str, note: Any) -> None:
+        """Keep a note at once, or drop it for None."""
+
+    async def drop_pen(self) -> None: ...
+
+
+async def pages_of(journal: Journal, runs: Iterable[range]) -> AsyncIterator[dict[int, str]]:
+    """The items at these positions, a few at a time."""
+    for run in runs:
+        for start in run[::_ITEMS_AT_ONCE]:
+            positions = range(start, min(start + _ITEMS_AT_ONCE, run.stop))
+            yield dict(zip(positions, await journal.read(positions), strict=True))

@@ -1,0 +1,176 @@
+"""A crawl's feeds, taken over from Scrapy's extension and written from the journal."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Self
+
+from scrapy import signals
+from scrapy.extensions.feedexport import FeedExporter
+from scrapy.utils.asyncio import sleep
+from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
+from scrapy.utils.misc import load_object
+
+from scrapy_htmlq.spiders.download.failures import exception_text
+from scrapy_htmlq.spiders.feeds.destinations import destination_of
+from scrapy_htmlq.spiders.feeds.feed import Feed
+from scrapy_htmlq.spiders.feeds.holdings import FeedFile
+from scrapy_htmlq.spiders.feeds.items import ItemCodec
+from scrapy_htmlq.spiders.feeds.journal import FeedError, Journal
+from scrapy_htmlq.spiders.feeds.recording import Recorder
+from scrapy_htmlq.spiders.feeds.spans import Spans
+from scrapy_htmlq.spiders.feeds.writer import FeedWriter
+from scrapy_htmlq.spiders.links.urls import without_password
+from scrapy_htmlq.spiders.queue.store import StateError
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+    from twisted.internet.defer import Deferred
+
+logger = logging.getLogger(__name__)
+
+_PAUSE = 0.25  # seconds in which items gather for one write
+_PEN_POLL = 0.05
+
+
+class Output:
+    """Writes all feeds: a moment after the journal has grown, and when the run ends."""
+
+    def __init__(
+        self,
+        journal: Journal,
+        writers: list[FeedWriter],
+        recorder: Recorder,
+        fail: Callable[[Exception], None],
+    ) -> None:
+        self.recorder = recorder
+        self._journal, self._writers, self._fail = journal, writers, fail
+        self._is_behind = self._is_closing = False
+        self._following: Deferred[None] | None = None
+
+    @classmethod
+    async def open(
+        cls,
+        crawler: Crawler,
+        journal: Journal,
+        fail: Callable[[Exception], None],
+        *,
+        is_shared: bool,
+        inherits: bool,
+    ) -> Self | None:
+        """Call it before `spider_opened`. None for a crawl without feeds.
+
+        With `inherits`, a release without a journal began the crawl, and wrote to its files.
+        """
+        if not (extension := _take_over(crawler)):
+            return None
+        packages = type(crawler.spider).__module__.partition(".")[0], crawler.settings["BOT_NAME"]
+        codec = ItemCodec(packages)
+        feeds: list[Feed] = []
+        for template in extension.feeds:
+            feeds.append(Feed(template, extension, journal, codec, {feed.kind for feed in feeds}))
+        names = {feed.name for feed in feeds}
+        writers = [
+            FeedWriter(destination_of(feed, inherits=inherits, is_shared=is_shared), journal, names)
+            for feed in feeds
+        ]
+        recorder = Recorder(journal, codec, feeds, await journal.first_free())
+        output = cls(journal, writers, recorder, fail)
+        async with output._pen():
+            for writer in writers:
+                await _explained(writer, writer.begin())
+        return output
+
+    def follow(self) -> None:
+        """The journal has grown."""
+        self._is_behind = True
+        if self._following is None and not self._is_closing:
+            self._following = deferred_from_coro(self._follow())
+
+    async def catch_up(self) -> None:
+        async with self._pen():
+            extent = Spans(await self._journal.extent(with_orphans=False))
+            await self._each(lambda writer: writer.advance(extent))
+
+    async def close(self) -> None:
+        """Write all that is left. One feed's failure does not keep the others from it."""
+        self._is_closing = True
+        if self._following:
+            await maybe_deferred_to_future(self._following)
+        try:
+            async with self._pen():
+                extent = Spans(await self._journal.extent(with_orphans=True))
+                withdrawn = sorted(await self._journal.withdrawn())
+                await self._each(lambda writer: writer.finish(extent, withdrawn))
+        except Exception as error:
+            self._fail(error)
+
+    async def _follow(self) -> None:
+        try:
+            while self._is_behind:
+                await sleep(_PAUSE)
+                if self._is_closing:
+                    break
+                self._is_behind = False
+                await self.catch_up()
+        except Exception as error:
+            self._fail(error)
+        self._following = None
+
+    async def _each(self, step: Callable[[FeedWriter], Awaitable[None]]) -> None:
+        for writer in list(self._writers):
+            try:
+                await _explained(writer, step(writer))
+            except FeedError as error:
+                self._writers.remove(writer)
+                self._fail(error)
+
+    @asynccontextmanager
+    async def _pen(self) -> AsyncIterator[None]:
+        while (notes := await self._journal.take_pen()) is None:
+            await sleep(_PEN_POLL)
+        try:
+            files = {key: note and FeedFile.from_json(note) for key, note in notes.items()}
+            for writer in self._writers:
+                writer.learn(files)
+            yield
+        finally:
+            await self._journal.drop_pen()
+
+
+async def _explained(writer: FeedWriter, step: Awaitable[None]) -> None:
+    try:
+        await step
+    except StateError:
+        raise
+    except Exception as error:  # storages and exporters raise what they like
+        logger.debug("Writing the feed %s failed", writer.feed.name, exc_info=True)
+        reason = str(error) if isinstance(error, FeedError) else exception_text(error)
+        raise FeedError(
+            f"Cannot write the feed {writer.feed.name}: {without_password(reason).rstrip('.')}."
+            " Its items are kept in the crawl's state, and the next run writes them."
+        ) from None
+
+
+def _take_over(crawler: Crawler) -> FeedExporter | None:
+    """Scrapy's extension has read the settings. It is left to send `feed_exporter_closed`."""
+    extension = crawler.get_extension(FeedExporter)
+    if extension is None:
+        listed = crawler.settings.get_component_priority_dict_with_base("EXTENSIONS")
+        is_wanted = any(
+            load_object(path) is FeedExporter for path, order in listed.items() if order is not None
+        )
+        if is_wanted and crawler.settings.getdict("FEEDS"):
+            raise FeedError("Scrapy cannot use one of the feeds, and has logged why above.")
+        return None
+    for name in ("open_spider", "item_scraped"):
+        if getattr(type(extension), name) is not getattr(FeedExporter, name):
+            raise FeedError(
+                f"{type(extension).__name__} overrides {name}, which is not called when feeds are"
+                " written from a crawl's state. Use a pipeline, item_filter or uri_params instead."
+            )
+    crawler.signals.disconnect(extension.open_spider, signals.spider_opened)
+    crawler.signals.disconnect(extension.item_scraped, signals.item_scraped)
+    return extension
