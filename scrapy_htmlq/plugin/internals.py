@@ -7,15 +7,19 @@ supported version, and tests/plugin/test_internals.py has a contract test for ea
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Generator
+from collections.abc import Awaitable, Callable, Generator
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from functools import wraps
 from inspect import CO_COROUTINE, CO_GENERATOR
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 import scrapy
+import scrapy.core.scraper
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
+from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
 from twisted.internet.defer import inlineCallbacks
@@ -23,6 +27,7 @@ from twisted.internet.defer import inlineCallbacks
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from scrapy.http import TextResponse
+    from scrapy.link import Link
 
 Block = AbstractContextManager[object]
 
@@ -55,6 +60,93 @@ def given_encoding(response: TextResponse) -> str | None:
     return response._encoding
 
 
+# The add-on: link extractors
+
+
+@dataclass(frozen=True, slots=True)
+class LinkScanner:
+    """A link extractor's arguments, which Scrapy keeps only in an undocumented helper."""
+
+    takes_tag: Callable[[str], bool]
+    takes_attribute: Callable[[str], bool]
+    tags: list[str]
+    """Those taken, "*" included; empty if only `takes_tag` knows. Likewise `attributes`."""
+    attributes: list[str]
+    strips: bool
+    process_value: Callable[[str], Any] | None
+    deduplicate: Callable[[list[Link]], list[Link]]
+
+
+_STOCK_EXTRACTOR = LxmlLinkExtractor()
+
+
+def scanner_of(extractor: LxmlLinkExtractor) -> LinkScanner:
+    """Read an extractor's arguments, as they are now."""
+    helper, stock = extractor.link_extractor, _STOCK_EXTRACTOR.link_extractor
+
+    def names(test: Any) -> list[str]:
+        is_stock = getattr(test, "func", None) is getattr(stock.scan_tag, "func", False)
+        return [name for name in test.args[0] if name == "*" or test(name)] if is_stock else []
+
+    return LinkScanner(
+        helper.scan_tag,
+        helper.scan_attr,
+        names(helper.scan_tag),
+        names(helper.scan_attr),
+        helper.strip,
+        None if helper.process_attr is stock.process_attr else helper.process_attr,
+        helper._deduplicate_if_needed,
+    )
+
+
+def filter_links(extractor: LxmlLinkExtractor, links: list[Link]) -> list[Link]:
+    """Apply an extractor's filters, through the methods that its subclasses override."""
+    return extractor._process_links(links)
+
+
+def reads_as_stock(extractor: LxmlLinkExtractor) -> bool:
+    """Whether no override expects the lxml tree, and Scrapy has no option that is new to us."""
+    helper, stock = extractor.link_extractor, _STOCK_EXTRACTOR.link_extractor
+    return (
+        type(helper) is type(stock)
+        and vars(helper).keys() == _SCANNER_OPTIONS
+        and vars(_STOCK_EXTRACTOR).keys() == _EXTRACTOR_OPTIONS
+        and _is_inherited(extractor, "_extract_links")
+    )
+
+
+def filters_as_stock(extractor: LxmlLinkExtractor) -> bool:
+    """Whether no override expects to see the links that the arguments turn away."""
+    return _is_inherited(extractor, "_process_links") and _is_inherited(extractor, "_link_allowed")
+
+
+_SCANNER_OPTIONS = {"scan_tag", "scan_attr", "process_attr", "unique", "strip", "link_key"}
+_EXTRACTOR_OPTIONS = {
+    *("allow_res", "deny_res", "allow_domains", "deny_domains", "deny_extensions"),
+    *("restrict_xpaths", "restrict_text", "canonicalize", "link_extractor"),
+}
+
+
+def _is_inherited(extractor: LxmlLinkExtractor, name: str) -> bool:
+    function = getattr(getattr(extractor, name, None), "__func__", None)
+    return function is vars(LxmlLinkExtractor).get(name, False)
+
+
+def shortcut_link_extraction(shortcut: Callable[[Any, Any], list[Link] | None]) -> None:
+    """Patch Scrapy's LinkExtractor to ask `shortcut(extractor, response)` first.
+
+    Its own code needs an lxml tree, and nothing lets a response or a setting stand in for it.
+    """
+    stock = LxmlLinkExtractor.extract_links
+
+    @wraps(stock)
+    def extract_links(self: LxmlLinkExtractor, response: TextResponse) -> list[Link]:
+        links = shortcut(self, response)
+        return stock(self, response) if links is None else links
+
+    LxmlLinkExtractor.extract_links = extract_links  # type: ignore[method-assign]
+
+
 # The add-on: items
 
 
@@ -74,6 +166,16 @@ def wrap_feed_exporters(crawler: Crawler, wrap: Callable[[Any], Any]) -> None:
             extension.exporters.update(
                 {name: wrap(exporter) for name, exporter in extension.exporters.items()}
             )
+
+
+def replace_output_workers(process_outputs: Callable[..., Awaitable[None]]) -> None:
+    """Patch the function that hands a callback's output to CONCURRENT_ITEMS tasks.
+
+    Scrapy's starts all 100 for every response, which takes longer than parsing the page. This only
+    saves time, so a version that we have not read keeps its own.
+    """
+    if (2, 14) <= scrapy.version_info[:2] <= (2, 19):
+        vars(scrapy.core.scraper)["_parallel_asyncio"] = process_outputs
 
 
 def around_each_item(crawler: Crawler, block_for: Callable[[Any], Block]) -> None:

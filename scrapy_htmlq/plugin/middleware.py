@@ -10,6 +10,8 @@ from scrapy.http import HtmlResponse
 from scrapy_htmlq.plugin.compare.differences import Differences
 from scrapy_htmlq.plugin.current_response import track_item_responses
 from scrapy_htmlq.plugin.exporters import export_nodes_as_html
+from scrapy_htmlq.plugin.internals import replace_output_workers
+from scrapy_htmlq.plugin.output_workers import process_outputs
 from scrapy_htmlq.plugin.response import Html5Response, wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
@@ -48,3 +50,4 @@ class Html5Middleware:
 def _connect_items(sender: Crawler) -> None:
     track_item_responses(sender)
     export_nodes_as_html(sender)
+    replace_output_workers(process_outputs)

@@ -13,14 +13,15 @@ from scrapy.utils.python import global_object_name
 from scrapy_htmlq.dom import LimitError, Node
 from scrapy_htmlq.dom.parsing.parsers import PARSERS
 from scrapy_htmlq.dom.urls import resolve
+from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.plugin.compare.differences import Differences
 from scrapy_htmlq.plugin.compare.selector import ComparingSelector
 from scrapy_htmlq.plugin.following import followable, href_of
-from scrapy_htmlq.plugin.internals import BLANK_CACHES, response_state
-from scrapy_htmlq.plugin.item_loader import make_loaders_share_the_tree
+from scrapy_htmlq.plugin.item_loader import LoaderSelector
 from scrapy_htmlq.plugin.parsed import ParsedResponse, parse_or_refuse, root_of
 from scrapy_htmlq.plugin.selector import Selector
 from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
+from scrapy_htmlq.plugin.stock_extractor import links_from_tree
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
 _OWN_CACHES = ("_decoded", "_parsed", "_selector", "_comparison")
@@ -37,7 +38,7 @@ class Html5Response(ParsedResponse):
     def __init__(self, *args: Any, parser: str | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._parser = parser or self._parser
-        make_loaders_share_the_tree()
+        _share_the_tree()
 
     def select(self, css: str) -> list[Node]:
         """The elements that match, in document order."""
@@ -132,18 +133,25 @@ def document(response: Response) -> Node:
 
 def _state(response: HtmlResponse) -> tuple[dict[str, Any], dict[str, Any]]:
     """A response's attributes and slots, without what it has worked out from its body."""
-    attributes, slots = response_state(response)
+    attributes, slots = internals.response_state(response)
     return {name: value for name, value in attributes.items() if name not in _OWN_CACHES}, slots
 
 
 def _unread(original: type) -> Html5Response:
     """A blank response, to be filled with the `_state` of an `original`."""
-    make_loaders_share_the_tree()
+    _share_the_tree()
     cls = html5_class(original)
     response = cls.__new__(cls)
-    for name, value in BLANK_CACHES.items():
+    for name, value in internals.BLANK_CACHES.items():
         setattr(response, name, value)
     return response
+
+
+@cache
+def _share_the_tree() -> None:
+    """Have loaders and link extractors read our tree, from the first response that has one."""
+    internals.set_loader_selector(LoaderSelector)
+    internals.shortcut_link_extraction(links_from_tree)
 
 
 @cache

@@ -11,6 +11,6 @@ def run(pages, workloads):
     contenders = {
         "stock Scrapy": lambda body: stock(stock_response(body)),
         "scrapy_htmlq.LinkExtractor": lambda body: ours(our_response(body)),
-        "stock extractor on our responses": lambda body: stock(our_response(body)),
+        "stock extractor with the add-on": lambda body: stock(our_response(body)),
     }
     report("Link extraction with parsing, CPU a page", race(contenders, pages), "stock Scrapy")

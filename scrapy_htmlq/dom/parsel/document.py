@@ -81,6 +81,10 @@ class SelectorDocument:
             node = self._handed_out.original_of(node)
         return None if node is None else Node(node, self._tree)
 
+    def is_handed_out(self) -> bool:
+        """Whether anyone has been given a node as an lxml element."""
+        return self._handed_out is not None
+
     def is_changed_through_lxml(self) -> bool:
         copy = self._handed_out
         return copy is not None and lxml_markup(copy.root) != engine_markup(self.root)
