@@ -29,15 +29,16 @@ _PLUGIN_MODULES = {
     "LinkExtractor": "link_extractor",
     "Selector": "selector",
     "current_response": "current_response",
-    "document": "response",
+    "document": "documents",
 }
 
 if TYPE_CHECKING:
     from scrapy_htmlq.plugin.addon import Addon
     from scrapy_htmlq.plugin.current_response import current_response
+    from scrapy_htmlq.plugin.documents import document
     from scrapy_htmlq.plugin.link_extractor import LinkExtractor
     from scrapy_htmlq.plugin.middleware import Html5Middleware
-    from scrapy_htmlq.plugin.response import Html5Response, document
+    from scrapy_htmlq.plugin.response import Html5Response
     from scrapy_htmlq.plugin.selector import Selector
 else:  # hidden from type checkers, so that they still report a misspelt name
 

@@ -1,17 +1,20 @@
 """A pytest plugin, on with `pytest -p scrapy_htmlq.testing`.
 
-Each `HtmlResponse` that a test builds is then the response that a crawl with the add-on would give.
+Each `HtmlResponse` that a test builds is then the response that a crawl with the add-on would give,
+and web-poet's page objects read the tree that they would read there.
 """
 
 from __future__ import annotations
 
 from functools import cache
+from importlib.util import find_spec
 from typing import Any
 
 import pytest
 from scrapy.http import HtmlResponse, Request
 from scrapy.utils.project import get_project_settings
 
+from scrapy_htmlq.plugin.page_objects import Reading, serve_page_objects
 from scrapy_htmlq.plugin.response import Html5Response, html5_class
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
@@ -36,6 +39,8 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     patch = pytest.MonkeyPatch()
     patch.setattr(HtmlResponse, "__new__", staticmethod(create_html5), raising=False)
     early_config.add_cleanup(patch.undo)
+    if find_spec("web_poet"):
+        early_config.add_cleanup(serve_page_objects(lambda: Reading(_options().parser)))
 
 
 @cache

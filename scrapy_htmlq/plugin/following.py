@@ -11,10 +11,11 @@ import parsel
 from scrapy.link import Link
 
 from scrapy_htmlq.dom.urls import resolve
+from scrapy_htmlq.plugin.joining import base_of
 from scrapy_htmlq.plugin.selector import Selector
 
 if TYPE_CHECKING:
-    from scrapy.http import Response
+    from scrapy_htmlq.plugin.parsed import ParsedResponse
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +35,7 @@ def href_of(link: object) -> str | None:
     return link.attrib.get("href") if getattr(link.root, "tag", None) in _LINK_TAGS else None
 
 
-def followable(response: Response, links: Iterable[Any]) -> Iterator[Any]:
+def followable(response: ParsedResponse, links: Iterable[Any]) -> Iterator[Any]:
     """Leave out `mailto:`, `javascript:` and broken links, which would raise and end the rest."""
     if not isinstance(links, Iterable):
         raise TypeError("'urls' argument must be an iterable")
@@ -43,11 +44,11 @@ def followable(response: Response, links: Iterable[Any]) -> Iterator[Any]:
     return (link for link in links if _can_request(response, link))
 
 
-def _can_request(response: Response, link: Any) -> bool:
+def _can_request(response: ParsedResponse, link: Any) -> bool:
     reference = link.url if isinstance(link, Link) else href_of(link) or link
     if not isinstance(reference, str):
         return True  # the caller's mistake, which Scrapy names
-    url = resolve(reference, response.urljoin("")) or ""
+    url = resolve(reference, base_of(response)) or ""
     if _REQUESTABLE.match(url):
         return True
     logger.debug("Not following %r on %s: it cannot be requested", reference, response.url)

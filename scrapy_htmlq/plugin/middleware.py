@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.http import HtmlResponse
 
+from scrapy_htmlq.plugin import page_objects
 from scrapy_htmlq.plugin.compare.differences import Differences
 from scrapy_htmlq.plugin.current_response import track_item_responses
 from scrapy_htmlq.plugin.exporters import export_nodes_as_html
@@ -30,15 +31,27 @@ class Html5Middleware:
         self.comparison = Differences(crawler) if self.options.compare else None
         # A function is connected once, even if a project lists a subclass of this one too.
         crawler.signals.connect(_connect_items, signals.spider_opened)
+        crawler.signals.connect(self._serve_page_objects, signals.spider_opened)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
+    def _serve_page_objects(self) -> None:
+        if page_objects.is_web_poet_in_use():
+            reading = page_objects.Reading(self.options.parser, self.comparison)
+            stop = page_objects.serve_page_objects(lambda: reading)
+            self.crawler.signals.connect(stop, signals.engine_stopped, weak=False)
+
     def process_response(self, request: Request, response: Response) -> Response:
-        if not isinstance(response, HtmlResponse) or isinstance(response, Html5Response):
-            return response
-        parser = self.options.parser_for(request)
+        if isinstance(response, HtmlResponse) and not isinstance(response, Html5Response):
+            response = self._with_tree(response, self.options.parser_for(request))
+        if page_objects.is_web_poet_in_use():
+            reading = page_objects.Reading(self.options.parser_for(request), self.comparison)
+            page_objects.remember(response, reading)
+        return response
+
+    def _with_tree(self, response: HtmlResponse, parser: str) -> HtmlResponse:
         self.crawler.stats.inc_value(f"htmlq/response_count/{parser}")
         if parser == STOCK_PARSER:
             return response

@@ -4,27 +4,25 @@ from __future__ import annotations
 
 from functools import cache
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urljoin
-from weakref import WeakKeyDictionary
 
-from scrapy.http import HtmlResponse, Response, TextResponse
+import scrapy
+from scrapy.http import HtmlResponse
 from scrapy.utils.python import global_object_name
+from w3lib.html import HTML5_WHITESPACE
 
-from scrapy_htmlq.dom import LimitError, Node
-from scrapy_htmlq.dom.parsing.parsers import PARSERS
-from scrapy_htmlq.dom.urls import resolve
+from scrapy_htmlq.dom import Node
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.plugin.compare.differences import Differences
+from scrapy_htmlq.plugin.compare.differences import ComparedPage, Differences
 from scrapy_htmlq.plugin.compare.selector import ComparingSelector
 from scrapy_htmlq.plugin.following import followable, href_of
-from scrapy_htmlq.plugin.item_loader import LoaderSelector
-from scrapy_htmlq.plugin.parsed import ParsedResponse, parse_or_refuse, root_of
+from scrapy_htmlq.plugin.joining import join
+from scrapy_htmlq.plugin.parsed import ParsedResponse
 from scrapy_htmlq.plugin.selector import Selector
 from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
 from scrapy_htmlq.plugin.stock_extractor import links_from_tree
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
-_OWN_CACHES = ("_decoded", "_parsed", "_selector", "_comparison")
+_OWN_CACHES = ("_decoded", "_parsed", "_selector", "_unedited", "_comparison", "_compared")
 
 
 class Html5Response(ParsedResponse):
@@ -32,7 +30,9 @@ class Html5Response(ParsedResponse):
 
     # No __slots__ and no need of __init__: this class mixes with other handlers' subclasses.
     _selector: Selector | None = None
+    _unedited: Html5Response | None = None
     _comparison: Differences | None = None
+    _compared: ComparedPage | None = None
     _foreign_class: type[HtmlResponse] | None = None
 
     def __init__(self, *args: Any, parser: str | None = None, **kwargs: Any) -> None:
@@ -53,28 +53,42 @@ class Html5Response(ParsedResponse):
     @property
     def selector(self) -> Selector:
         if self._selector is None:
-            if self._comparison:
-                self._selector = ComparingSelector.beside_stock(self, self._comparison)
+            if page := self._compared_page():
+                self._selector = ComparingSelector.beside_stock(self, page)
             else:
                 self._selector = Selector.of_response(self)
         return self._selector
 
+    def _unedited_selector(self) -> Selector:
+        """The selector for a loader or a page object, which in stock Scrapy parses for itself.
+
+        It is the response's own, unless that has been edited: they must not miss what was dropped.
+        """
+        response = self._unedited or self
+        page = getattr(response.selector, "_page", None)
+        if page is not None and page.is_edited():
+            response = self._unedited = self.copy()
+            response._compared = self._compared
+        return response.selector
+
+    def _compared_page(self) -> ComparedPage | None:
+        if self._comparison and not self._compared:
+            self._compared = self._comparison.new_page(self.url)
+        return self._compared
+
     def urljoin(self, url: str) -> str:
-        """The URL as a browser resolves it, from the document's `<base>` if it has one."""
-        try:
-            base = self.document.base_url() or self.url
-        except LimitError:
-            base = self.url
-        # Where a browser sees no URL, Scrapy's answer stands: the text, or a ValueError.
-        reference = url or ""
-        resolved = isinstance(reference, str) and resolve(reference, base, self.encoding)
-        return resolved or urljoin(base, url)
+        """The URL that a browser would open, in stock Scrapy's spelling wherever that is right."""
+        joined, stock = join(self, url)
+        if page := self._compared_page():
+            page.differences.joined(page, joined, stock)
+        return joined
 
     if not TYPE_CHECKING:  # Scrapy's signatures describe these
 
         def follow(self, url, *args, **kwargs):
             href = href_of(url)
-            return super().follow(url if href is None else href, *args, **kwargs)
+            url = url if href is None else href.strip(HTML5_WHITESPACE)
+            return super().follow(url, *args, **kwargs)
 
         def follow_all(self, urls=None, *args, css=None, xpath=None, **kwargs):
             """A request for each link, but for those that cannot be requested."""
@@ -115,22 +129,6 @@ def wrap(response: HtmlResponse, parser: str = DEFAULT_PARSER) -> Html5Response:
     return wrapped
 
 
-_documents: WeakKeyDictionary[Response, Node | str] = WeakKeyDictionary()
-
-
-def document(response: Response) -> Node:
-    """The root Node of any text response, parsed once."""
-    if isinstance(response, Html5Response):
-        return response.document
-    if not isinstance(response, TextResponse):
-        raise TypeError(f"document() needs a text response, not {type(response).__name__}")
-    if response not in _documents:
-        parser = response.request.meta.get("htmlq_parser") if response.request else None
-        parser = parser if parser in PARSERS else DEFAULT_PARSER
-        _documents[response] = parse_or_refuse(response, response.text, response.encoding, parser)
-    return root_of(_documents[response])
-
-
 def _state(response: HtmlResponse) -> tuple[dict[str, Any], dict[str, Any]]:
     """A response's attributes and slots, without what it has worked out from its body."""
     attributes, slots = internals.response_state(response)
@@ -147,10 +145,19 @@ def _unread(original: type) -> Html5Response:
     return response
 
 
+class _LoaderSelector(scrapy.Selector):
+    """Gives an ItemLoader an Html5Response's own selector, and Scrapy's for anything else."""
+
+    def __new__(cls, response: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(response, Html5Response):
+            return response._unedited_selector()
+        return scrapy.Selector(response, *args, **kwargs)
+
+
 @cache
 def _share_the_tree() -> None:
     """Have loaders and link extractors read our tree, from the first response that has one."""
-    internals.set_loader_selector(LoaderSelector)
+    internals.set_loader_selector(_LoaderSelector)
     internals.shortcut_link_extraction(links_from_tree)
 
 

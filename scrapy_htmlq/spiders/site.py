@@ -17,7 +17,7 @@ from twisted.python.failure import Failure
 
 from scrapy_htmlq.dom import HtmlqError, LimitError
 from scrapy_htmlq.dom.parsing.snapshot import nodes_of
-from scrapy_htmlq.plugin.response import document
+from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.failures import (
     REDIRECT_STATUSES,
     exception_text,

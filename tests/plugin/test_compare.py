@@ -91,6 +91,9 @@ class ReadingSpider(ComparedSpider):
             "links": len(LinkExtractor(restrict_css="form").extract_links(response)),
             "paired": [p.css("::text").get() for p in response.css("p")],
         }
+        for reference in ("same one", r"..\up", "a//b"):
+            response.urljoin(reference)
+        response.follow("same one")
         response.css("b")[0].root.drop_tree()
         yield {"edited": response.css("h1 ::text").getall()}
 
@@ -106,4 +109,9 @@ def test_other_ways_to_read_are_compared_and_edits_are_not():
         "css('form a::text')",
         "xpath('descendant-or-self::form')",
         "css('p')",
+        "urljoin()",
+    ]
+    assert re.findall(r"^  (\w+): 'http://[^/]+(.*)'$", log, re.M) == [
+        *(("HTML5", "/up"), ("stock", r"/..\\up")),
+        *(("HTML5", "/a//b"), ("stock", "/a/b")),
     ]

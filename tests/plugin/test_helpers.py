@@ -2,6 +2,7 @@
 
 import extruct
 import html_text
+import pytest
 import scrapy
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
@@ -51,6 +52,15 @@ def test_a_loader_follows_its_response():
     assert ItemLoader(response=ours).selector is ours.selector
     assert type(ItemLoader(response=stock).selector) is scrapy.Selector
     assert ItemLoader(response=stock).get_css("tbody") == []
+
+
+@pytest.mark.parametrize("edit", [lambda a: a.drop(), lambda a: a.root.drop_tree()])
+def test_a_loader_finds_what_the_callback_has_dropped_as_on_stock(edit):
+    response = Html5Response("http://a.example/", body=ROWS.encode())
+    edit(response.css("a")[0])
+    assert ItemLoader(response=response).get_css("tbody a::text") == ["Tea"]
+    assert ItemLoader(response=response).selector is ItemLoader(response=response).selector
+    assert response.css("a::text").getall() == ["More"]
 
 
 def test_extruct_and_html_text():

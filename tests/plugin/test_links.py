@@ -8,6 +8,7 @@ from scrapy.linkextractors import LinkExtractor as StockLinkExtractor
 
 from scrapy_htmlq import Html5Response, LinkExtractor
 from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
+from scrapy_htmlq.dom.urls import resolve
 from tests.support.cases import LINK_CASES
 from tests.support.needs import shared
 
@@ -34,7 +35,8 @@ def test_cases(case):
     assert urls(response.follow_all(css="a")) == case.want
     assert urls(response.follow_all(response.css("a::attr(href)").getall())) == case.want
     last = response.css("a")[-1]
-    assert response.follow(last).url == response.urljoin(last.attrib["href"]) == case.want[-1]
+    assert response.follow(last).url == case.want[-1]
+    assert resolve(response.urljoin(last.attrib["href"]), None) == case.want[-1]
 
 
 def test_the_standards_http_cases():
@@ -43,7 +45,36 @@ def test_the_standards_http_cases():
     assert len(valid) > 200
     for case in valid:
         response = Html5Response(case["base"] or "about:blank", encoding="utf-8")
-        assert response.urljoin(case["input"]) == case["href"]
+        assert resolve(response.urljoin(case["input"]), None) == case["href"]
+
+
+@pytest.mark.parametrize(
+    "reference",
+    [
+        *("minutes of May.pdf", "/café?q=é", "HTTP://Shop.Example:80/x", "https://other.example"),
+        *("a|b[1] {c}?d='e f'#g h", "http://bücher.example/", "http://h.example/a/../b", " /a "),
+        *("/100%", "//other.example:80"),
+    ],
+)
+def test_urljoin_spells_the_same_url_as_stock_does(reference):
+    response, stock = page("<a>"), HtmlResponse(URL, body="<a>", encoding="utf-8")
+    assert response.urljoin(reference) == stock.urljoin(reference)
+    assert response.follow(reference).url == stock.follow(reference).url
+
+
+@pytest.mark.parametrize(
+    ("markup", "reference", "url"),
+    [
+        ("", r"..\b c", "http://shop.example/b%20c"),
+        ("", "a//b", "http://shop.example/cat/a//b"),
+        ("", "?", "http://shop.example/cat/page.html?"),
+        ("", "///other.example/a", "http://other.example/a"),
+        (f"<!--{'x' * 5000}--><base href=/v2/>", "a b", "http://shop.example/v2/a%20b"),
+    ],
+    ids=lambda value: value[-20:],
+)
+def test_urljoin_gives_the_browsers_url_where_stocks_is_another(markup, reference, url):
+    assert page(markup).urljoin(reference) == url
 
 
 def test_queries_are_in_the_pages_encoding():

@@ -85,6 +85,9 @@ class SelectorDocument:
         """Whether anyone has been given a node as an lxml element."""
         return self._handed_out is not None
 
+    def is_edited(self) -> bool:
+        return self._has_dropped or self.is_changed_through_lxml()
+
     def is_changed_through_lxml(self) -> bool:
         copy = self._handed_out
         return copy is not None and lxml_markup(copy.root) != engine_markup(self.root)

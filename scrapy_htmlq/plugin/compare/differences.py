@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import logging
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from scrapy import signals
 
 if TYPE_CHECKING:
+    from types import FrameType
+
     from scrapy.crawler import Crawler
 
 logger = logging.getLogger(__name__)
 
+_LIBRARIES = ("scrapy_htmlq", "scrapy", "parsel", "itemloaders", "web_poet", "scrapy_poet")
+_EVENT_LOOPS = ("asyncio", "twisted")
+_SHOWN_URLS = 10
 _SHOWN_VALUES = 3
 _SHOWN_CHARACTERS = 60
 
@@ -26,15 +32,29 @@ class Query:
     line: int
     call: str
 
+    @classmethod
+    def of_caller(cls, call: str) -> Self:
+        """At the project's line that asked, or else at the last library's."""
+        frame = sys._getframe(1)
+        while frame.f_back and _package(frame) in _LIBRARIES:
+            if _package(frame.f_back) in _EVENT_LOOPS:
+                break
+            frame = frame.f_back
+        return cls(frame.f_code.co_filename, frame.f_lineno, call)
+
+
+def _package(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
 
 @dataclass
 class _Difference:
-    """The first page on which a query differed, with both answers, and a count of such pages."""
+    """The first page on which a query differed, a count of such pages, and examples."""
 
     url: str
-    ours: str
-    stock: str
     pages: int = 0
+    answers: list[tuple[str, str]] = field(default_factory=list)
+    """Ours and stock's."""
 
 
 @dataclass
@@ -65,13 +85,29 @@ class Differences:
         self._stats.set_value("htmlq/compare/queries", len(self._queries))
 
     def differs(self, page: ComparedPage, query: Query, ours: list[str], stock: list[str]) -> None:
+        answers = self._count(page, query).answers
+        if not answers:
+            answers.append(_excerpts(ours, stock))
+
+    def joined(self, page: ComparedPage, ours: str, stock: str) -> None:
+        """Note a call of `urljoin()`, which `follow()` makes too."""
+        query = Query.of_caller("urljoin()")
+        self.ran(query)
+        if ours != stock:
+            answers, pair = self._count(page, query).answers, (repr(ours), repr(stock))
+            if len(answers) < _SHOWN_URLS and pair not in answers:
+                answers.append(pair)
+
+    def _count(self, page: ComparedPage, query: Query) -> _Difference:
         if not page.differing:
             self._stats.inc_value("htmlq/compare/differing_pages")
-        page.differing.add(query)
         if query not in self._differences:
-            self._differences[query] = _Difference(page.url, *_excerpts(ours, stock))
+            self._differences[query] = _Difference(page.url)
             self._stats.inc_value("htmlq/compare/differing_queries")
-        self._differences[query].pages += 1
+        if query not in page.differing:
+            page.differing.add(query)
+            self._differences[query].pages += 1
+        return self._differences[query]
 
     def _start(self) -> None:
         for name in ("pages", "queries", "differing_pages", "differing_queries"):
@@ -85,7 +121,7 @@ class Differences:
         entries = "".join(
             f"\n\n{query.file}:{query.line}: {query.call}"
             f"\n  on {found.pages} page{'s' * (found.pages != 1)}, such as {found.url}"
-            f"\n  HTML5: {found.ours}\n  stock: {found.stock}"
+            + "".join(f"\n  HTML5: {ours}\n  stock: {stock}" for ours, stock in found.answers)
             for query, found in sorted(self._differences.items())
         )
         logger.warning(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -13,7 +12,7 @@ from parsel.utils import extract_regex
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq.dom.parsel.serializing import lxml_markup, meaning, plain_attributes
-from scrapy_htmlq.plugin.compare.differences import ComparedPage, Differences, Query
+from scrapy_htmlq.plugin.compare.differences import ComparedPage, Query
 from scrapy_htmlq.plugin.internals import given_encoding
 from scrapy_htmlq.plugin.selector import Selector
 
@@ -22,9 +21,6 @@ if TYPE_CHECKING:
 
     from scrapy_htmlq.dom import Node
     from scrapy_htmlq.plugin.parsed import ParsedResponse
-
-_LIBRARIES = ("scrapy_htmlq", "scrapy", "parsel", "itemloaders")
-_EVENT_LOOPS = ("asyncio", "twisted")
 
 
 @dataclass
@@ -42,14 +38,13 @@ class ComparingSelector(Selector):
     _stock: StockMatch | None = None
 
     @classmethod
-    def beside_stock(cls, response: ParsedResponse, differences: Differences) -> Self:
+    def beside_stock(cls, response: ParsedResponse, page: ComparedPage) -> Self:
         """A response's own selector, paired with the one that stock Scrapy would give it."""
         encoding = given_encoding(response)
         stock = HtmlResponse(
             response.url, headers=response.headers, body=response.body, encoding=encoding
         )
         selector = cls.of_response(response)
-        page = differences.new_page(response.url)
         selector._stock = StockMatch(scrapy.Selector(stock), page, None)
         return selector
 
@@ -105,7 +100,7 @@ class ComparingSelector(Selector):
     ) -> None:
         assert self._stock
         assert self._page
-        page, query = self._stock.page, query or Query(*_caller(), "selector")
+        page, query = self._stock.page, query or Query.of_caller("selector")
         query = replace(query, call=query.call + method)
         # An edit through `.root` does not reach stock's tree, so nothing can be told after one.
         if query not in page.differing and not self._page.is_changed_through_lxml():
@@ -119,7 +114,7 @@ class ComparingSelector(Selector):
     def _compared(self, found: Any, call: str, run: Callable[[Any], Any]) -> Any:
         if self._stock is None:
             return found
-        page, query = self._stock.page, Query(*_caller(), call)
+        page, query = self._stock.page, Query.of_caller(call)
         page.differences.ran(query)
         try:
             stock_found = run(self._stock.selector)
@@ -168,17 +163,3 @@ def _string(selector: Any, expression: str) -> str:
         return Selector.xpath(selector, expression).get("")
     is_element = isinstance(getattr(selector.root, "tag", None), str)
     return str(selector.xpath(expression).get() if is_element else "")
-
-
-def _caller() -> tuple[str, int]:
-    """The project's line that asked, or else the last library's."""
-    frame = sys._getframe(1)
-    while frame.f_back and _package(frame) in _LIBRARIES:
-        if _package(frame.f_back) in _EVENT_LOOPS:
-            break
-        frame = frame.f_back
-    return frame.f_code.co_filename, frame.f_lineno
-
-
-def _package(frame: Any) -> str:
-    return str(frame.f_globals.get("__name__")).partition(".")[0]

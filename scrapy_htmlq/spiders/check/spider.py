@@ -10,7 +10,7 @@ from scrapy.utils.misc import arg_to_iter
 
 from scrapy_htmlq.dom.validation import markup_errors
 from scrapy_htmlq.plugin.decoding import is_xhtml
-from scrapy_htmlq.plugin.response import document
+from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.check.conclusion import record_fragments, review
 from scrapy_htmlq.spiders.check.nu import NuClient, NuError
 from scrapy_htmlq.spiders.download.address_guard import AddressGuard

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import LimitError
-from scrapy_htmlq.plugin.response import document, wrap
+from scrapy_htmlq.plugin.documents import document
+from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
 from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
 from scrapy_htmlq.spiders.links.urls import http_url, key_of
