@@ -14,6 +14,10 @@ _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Escapes, and the characters that a browser sends as they are but Scrapy escapes.
 _VARIABLE = re.compile(r"%[0-9A-Fa-f]{2}|[|^\[\]\\`{}']")
 _USERINFO = re.compile(r"(?<=//)[^/?#\s]*@")
+_URL_START = re.compile(r"\s*[\w+.-]*:?//")
+_WORD, _REST = re.compile(r"(?<=//)\S+"), re.compile(r"(?<=//).+", re.DOTALL)
+_LOGIN_WITHOUT_SCHEME = re.compile(r"(?!mailto:)[^\s/:]*:(?!//)\S*", re.IGNORECASE)
+_LOGIN_AS_HOST = re.compile(r"(?!localhost:)[\w-]+:\d*[/?#][^@]*(?<!/)@[\w-]+[.:]\w")
 
 
 def host_of(url: str) -> str:
@@ -46,8 +50,26 @@ def credentials_of(url: str) -> tuple[str, str] | None:
 
 
 def without_password(text: str) -> str:
-    """Any text, without the user and password of the URLs in it."""
+    """Any text, without the user and password of the URLs in it, valid or not."""
+    if "@" not in text:
+        return text
+    if _LOGIN_WITHOUT_SCHEME.fullmatch(text):
+        return text.rpartition("@")[2]
+    is_one_url = _URL_START.match(text) and resolve(text, None) is None  # spaces and all
+    text = (_REST if is_one_url else _WORD).sub(_from_host_on, text)
     return _USERINFO.sub("", text)
+
+
+def hides_password(reference: str) -> bool:
+    """Whether a URL that the user wrote is valid only by chance, as `//me:123/4@example.com` is."""
+    return _LOGIN_AS_HOST.match(reference.partition("//")[2]) is not None
+
+
+def _from_host_on(match: re.Match[str]) -> str:
+    """With a `/`, `#` or `?` in it, a password does not end where the authority does."""
+    url = f"http://{match[0]}"
+    is_sound = resolve(url, None) and not hides_password(url)
+    return match[0] if is_sound else match[0].rpartition("@")[2]
 
 
 def key_of(url: str) -> str:
