@@ -99,6 +99,37 @@ class Node:
 
         return visible_text(self._raw)
 
+    def markdown(self) -> str:
+        """What the node shows, as CommonMark with GitHub's tables and absolute links."""
+        from scrapy_htmlq.dom.content.markdown import markdown
+
+        return markdown(self._raw, self._tree)
+
+    def main_content(self) -> Node:
+        """A copy of the page's own content, without menus, banners, related links and footers."""
+        from scrapy_htmlq.dom.content.main_content import main_content
+
+        tree = main_content(self._raw, self._tree)
+        return Node(tree.root, tree)
+
+    def rows(self) -> list[list[str]]:
+        """The cell texts of this table, or of the first one inside, with spans expanded."""
+        from scrapy_htmlq.dom.content.tables import rows
+
+        return rows(self._raw)
+
+    def records(self) -> list[dict[str, str]]:
+        """The same table as one dict for each row, by header."""
+        from scrapy_htmlq.dom.content.tables import records
+
+        return records(self._raw)
+
+    def structured_data(self, type: str | None = None) -> list[dict[str, Any]]:
+        """The things that JSON-LD, microdata and OpenGraph describe, or all those of a type."""
+        from scrapy_htmlq.dom.content.structured_data import structured_data
+
+        return structured_data(self._raw, self._tree, type)
+
     def attr(self, name: str) -> str | None:
         """An attribute's value as written; None if there is no such attribute."""
         raw = self._raw

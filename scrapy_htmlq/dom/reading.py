@@ -1,4 +1,4 @@
-"""Visible text for scrapers and wrappers, which want each value on one line."""
+"""What scrapers and wrappers need of a page as its reader sees it."""
 
 from __future__ import annotations
 
@@ -22,3 +22,13 @@ def shows_content(node: Node) -> bool:
     """Whether what is inside an element can be part of its parent's visible text."""
     raw = node._raw
     return type(raw) is Element and layout.shows_content(raw)
+
+
+def cell_grid(table: Node) -> list[list[Node | None]]:
+    """The cell that covers each place of `table.rows()`."""
+    from scrapy_htmlq.dom.content.tables import grid_of
+
+    tree = table._tree
+    return [
+        [Node(cell, tree) if cell else None for cell in row] for row in grid_of(table._raw).rows
+    ]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.dom.reading import one_line
 from scrapy_htmlq.scrapers import attr, attrs, each, record, text, texts, within
 from tests.benchmarks.harness import race
 from tests.support.needs import ROOT
@@ -17,8 +18,8 @@ class Line:
 def menu_by_hand(page):
     return [
         Line(
-            name=" ".join(row.select_first("td.mensatype").text().split()),
-            meals=[" ".join(cell.text().split()) for cell in row.select("td.menu-title")],
+            name=one_line(row.select_first("td.mensatype")),
+            meals=[one_line(cell) for cell in row.select("td.menu-title")],
         )
         for row in page.select_first("#canteen_day_1").select("tr.mensatype_rows")
     ]
@@ -28,15 +29,15 @@ def rows_by_hand(page):
     rows = []
     for row in page.select("li"):
         link = row.select_first("a")
-        rows.append({"text": " ".join(row.text().split()), "href": link and link.attr("href")})
+        rows.append({"text": one_line(row), "href": link and link.attr("href")})
     return rows
 
 
 def article_by_hand(page):
     title = page.select_first("h1") or page.select_first("title")
     return {
-        "title": title and " ".join(title.text().split()),
-        "body": [" ".join(paragraph.text().split()) for paragraph in page.select("p")],
+        "title": title and one_line(title),
+        "body": [one_line(paragraph) for paragraph in page.select("p")],
         "images": [image.attr("src") for image in page.select("img[src]")],
     }
 

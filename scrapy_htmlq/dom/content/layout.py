@@ -6,7 +6,7 @@ The browser's own defaults apply, and the `style` attribute. Scripting counts as
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
@@ -76,12 +76,23 @@ _REPLACED = frozenset("audio canvas iframe meter object progress textarea video"
 _SHOWN_BY = {"audio": "controls", "dialog": "open"}
 _ALIGNED = frozenset("embed iframe img object".split())
 _SPECIAL = frozenset(
-    (*_KEEP_SPACES, *_REPLACED, *_SHOWN_BY, *_ALIGNED, "input", "math", "nobr", "select", "svg")
+    (
+        *_KEEP_SPACES,
+        *_REPLACED,
+        *_SHOWN_BY,
+        *_ALIGNED,
+        "details",
+        "input",
+        "math",
+        "nobr",
+        "select",
+        "svg",
+    )
 )
 _DECLARATION = re.compile(
     r"(?:^|;)\s*(display|float|position|visibility|white-space)\s*:\s*([\w-]+)\s*(!\s*important)?"
 )
-_SPACES = re.compile(r"[\t\n\r][ \t\n\r]*| [ \t\n\r]+")
+SPACES = " \t\n\r"
 
 # Matches every element that might do more than lend its text to the line.
 NOT_PLAIN = (
@@ -93,12 +104,14 @@ NOT_PLAIN = (
 class Reader(Protocol):
     """Is told, in the page's order, of all that is shown."""
 
+    reads_inline: bool  # whether it wants to hear of inline elements too
+
     def open(self, box: Box, tag: str, element: Element) -> None: ...
 
     def close(self, box: Box, tag: str) -> None: ...
 
     def text(self, text: str) -> None:
-        """Text with single spaces. One at either end may merge with its neighbour's."""
+        """Text in which any run of SPACES is one space, and may merge with its neighbour's."""
 
     def verbatim(self, text: str) -> None:
         """Text whose spaces and line breaks all count."""
@@ -117,7 +130,7 @@ class _Context(NamedTuple):
 _PLAIN = _Context()
 
 
-def read(root: Node, reader: Reader, without: Container[Node] = ()) -> None:
+def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
     """Tell `reader` what is shown inside `root`, which itself counts as shown.
 
     A space stands for each element in `without`.
@@ -127,55 +140,73 @@ def read(root: Node, reader: Reader, without: Container[Node] = ()) -> None:
         children = _shown_children(root, root.tag)
     else:
         children = iter([root] if isinstance(root, Text | CData) else root)
+    # Most elements are laid out by their tag alone, and most texts are spaces between blocks.
+    unusual = {*root.select("[hidden], [style], [popover]"), *without}
+    reads_inline = reader.reads_inline
+    is_after_block = False
     stack: list[tuple[Iterator[Node], _Context, Box, str]] = []
     while True:
         for node in children:
             if type(node) is not Element:
-                if type(node) in (Text, CData) and context.is_visible and context.shows_text:
-                    _read_text(node.text, context.spaces, reader)
-                continue
-            if node in without:
-                reader.text(" ")
+                if type(node) is Text or type(node) is CData:
+                    text = node.data
+                    if not (is_after_block and context is _PLAIN and not text.strip(SPACES)):
+                        _read_text(text, context, reader)
+                        is_after_block = False
                 continue
             tag = node.tag
-            box, inner = _lay_out(node, tag, context)
+            if context is _PLAIN and tag not in _SPECIAL and node not in unusual:
+                box, inner, inside = _BOXES.get(tag, "inline"), context, iter(node)
+            elif node in without:
+                reader.text(" ")
+                continue
+            else:
+                box, inner = _lay_out(node, tag, context)
+                inner = _PLAIN if inner == _PLAIN else inner
+                inside = iter(()) if tag in _REPLACED else _shown_children(node, tag)
+                if box != "none" and not inner.is_visible:  # but what is in it may show again
+                    box, tag = "inline", ""
             if box == "none":
                 continue
-            if not inner.is_visible:  # but what is in it may show again
-                box, tag = "inline", ""
-            reader.open(box, tag, node)
+            if reads_inline or box != "inline":
+                reader.open(box, tag, node)
+                is_after_block = box == "block"
             stack.append((children, context, box, tag))
-            children = iter(()) if node.tag in _REPLACED else _shown_children(node, tag)
-            context = inner
+            children, context = inside, inner
             break
         else:
             if not stack:
                 return
             children, context, box, tag = stack.pop()
-            reader.close(box, tag)
+            if reads_inline or box != "inline":
+                reader.close(box, tag)
+                is_after_block = box == "block" or box == "paragraph"
 
 
-def is_shown(element: Element) -> bool:
-    """Whether an element shows where its parent does."""
-    box, context = _lay_out(element, element.tag, _PLAIN)
-    return box != "none" and context.is_visible
+def takes_room(element: Element) -> bool:
+    """Whether an element has a box where its parent does, be it an invisible one."""
+    return _lay_out(element, element.tag, _PLAIN)[0] != "none"
 
 
 def shows_content(element: Element) -> bool:
-    """Whether, besides, what is inside it is laid out."""
-    return element.tag not in _REPLACED and is_shown(element)
+    """Whether what is inside an element shows where its parent does."""
+    box, context = _lay_out(element, element.tag, _PLAIN)
+    return box != "none" and context.is_visible and element.tag not in _REPLACED
 
 
-def _read_text(text: str, spaces: Spaces, reader: Reader) -> None:
-    if spaces == "collapse":
-        reader.text(_SPACES.sub(" ", text))
-    elif spaces == "keep":
+def _read_text(text: str, context: _Context, reader: Reader) -> None:
+    if context is _PLAIN:
+        reader.text(text)
+    elif not (context.is_visible and context.shows_text):
+        pass
+    elif context.spaces == "keep":
         reader.verbatim(text)
     else:
-        for number, line in enumerate(text.split("\n")):
+        lines = text.split("\n") if context.spaces == "keep-breaks" else [text]
+        for number, line in enumerate(lines):
             if number:
                 reader.verbatim("\n")
-            reader.text(_SPACES.sub(" ", line))
+            reader.text(line)
 
 
 def _shown_children(element: Element, tag: str) -> Iterator[Node]:
@@ -194,7 +225,8 @@ def _context_of(root: Node) -> _Context:
     above = element.closest(_SETS_SPACES)
     spaces = "collapse" if above is None else _lay_out(above, above.tag, _PLAIN)[1].spaces
     outer = _Context(spaces, is_foreign=element.namespace is not Namespace.HTML)
-    return _lay_out(element, element.tag, outer)[1]._replace(is_visible=True, shows_text=True)
+    context = _lay_out(element, element.tag, outer)[1]._replace(is_visible=True, shows_text=True)
+    return _PLAIN if context == _PLAIN else context
 
 
 def _lay_out(element: Element, tag: str, outer: _Context) -> tuple[Box, _Context]:

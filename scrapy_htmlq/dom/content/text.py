@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+import re
+from collections.abc import Collection
 
 from turbohtml import Element, Node
 
-from scrapy_htmlq.dom.content.layout import NOT_PLAIN, Box, read
+from scrapy_htmlq.dom.content.layout import NOT_PLAIN, SPACES, Box, read
 
 _LINE_BREAKS: dict[Box, int] = {"block": 1, "float": 1, "paragraph": 2}
 _BETWEEN: dict[Box, str] = {"cell": "\t", "row": "\n"}
+_SPACE_RUN = re.compile(r"[\t\n\r][ \t\n\r]*| [ \t\n\r]+")
 _CHOOSE_CHILDREN = ("details", "select")
 
 
 def visible_text(root: Node) -> str:
-    writer = _TextWriter()
+    writer = TextWriter()
     read(root, writer)
     return writer.result()
 
 
-def one_line(root: Node, spaced: bool = False, without: Container[Node] = ()) -> str:
+def one_line(root: Node, spaced: bool = False, without: Collection[Node] = ()) -> str:
     """Visible text with one space for any run of whitespace, and with `spaced` for any tag."""
     if (
         type(root) is Element
@@ -27,13 +29,15 @@ def one_line(root: Node, spaced: bool = False, without: Container[Node] = ()) ->
         and root.tag not in _CHOOSE_CHILDREN
     ):
         return " ".join(root.text.split())
-    writer = _SpacedWriter() if spaced else _TextWriter()
+    writer = _SpacedWriter() if spaced else TextWriter()
     read(root, writer, without)
     return " ".join(writer.result().split())
 
 
-class _TextWriter:
+class TextWriter:
     """Collects texts, and the line breaks that blocks ask for, and drops spaces at line ends."""
+
+    reads_inline = False
 
     def __init__(self) -> None:
         self._items: list[str | int] = []
@@ -45,12 +49,12 @@ class _TextWriter:
     def open(self, box: Box, tag: str, element: Element) -> None:
         if box == "inline" or box == "rows":
             return
-        if box == "atom":
-            self._has_line, self._space = True, None
         if box == "atom" or box == "float":
-            self._outer_lines.append((self._has_line, self._space))
+            self._outer_lines.append(
+                (True, None) if box == "atom" else (self._has_line, self._space)
+            )
             self._has_line, self._space = False, None
-        else:
+        elif self._has_line:
             self._end_line()
         if box in _LINE_BREAKS:
             self._items.append(_LINE_BREAKS[box])
@@ -63,21 +67,27 @@ class _TextWriter:
     def close(self, box: Box, tag: str) -> None:
         if box == "inline" or box == "rows":
             return
-        self._end_line()
-        if box == "atom" or box == "float":
-            self._has_line, self._space = self._outer_lines.pop()
+        if self._has_line:
+            self._end_line()
         if box in _LINE_BREAKS:
             self._items.append(_LINE_BREAKS[box])
+        if box == "atom" or box == "float":
+            self._has_line, self._space = self._outer_lines.pop()
         self._just_closed = box
 
     def text(self, text: str) -> None:
-        if text.startswith(" "):
-            self._add_space()
-        if words := text.strip(" "):
-            self._items.append(words)
+        items = self._items
+        if self._has_line and self._space is None and text and text[0] in SPACES:
+            self._space = len(items)
+            items.append(" ")
+        if words := text.strip(SPACES):
+            if "\n" in words or "  " in words or "\t" in words or "\r" in words:
+                words = _SPACE_RUN.sub(" ", words)
+            items.append(words)
             self._has_line, self._space = True, None
-            if text.endswith(" "):
-                self._add_space()
+            if text[-1] in SPACES:
+                self._space = len(items)
+                items.append(" ")
 
     def verbatim(self, text: str) -> None:
         if text.startswith("\n"):
@@ -91,16 +101,11 @@ class _TextWriter:
         breaks = 0
         for item in self._items:
             if isinstance(item, int):
-                breaks = max(breaks, item)
+                breaks = item if item > breaks else breaks
             elif item:
                 parts.append("\n" * breaks + item if breaks and parts else item)
                 breaks = 0
         return "".join(parts)
-
-    def _add_space(self) -> None:
-        if self._has_line and self._space is None:
-            self._space = len(self._items)
-            self._items.append(" ")
 
     def _end_line(self) -> None:
         if self._space is not None:
@@ -108,8 +113,10 @@ class _TextWriter:
         self._has_line, self._space = False, None
 
 
-class _SpacedWriter(_TextWriter):
+class _SpacedWriter(TextWriter):
     """Also puts a space wherever an element starts or ends."""
+
+    reads_inline = True
 
     def open(self, box: Box, tag: str, element: Element) -> None:
         self.text(" ")

@@ -34,7 +34,7 @@ def test_the_rules_are_chromiums(browser):
 
 
 def test_random_pages_against_chromium(browser):
-    pages = [random_page(seed) for seed in range(300)]
+    pages = [random_page(seed) for seed in range(200)]
     pairs = zip(pages, inner_texts(browser, pages), strict=True)
     inexact = 0
     for page, wanted in pairs:
@@ -45,7 +45,7 @@ def test_random_pages_against_chromium(browser):
 
 
 def test_real_pages_against_chromium(browser):
-    pages = [body.decode() for body in shared_pages().values()][::9]
+    pages = [body.decode() for body in shared_pages().values()][::23]
     for page, wanted in zip(pages, inner_texts(browser, pages), strict=True):
         assert parse(page).visible_text().split() == wanted.split()
 

@@ -1,0 +1,216 @@
+"""The first step to a page's main content: putting aside what its signs speak against."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+from turbohtml import Element, Node
+
+from scrapy_htmlq.dom.content.signs import HEADINGS, HIDDEN, Kind, Sign, sign_of
+
+# Lengths and weights are in characters.
+LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
+ARTICLE_LENGTH = 500  # with this much of its own, a page is more than its comments
+EMPTY_PAGE_WEIGHT = 100
+# A sign is wrong on a page if its elements outweigh the rest this many times.
+ODDS: dict[Kind, float] = {"trimming": 1, "comments": 1, "furniture": 3, "hidden": 4, "frame": 10}
+LINK_WEIGHT = 0.4  # of the text of their links, in that comparison
+TITLE_WEIGHT = 3  # of all their text, if they hold an h1
+MAX_WRONG_SIGNS = 24
+
+INLINE = frozenset(
+    """a abbr b bdi big button cite code del dfn em font i ins kbd label mark q s samp small span
+    strong sub sup td th time tt u var""".split()
+)
+# In these, a name such as "date" or "tooltip" marks words of a sentence or a column of a table.
+_SENTENCES = frozenset((*HEADINGS, "dt", "p", "pre", "tr"))
+
+
+class Part:
+    """A block of the page, and how much text of each sort it holds."""
+
+    __slots__ = (
+        *("element", "tag", "parent", "kind"),
+        *("own", "own_links", "text", "links", "put_aside", "prose", "paragraphs", "teasers"),
+    )
+
+    def __init__(self, element: Element, tag: str, parent: Part | None, kind: Kind | None) -> None:
+        self.element = element
+        self.tag = tag
+        self.parent = parent
+        self.kind = kind
+        self.own = self.own_links = 0  # in itself and its inline children
+        self.text = self.links = self.put_aside = 0
+        self.prose = self.teasers = 0.0
+        self.paragraphs = 0.0  # the prose of itself and of the paragraphs directly in it
+
+
+class Place(NamedTuple):
+    """An element that the survey has met, and what is around it."""
+
+    element: Element
+    tag: str
+    kind: Kind | None
+    block: Part | None
+    is_in_link: bool
+    is_in_sentence: bool
+
+
+class Survey:
+    """The blocks of a page that may be content, each after its parent, and what is put aside.
+
+    A sign that would put aside most of the page, as "sidebar" does on a wrapper around both
+    columns, is wrong there. Its elements are then surveyed after all.
+    """
+
+    def __init__(self, top: Element, wants_comments: bool) -> None:
+        self.parts: list[Part] = []
+        self.aside: defaultdict[Sign, list[Place]] = defaultdict(list)
+        self.around_title = _around(top.select("h1"))
+        self._top = top
+        self._around_main = _around(top.select("main"))
+        self._aside_lengths: defaultdict[Sign, int] = defaultdict(int)
+        self._weight = 0
+        self._wrong_signs: set[Sign] = set()
+        self._wants_comments = wants_comments
+        self._visit([Place(top, "body", None, None, False, False)])
+        for _ in range(MAX_WRONG_SIGNS):
+            if (sign := self._most_wrong_sign()) is None:
+                break
+            self._take_back(sign)
+
+    def _visit(self, places: list[Place]) -> None:
+        # This loop is most of the cost, so it makes plain tuples and few calls.
+        ahead: list[tuple[Element, str, Kind | None, Part | None, bool, bool]] = [*places]
+        parts, weight = self.parts, 0
+        for element, tag, kind, block, is_in_link, is_in_sentence in ahead:
+            if block is None or tag not in INLINE:
+                block = Part(element, tag, block, kind)
+                parts.append(block)
+                is_in_sentence = tag in _SENTENCES
+            elif tag == "a" and element.attr("href") is not None:
+                is_in_link = True
+            elif tag == "code":
+                is_in_sentence = True
+            for child in element:
+                if type(child) is not Element:
+                    if length := len(child.text.strip()):  # none in a comment
+                        block.own += length
+                        if is_in_link:
+                            block.own_links += length
+                        if length > LABEL_LENGTH:
+                            weight += length
+                    continue
+                tag = child.tag
+                if not len(child) and tag != "img":
+                    continue
+                sign = sign_of(child, tag)
+                if sign is None:
+                    ahead.append((child, tag, None, block, is_in_link, is_in_sentence))
+                else:
+                    place = Place(child, tag, sign.kind, block, is_in_link, is_in_sentence)
+                    if not self._puts_aside(place, sign):
+                        ahead.append(place)
+        self._weight += weight
+
+    def _puts_aside(self, place: Place, sign: Sign) -> bool:
+        element = place.element
+        if sign.kind == "hidden" and self._is_panel(element):
+            _show(element)
+            other = sign_of(element, element.tag)
+            return bool(other and other.kind != "hidden" and self._puts_aside(place, other))
+        if sign.kind not in ODDS or sign in self._wrong_signs:
+            return False
+        if sign.kind != "hidden" and (
+            (place.is_in_sentence and place.tag in INLINE and not _is_column(place, sign))
+            or (sign.kind == "comments" and self._wants_comments)
+            or (sign.kind == "trimming" and element in self.around_title)
+            or element in self._around_main
+        ):
+            return False
+        self.aside[sign].append(place)
+        length = len(element.text.strip())
+        self._aside_lengths[sign] += length
+        return True
+
+    def _is_panel(self, element: Element) -> bool:
+        """Whether a hidden element is one that the reader can open: a tab, or an answer."""
+        return (
+            element.attr("role") in ("tabpanel", "region")
+            or element.attr("hidden") == "until-found"
+            or (bool(name := element.attr("id")) and name in self._controlled_ids)
+        )
+
+    @cached_property
+    def _controlled_ids(self) -> set[str | None]:
+        return {button.attr("aria-controls") for button in self._top.select("[aria-controls]")}
+
+    def _most_wrong_sign(self) -> Sign | None:
+        best, best_odds = None, 1.0
+        for sign, length in self._aside_lengths.items():
+            needed = ODDS[sign.kind] * (self._weight + EMPTY_PAGE_WEIGHT)
+            elements = [place.element for place in self.aside[sign]]
+            if not self.around_title.isdisjoint(elements):
+                needed /= TITLE_WEIGHT
+            if length <= best_odds * needed:  # which is more than they weigh
+                continue
+            if sign.kind == "comments" and self._has_article():
+                continue
+            weight = sum(map(_weight, elements))
+            if weight <= best_odds * needed:
+                continue
+            links = sum(_weight(link) for element in elements for link in element.select("a"))
+            odds = (weight - (1 - LINK_WEIGHT) * links) / needed
+            if odds > best_odds:
+                best, best_odds = sign, odds
+        return best
+
+    def _has_article(self) -> bool:
+        return self._weight > ARTICLE_LENGTH or any(
+            part.kind == "body" and _weight(part.element) for part in self.parts
+        )
+
+    def _take_back(self, sign: Sign) -> None:
+        if sign is HIDDEN:  # the page waits for a script to show it, but its dialogs stay hidden
+            place = max(self.aside[sign], key=lambda place: _weight(place.element))
+            self.aside[sign].remove(place)
+            _show(place.element)
+            self._visit([place])
+        else:
+            self._wrong_signs.add(sign)
+            self._wants_comments |= sign.kind == "comments"
+            del self._aside_lengths[sign]
+            self._visit(self.aside.pop(sign))
+
+
+def _is_column(place: Place, sign: Sign) -> bool:
+    """Whether this is a cell of a table that lays out the page, holding a menu or the like."""
+    return (
+        place.tag == "td"
+        and sign.kind != "trimming"
+        and place.element.select_one("a ~ a, div, table, ul") is not None
+    )
+
+
+def _around(elements: list[Element]) -> set[Node]:
+    """These elements and their ancestors."""
+    found: set[Node] = set()
+    for element in elements:
+        node: Node | None = element
+        while node is not None and node not in found:
+            found.add(node)
+            node = node.parent
+    return found
+
+
+def _weight(element: Element) -> int:
+    return sum(filter(LABEL_LENGTH.__lt__, map(len, element.stripped_strings)))
+
+
+def _show(element: Element) -> None:
+    if element.tag == "noscript":
+        element.tag = "div"
+    for name in ("hidden", "style"):
+        element.attrs.pop(name, None)

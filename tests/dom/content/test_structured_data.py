@@ -1,0 +1,121 @@
+import json
+
+import pytest
+
+from scrapy_htmlq import parse
+from tests.support.needs import shared_pages
+
+URL = "https://shop.example/lamps/"
+
+
+def script(source):
+    return f'<script type="application/ld+json">{source}</script>'
+
+
+@pytest.mark.parametrize(
+    ("source", "names"),
+    [
+        ('{"@graph": [{"name": "Tin\nlamp"}, [{"@graph": {"name": "b"}}]]}', ["Tin\nlamp", "b"]),
+        ('{"name": "a", "@graph": [{"name": "b"}]}', ["a", "b"]),
+        ('[{"name": "a, ]",}, 3, null,];', ["a, ]"]),
+        ('{"name": "a"}\n{"name": "b"},', ["a", "b"]),
+        ('//<![CDATA[\n{/* x */ "name": "http://a" // y\n}\n//]]>', ["http://a"]),
+        ('<!-- {"name": "a"} -->', ["a"]),
+        (r'{"name": "it\'s C:\dir \\ \u00e9"}', ["it's C:\\dir \\ é"]),
+        ('{"name": "a 24" screen"}', ['a 24" screen']),
+        ("{'name': 'Tom's \"lamp\"'}", ['Tom\'s "lamp"']),
+        ("{&quot;name&quot;: &quot;a&quot;}", ["a"]),
+        ('{"name": NaN}', [None]),
+        (" ", []),
+    ],
+)
+def test_slips_in_json_ld_are_forgiven(source, names, caplog):
+    assert [thing["name"] for thing in parse(script(source)).structured_data()] == names
+    assert not caplog.records
+
+
+@pytest.mark.parametrize("source", ["{broken", '{"name": "cut', "[" * 100_000, "9" * 5000])
+def test_a_block_that_cannot_be_read_is_logged(source, caplog):
+    page = parse("\n" + script(source) + script('{"name": "a"}'), url=URL)
+    assert page.structured_data() == [{"name": "a"}]
+    assert f"JSON-LD in line 2 at {URL}" in caplog.text
+
+
+def test_the_three_sources_have_one_shape():
+    offer = {"@type": ["schema:Offer"], "price": "4"}
+    lamp = {"@context": "https://schema.org", "@type": "Product", "name": "Lamp", "offers": offer}
+    page = parse(
+        f"""<meta property=og:title content=Lamp><meta name=og:title content=Lamp>
+        <meta property=og:image content=a.png><meta property=og:image content=b.png>
+        <meta property=product:price:amount content=4><meta name=viewport content=x>
+        {script(json.dumps(lamp))}
+        <div itemscope itemtype=http://schema.org/Product><h1 itemprop=name> Lamp</h1>
+        <p itemprop=offers itemscope itemtype=https://schema.org/Offer>
+        <b itemprop=price content=4>4 €</b></div>""",
+        url=URL,
+    )
+    product = {"@type": "Product", "name": "Lamp", "offers": {"@type": "Offer", "price": "4"}}
+    images = [f"{URL}a.png", f"{URL}b.png"]
+    graph = {"@type": "OpenGraph", "title": "Lamp", "image": images, "product:price:amount": "4"}
+    assert page.structured_data() == [product, product, graph]
+    assert page.structured_data("https://schema.org/Product") == [product, product]
+    assert page.structured_data(type="Offer") == [product["offers"]] * 2
+    assert page.structured_data("OpenGraph") == [graph]
+    assert page.select_first("div").structured_data() == [product]
+
+
+def test_microdata_values():
+    page = parse(
+        """<div itemscope itemtype="https://schema.org/A https://other.example/B" itemid=one>
+        <a itemprop="url sameAs" href=x>y</a><img itemprop=image src=a><img itemprop=image src=b>
+        <time itemprop=day datetime=2020-01-02>x</time><data itemprop=n value=3>x</data>
+        <p itemprop=text>a<br>b<script>x</script></p><i hidden itemprop=sku>7</i>
+        <template><b itemprop=text>{{x}}</b></template></div>""",
+        url=URL,
+    )
+    assert page.structured_data("A") == [
+        {
+            "@type": ["A", "https://other.example/B"],
+            "@id": f"{URL}one",
+            "url": f"{URL}x",
+            "sameAs": f"{URL}x",
+            "image": [f"{URL}a", f"{URL}b"],
+            "day": "2020-01-02",
+            "n": "3",
+            "text": "a b",
+            "sku": "7",
+        }
+    ]
+
+
+def test_itemref_is_followed_but_not_in_circles():
+    page = parse(
+        """<div itemscope itemref="a b"></div><p id=a><i itemprop=name>Ann</i></p>
+        <div id=b itemprop=band itemscope itemref="c b"></div>
+        <div id=c itemprop=rival itemscope itemref=b><i itemprop=size>3</i></div>"""
+    )
+    assert page.structured_data() == [{"name": "Ann", "band": {"rival": {"size": "3"}}}]
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<div itemscope>" + '<div itemprop="a b" itemscope>' * 60,
+        "<p itemscope itemref=n0>"
+        + "".join(
+            f"<p id=n{n}>" + f"<i itemprop=a itemscope itemref=n{n + 1}></i>" * 2 for n in range(60)
+        ),
+    ],
+    ids=["two names", "itemref"],
+)
+def test_items_cannot_multiply_without_end(markup, caplog, monkeypatch):
+    monkeypatch.setattr("scrapy_htmlq.dom.content.microdata._MAX_REFERRED_VALUES", 1000)
+    assert len(json.dumps(parse(markup).structured_data())) < 20_000
+    assert "repeats more than 1000 values" in caplog.text
+
+
+def test_real_pages_against_extruct():
+    from tests.dom.content.others import differences_from_extruct
+
+    for body in list(shared_pages().values())[::12]:
+        assert "other" not in differences_from_extruct(body)
