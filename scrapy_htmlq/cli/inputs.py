@@ -5,15 +5,17 @@ from __future__ import annotations
 import argparse
 import io
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from scrapy_htmlq.cli.output import CommandError, describe, report
 from scrapy_htmlq.dom import HtmlqError, LimitError, Node
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
 from scrapy_htmlq.dom.parsing.encoding import codec_name
 from scrapy_htmlq.dom.parsing.parsers import PARSERS, parse_response
+
+T = TypeVar("T")
 
 STANDARD_INPUT = "(standard input)"
 _GZIP = b"\x1f\x8b"
@@ -22,6 +24,21 @@ _GZIP = b"\x1f\x8b"
 class Page(NamedTuple):
     name: str  # as the user typed it
     document: Node  # only a fetched page has a `document_url()`
+
+
+class Source(NamedTuple):
+    """An input as it was read, before it is parsed."""
+
+    name: str
+    body: bytes
+    url: str | None
+    encoding: str | None
+    is_xhtml: bool
+
+    def parse(self, parser: str) -> Node:
+        return parse_response(
+            self.body, url=self.url, encoding=self.encoding, parser=parser, xhtml=self.is_xhtml
+        )
 
 
 class Inputs:
@@ -46,14 +63,18 @@ class Inputs:
         return cls(arguments.inputs, arguments.encoding, arguments.parser)
 
     def __iter__(self) -> Iterator[Page]:
+        return self.each(lambda source: Page(source.name, source.parse(self._parser)))
+
+    def each(self, use: Callable[[Source], T]) -> Iterator[T]:
+        """What `use` makes of each input. One on which it fails is skipped in the same way."""
         for source in self.sources:
             try:
-                page = read_page(source, self._encoding, self._parser)
+                result = _read(source, self._encoding, use)
             except CommandError as error:
                 report(str(error))
                 self.failed = True
             else:
-                yield page
+                yield result
 
 
 def add_input_arguments(
@@ -78,6 +99,10 @@ def add_input_arguments(
 
 def read_page(source: str, encoding: str | None = None, parser: str = "html5") -> Page:
     """Read and parse one input, as a crawl would. A CommandError names it and the cause."""
+    return _read(source, encoding, lambda read: Page(read.name, read.parse(parser)))
+
+
+def _read(source: str, encoding: str | None, use: Callable[[Source], T]) -> T:
     name = STANDARD_INPUT if source == "-" else source
     url, is_xhtml = None, False
     try:
@@ -93,16 +118,9 @@ def read_page(source: str, encoding: str | None = None, parser: str = "html5") -
             body = _unzip(body)
         if len(body) > MAX_LENGTH:
             raise LimitError(f"the page has more than {MAX_LENGTH:,} bytes, which is the limit")
-        document = parse_response(
-            body,
-            url=url,
-            encoding=encoding,
-            parser=parser,
-            xhtml=is_xhtml,
-        )
+        return use(Source(name, body, url, encoding, is_xhtml))
     except (HtmlqError, OSError, UnicodeError) as error:
         raise CommandError(f"{name}: {describe(error)}") from error
-    return Page(name, document)
 
 
 def _read_local(source: str) -> bytes:

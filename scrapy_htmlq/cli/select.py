@@ -3,31 +3,54 @@
 from __future__ import annotations
 
 import argparse
-import math
-from collections.abc import Iterator
-from typing import Any
+import os
+import re
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
-from scrapy_htmlq.cli.inputs import Inputs, add_input_arguments
+from scrapy_htmlq.cli.inputs import Inputs, Source, add_input_arguments
 from scrapy_htmlq.cli.output import (
     FOUND,
     NOT_FOUND,
     TROUBLE,
     CommandError,
     add_output_argument,
-    one_line,
     open_output,
+    report,
 )
-from scrapy_htmlq.dom import Node, SelectorError, check_css, editing, parse, resolve
+from scrapy_htmlq.cli.select_output import parts_of, written
+from scrapy_htmlq.dom import Node, SelectorError, check_css, editing, parse, parse_fragment, resolve
+from scrapy_htmlq.dom.parsing.encoding import decode
 
-Match = Node | str | float | bool
+if TYPE_CHECKING:
+    from scrapy_htmlq.cli.select_output import Match
+    from scrapy_htmlq.cli.select_xml import XmlDocument
+
+_SNIFFED_BYTES = 8192
+_FIRST_TAG = re.compile(
+    r"""\s*+(?P<xml><\?xml\s)?+(?(xml)[^>]*+>)
+    (?: \s++ | <\?[^>]*+> | <!--(?>.*?-->)
+      | <!DOCTYPE\s++(?!(?i:html))(?:[^>\[]++|\[[^]]*+\])*+> )*+
+    <(?P<name>[^\W\d][\w:.-]*)""",
+    re.DOTALL | re.VERBOSE,
+)
+_XPATH_PREFIX = re.compile(r"\w:[A-Za-z*]")
+_CSS_PREFIX = re.compile(r"\w\|[A-Za-z*]")
+_FEED_TAGS = ("feed", "rdf:RDF", "rss", "sitemapindex", "urlset")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("selector", nargs="?", default="html", metavar="SELECTOR", help="CSS (default: html)")
+    add("selector", nargs="?", metavar="SELECTOR", help="CSS (default: the whole page)")
     add_input_arguments(parser)
     add("--xpath", action="store_true", help="SELECTOR is an XPath 1.0 expression")
-    add("-t", "--text", action="store_true", help="print the text of each match")
+    add("--main", action="store_true", help="select only in the page's main content")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("-t", "--text", action="store_true", help="print the text of each match, as written")
+    form("--visible-text", action="store_true", help="print the text that a browser shows")
+    form("--markdown", action="store_true", help="print each match as Markdown")
+    form("--csv", action="store_true", help="print the rows of each table as CSV")
     add(
         "-w",
         "--ignore-whitespace",
@@ -70,20 +93,17 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = Inputs([*arguments.filename, *arguments.inputs], arguments.encoding, arguments.parser)
     found = False
     with open_output(arguments.output) as output:
-        for name, document in inputs:
-            prefix = f"{one_line(name)}:" if arguments.with_filename else ""
+        for name, document in inputs.each(lambda source: (source.name, _read(source, arguments))):
             for match in _matches(document, arguments):
-                parts = _parts(match, arguments)
-                if not parts:
-                    continue
-                found = found or isinstance(match, Node) or _is_true(match)
-                if arguments.json:
-                    output.line(_json({"input": name, **parts}))
-                    continue
-                for printed in _printed(parts):
-                    output.line(prefix + printed.replace("\n", f"\n{prefix}"))
+                if parts := parts_of(match, arguments):
+                    if found and "markdown" in parts and not arguments.json:
+                        output.line()
+                    found = found or _is_true(match)
+                    output.write(written(parts, name, arguments))
         if inputs.failed and not found:
             output.discard()
+    if not found and _names_a_file(arguments.selector):
+        report(_misplaced_input(arguments.selector))
     return TROUBLE if inputs.failed else FOUND if found else NOT_FOUND
 
 
@@ -91,44 +111,109 @@ def _check_selectors(arguments: argparse.Namespace) -> None:
     """Refuse a bad selector before any input is read."""
     for css in arguments.remove_nodes:
         _check_css(css, "-r takes no XPath")
+    selector = arguments.selector
+    if selector is None:
+        return
+    # A file that is only named like a tag may be there by chance.
+    is_file = not selector.isalnum() and _names_a_file(selector)
+    if is_file or selector.startswith(("http://", "https://")):
+        raise CommandError(_misplaced_input(selector))
+    if (_XPATH_PREFIX if arguments.xpath else _CSS_PREFIX).search(selector):
+        return  # only an XML input can tell whether it is declared
     if arguments.xpath:
-        _evaluate(parse(""), arguments.selector)
+        _evaluate(parse(""), selector)
     else:
-        _check_css(arguments.selector, "add --xpath, or put a selector before the inputs")
+        _check_css(selector, "add --xpath, or put a selector before the inputs")
+
+
+def _names_a_file(selector: str | None) -> bool:
+    return selector is not None and os.path.isfile(selector)  # noqa: PTH113, for Path can raise
+
+
+def _misplaced_input(word: str) -> str:
+    kind = "a URL" if "://" in word else "the name of a file"
+    return f"the selector {word!r} is {kind}; put a selector before it, or -f for the whole page"
 
 
 def _check_css(selector: str, advice_for_xpath: str) -> None:
     try:
         check_css(selector)
     except SelectorError as error:
-        if ".xpath()" in str(error):
+        if selector.lstrip().startswith(("/", "./", "../", "(")):
             hint = f"it looks like XPath or a path; {advice_for_xpath}"
-        elif "::text and ::attr()" in str(error):
+        elif "::text" in selector or "::attr(" in selector:
             hint = "::text and ::attr() are not CSS; use -t or -a NAME"
         else:
             raise
         raise CommandError(f"invalid CSS selector {selector!r}: {hint}") from error
 
 
-def _matches(document: Node, arguments: argparse.Namespace) -> list[Match]:
-    base = arguments.base
-    if arguments.detect_base:
-        base = editing.detect_base(document, base)
-    if arguments.remove_nodes:
-        editing.remove(document, arguments.remove_nodes)
-        if not document.children():
-            return []
+def _read(source: Source, arguments: argparse.Namespace) -> Node | XmlDocument:
+    start = _FIRST_TAG.match(decode(source.body[:_SNIFFED_BYTES], source.encoding)[0])
+    is_html_tag = start is None or _is_html_tag(start["name"])
+    if start is None or start["name"].lower() == "html" or (is_html_tag and not start["xml"]):
+        return source.parse(arguments.parser)
+
+    from scrapy_htmlq.cli.select_xml import XmlDocument
+
+    try:
+        document = XmlDocument(decode(source.body, source.encoding)[0], source.url)
+    except CommandError:
+        if not is_html_tag and (start["xml"] or start["name"] in _FEED_TAGS):
+            raise
+        return source.parse(arguments.parser)
+    if arguments.main or arguments.markdown or arguments.csv:
+        raise CommandError("it is XML, and --main, --markdown and --csv are for HTML")
+    return document
+
+
+def _is_html_tag(name: str) -> bool:
+    try:
+        parse_fragment("", name.lower())
+    except ValueError:
+        return "-" in name
+    return True
+
+
+def _matches(document: Node | XmlDocument, arguments: argparse.Namespace) -> Sequence[Match]:
+    selector, base = arguments.selector, arguments.base
+    if isinstance(document, Node):
+        if arguments.detect_base:
+            base = editing.detect_base(document, base)
+        if arguments.remove_nodes:
+            editing.remove(document, arguments.remove_nodes)
+            if not document.children():
+                return []
+        document = document.main_content() if arguments.main else document
+        make_absolute = partial(editing.make_links_absolute, document)
+    else:
+        base = base or (arguments.detect_base and document.url)
+        document.remove(arguments.remove_nodes)
+        make_absolute = partial(document.make_links_absolute)
     # CSS sees links as written, as in a[href^="/"]. XPath can give their values, so it waits.
-    matches = None if arguments.xpath else document.select(arguments.selector)
+    matches = None if arguments.xpath and selector else _select(document, arguments)
     if base:
-        editing.make_links_absolute(document, base)
-    found = _evaluate(document, arguments.selector) if matches is None else matches
+        make_absolute(base)
+    found: Any = _evaluate(document, selector) if matches is None else matches
     if isinstance(found, list):
         return [_Member(match) if isinstance(match, str) else match for match in found]
     return [found]
 
 
-def _evaluate(document: Node, expression: str) -> Any:
+def _select(document: Node | XmlDocument, arguments: argparse.Namespace) -> Sequence[Match]:
+    css = arguments.selector
+    if not isinstance(document, Node):
+        return document.select(css or ":root")
+    if arguments.csv and css in (None, "html", "body"):
+        css = "table:not(table table)"
+    if not arguments.main:
+        return document.select(css or "html")
+    if css in (None, "html", "body"):
+        return [document]
+    return [document] * document.matches(css) + document.select(css)
+
+
+def _evaluate(document: Node | XmlDocument, expression: str) -> Any:
     try:
         return document.xpath(expression)
     except SelectorError:
@@ -141,68 +226,9 @@ class _Member(str):
     """A string from a node-set, which is a match even when it is empty."""
 
 
-def _is_true(value: str | float | bool) -> bool:
+def _is_true(match: Match) -> bool:
     """As XPath's boolean()."""
-    return isinstance(value, _Member) or (bool(value) and value == value)
-
-
-def _parts(match: Match, arguments: argparse.Namespace) -> dict[str, Any]:
-    """What to print of a match, by its name in JSON. Empty if there is nothing."""
-    if not isinstance(match, Node):
-        is_blank = isinstance(match, str) and not match.strip()
-        if arguments.attribute or (is_blank and arguments.ignore_whitespace):
-            return {}
-        if isinstance(match, float) and match.is_integer():
-            return {"value": int(match)}
-        return {"value": match}
-    if arguments.attribute:
-        values = {name: match.attr(name) for name in arguments.attribute}
-        if all(value is None for value in values.values()):
-            return {}
-        parts: dict[str, Any] = {"attributes": values}
-    elif arguments.text or match.kind() == "text":
-        text = _text(match, arguments)
-        if not text and arguments.ignore_whitespace:
-            return {}
-        parts = {"text": text}
-    else:
-        parts = _whole(match, arguments)
-    return {"line": match.source_line(), **parts} if arguments.json else parts
-
-
-def _text(node: Node, arguments: argparse.Namespace) -> str:
-    if arguments.ignore_whitespace:
-        return "\n".join(piece for piece in editing.text_pieces(node) if piece.strip())
-    return node.text()
-
-
-def _whole(node: Node, arguments: argparse.Namespace) -> dict[str, Any]:
-    parts: dict[str, Any] = {}
-    if arguments.json:
-        parts = {"tag": node.tag(), "attributes": node.attrs(), "text": _text(node, arguments)}
-    else:
-        editing.declare_utf_8(node)  # or the next program would misread what we print
-    return parts | {"html": editing.indented(node) if arguments.pretty else node.outer_html()}
-
-
-def _printed(parts: dict[str, Any]) -> Iterator[str]:
-    (part,) = parts.values()
-    for value in part.values() if isinstance(part, dict) else [part]:
-        if isinstance(value, str):
-            yield value
-        elif value is not None:
-            import json
-
-            yield json.dumps(value)  # which spells true, NaN and Infinity as XPath does
-
-
-def _json(parts: dict[str, Any]) -> str:
-    import json
-
-    if isinstance(value := parts.get("value"), float) and not math.isfinite(value):
-        parts["value"] = None
-    # Some readers of JSON Lines also end a line at U+0085 and U+2028.
-    return one_line(json.dumps(parts, ensure_ascii=False))
+    return isinstance(match, _Member) or (bool(match) and match == match)
 
 
 def _absolute_url(text: str) -> str:

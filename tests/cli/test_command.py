@@ -121,7 +121,7 @@ def test_control_characters_are_harmless_on_a_terminal_and_exact_in_a_pipe():
 
 
 def test_it_does_not_wait_for_a_page_to_be_typed():
-    status, _, err = run_on_terminal("select", "page.html")
+    status, _, err = run_on_terminal("select", "p")
     assert status == 2
     assert "no input" in err
 

@@ -88,6 +88,8 @@ def test_nothing_found_is_status_1(command, words, lines):
         (["b"], {"line": 2, "tag": "b", "attributes": {}, "text": "4.50", "html": "<b>4.50</b>"}),
         (["-t", "#b"], {"line": 3, "text": "TeaCake"}),
         (["-a", "id", "-a", "x", "#b"], {"line": 3, "attributes": {"id": "b", "x": None}}),
+        (["-t", "-a", "id", "#b"], {"line": 3, "attributes": {"id": "b"}, "text": "TeaCake"}),
+        (["--markdown", "b"], {"line": 2, "markdown": "**4.50**"}),
         (["--xpath", "//li[2]/@id"], {"value": "b"}),
     ],
 )
@@ -138,3 +140,106 @@ def test_xml(command):
     assert "\n".join(lines) == parse(PAGE).to_xml()
     plain = ElementTree.fromstring("\n".join(command("xml", "--no-namespaces")[1]))
     assert plain.findtext(".//b") == "4.50"
+
+
+STORY = "The harbour reopened on Monday, after three weeks of repairs to the northern pier."
+ARTICLE = f"""<nav><a href=/>Home</a></nav><main><h1>Pier</h1><p>{STORY}<br>See <a href=map>it</a>.
+<script>x()</script></main><footer><p>Imprint</footer>"""
+
+
+@pytest.mark.parametrize(
+    ("words", "lines"),
+    [
+        (["--visible-text", "main p"], [STORY, "See it."]),
+        (["--markdown", "h1, nav"], ["[Home](/)", "", "# Pier"]),
+        (
+            ["--main", "--markdown", "-b", "https://x.test/", "-f"],
+            ["# Pier", "", f"{STORY}  ", "See [it](https://x.test/map)."],
+        ),
+        (["--main", "-a", "href", "a"], ["map"]),
+        (["--main", "-r", "p", "-t", "main"], ["Pier"]),
+        (["--main", "--xpath", "//a/@href"], ["map"]),
+    ],
+)
+def test_reading_as_a_person_does(command, words, lines):
+    assert command("select", *words, page=ARTICLE) == (0, lines)
+
+
+def test_tables_as_csv(command):
+    page = "<table><tr><th colspan=2>a,b<tr><td>=1+1<td>-2<table><tr><td>x</table></table>"
+    assert command("select", "--csv", "-f", page=page) == (0, ['"a,b","a,b"\r', "'=1+1,'-2 x\r"])
+    assert command("select", "--csv", "-H", "td table", page=page) == (0, ["page.html,x\r"])
+    assert command("select", "--csv", "p", page="<p>a") == (1, [])
+
+
+FEED = """
+<?xml version="1.0" encoding="iso-8859-1"?><?xml-stylesheet href="a.xsl"?><!-- <html> -->
+<rss xmlns="http://x.test/rss" xmlns:dc="http://x.test/dc"><channel>
+<item><title><![CDATA[Thé <b>&amp;]]> &eacute; R&D</title><link>http://x.test/1?a&b</link>
+<pubDate dc:zone="Z" isReal="1">4</pubDate><dc:creator>Ann</dc:creator><enclosure href="a"/></item>
+</channel></rss>""".encode("latin-1")
+
+
+@pytest.mark.parametrize(
+    ("words", "lines"),
+    [
+        (["-t", "item link"], ["http://x.test/1?a&b"]),
+        (["-t", "title"], ["Thé <b>&amp; é R&D"]),
+        (["-a", "isReal", "-a", "dc:zone", "pubDate"], ["1", "Z"]),
+        (["-t", "dc|creator"], ["Ann"]),
+        (["-t", r"dc\:creator"], ["Ann"]),
+        (["--xpath", "/rss/channel/item/dc:creator/text()"], ["Ann"]),
+        (["--xpath", "sum(//pubDate) + 1"], ["5"]),
+        (["-r", "title, link", "--visible-text", "item"], ["4Ann"]),
+        (["-b", "http://x.test/", "-a", "href", "enclosure"], ["http://x.test/a"]),
+        (
+            ["--json", "-a", "isReal", "-t", "pubDate"],
+            ['{"input": "page.html", "line": 5, "attributes": {"isReal": "1"}, "text": "4"}'],
+        ),
+    ],
+)
+def test_xml_is_read_as_xml(command, words, lines):
+    assert command("select", *words, page=FEED) == (0, lines)
+
+
+def test_xml_from_an_earlier_select_is_xml_too(command):
+    items = "\n".join(command("select", "-p", "item", page=FEED)[1] * 2)
+    assert command("select", "-t", "link", page=items) == (0, ["http://x.test/1?a&b"] * 2)
+
+
+@pytest.mark.parametrize(
+    "page", ["<?xml version='1.0'?><html><P>a</P></html>", "<?xml ?><div><p>a", "<odd><P>a<br>"]
+)
+def test_html_that_starts_like_xml_stays_html(command, page):
+    assert command("select", "-t", "p", page=page) == (0, ["a"])
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["page.html"], "'page.html' is the name of a file"),
+        (["--markdown", "./page.html", "page.html"], "is the name of a file"),
+        (["https://site.example/"], "is a URL"),
+        (["a", "broken.xml"], "broken.xml: not well-formed XML: Opening and ending tag mismatch"),
+        (["--markdown", "item", "feed.xml"], "feed.xml: it is XML"),
+        (["--xpath", "//no:such", "feed.xml"], "Undefined namespace prefix"),
+    ],
+)
+def test_mistakes_are_named(tmp_path, monkeypatch, capsys, words, message):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "page.html").write_text(PAGE)
+    (tmp_path / "feed.xml").write_bytes(FEED)
+    (tmp_path / "broken.xml").write_text("<rss><item></rss>")
+    assert main(["select", *words]) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_a_file_that_is_named_like_a_tag_is_no_mistake(command, tmp_path):
+    (tmp_path / "b").touch()
+    assert command("select", "-t", "b") == (0, ["4.50"])
+
+
+def test_xml_cannot_include_a_file(command, tmp_path):
+    (tmp_path / "other.txt").write_text("private")
+    page = '<!DOCTYPE rss [<!ENTITY e SYSTEM "other.txt">]><rss><a>&e;</a></rss>'
+    assert command("select", "-t", "a", page=page) == (0, ["&e;"])
