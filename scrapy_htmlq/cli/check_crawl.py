@@ -21,7 +21,10 @@ from twisted.python.failure import Failure
 from scrapy_htmlq.cli.check_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.spiders import CheckSpider
+from scrapy_htmlq.spiders.account import INCOMPLETE
+from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.links.urls import host_of, requestable
+from scrapy_htmlq.spiders.queue.outcome import Outcome as UrlOutcome
 
 # What these log is a server's doing, and the requests concerned have findings of their own.
 _SITES_FAULTS = (".robotstxt", "twisted")
@@ -35,10 +38,6 @@ class Outcome:
     """Why the findings are not those of the whole site."""
     how_to_restart: str | None = None
     """Set if an earlier run had finished the crawl."""
-
-
-class _CommandSpider(CheckSpider):
-    _htmlq_concludes = False  # the command reads the findings itself, after an interruption too
 
 
 class _Errors(logging.Handler):
@@ -67,17 +66,20 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     async def collect(spider: CheckSpider, reason: str) -> None:
         progress.stop()
         reasons.append(reason)
-        if hasattr(spider, "_htmlq_follower"):  # it was opened
+        if crawl_of(crawler).is_open:
             async for finding in spider.findings():
                 keep(finding.to_dict())
-            frontier = spider._htmlq_frontier
-            outcome.pages = frontier.pages
+            frontier = crawl_of(crawler).frontier
+            outcome.pages = frontier.standing.entries[UrlOutcome.PAGE]
             if frontier.was_finished:
                 outcome.how_to_restart = frontier.how_to_restart
 
+    def read_findings_here() -> None:
+        crawl_of(crawler).policy.concludes = False  # after an interruption too
+
     try:
         process = CrawlerProcess(settings)
-        crawler = process.create_crawler(_CommandSpider)
+        crawler = process.create_crawler(CheckSpider)
     except (ValueError, ImportError, NameError) as error:
         raise CommandError(f"a setting is wrong: {error}") from None
     logging.root.addHandler(errors)
@@ -88,6 +90,7 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     progress = Progress(crawler, sys.stderr)
     if sys.stderr.isatty() and not (is_logging and not settings["LOG_FILE"]):
         crawler.signals.connect(progress.start, signals.spider_opened)
+    crawler.signals.connect(read_findings_here, signals.spider_opened)
     crawler.signals.connect(collect, signals.spider_closed)
     process.crawl(
         crawler,
@@ -134,7 +137,7 @@ def _settings(arguments: argparse.Namespace) -> Settings:
 
 
 def _early_end(reason: str, *, can_resume: bool) -> str | None:
-    if reason == "finished":
+    if reason in ("finished", INCOMPLETE):
         return None
     what = "interrupted" if reason == "shutdown" else f"stopped early ({reason})"
     if can_resume:

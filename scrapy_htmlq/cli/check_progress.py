@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from time import monotonic
-from typing import IO, TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING
 
 from scrapy.utils.asyncio import create_looping_call
 
 from scrapy_htmlq.cli.check_summary import counted
+from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.queue.outcome import Outcome
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
-
-    from scrapy_htmlq.spiders import CheckSpider
 
 _INTERVAL = 0.2
 _ERASE = "\r\x1b[K"
@@ -39,19 +39,19 @@ class Progress:
 
     def _draw(self) -> None:
         crawler = self._crawler
-        spider = cast("CheckSpider", crawler.spider)
+        crawl = crawl_of(crawler)
         minutes, seconds = divmod(int(monotonic() - self._began), 60)
         parts = [
-            counted(spider._htmlq_frontier.pages, "page"),
-            f"{spider._htmlq_frontier.unfinished:,} to go",
+            counted(crawl.frontier.standing.entries[Outcome.PAGE], "page"),
+            f"{crawl.frontier.standing.unfinished:,} to go",
         ]
         for kind in ("broken-link", "markup"):
             if count := crawler.stats.get_value(f"htmlq/site/findings/{kind}"):
                 parts.append(counted(count, kind))
         if not crawler.crawling:
             parts.insert(0, "stopping (Ctrl-C again to quit now)")
-        elif wait := spider._htmlq_scheduler.longest_hold():
-            parts.append(f"a host asked to wait, {wait:.0f} s left")
+        elif wait := max(crawl.queues.pauses(), default=0):
+            parts.append(f"waiting for a host, {wait:.0f} s left")
         line = f"{minutes}:{seconds:02}  {', '.join(parts)}"
         width = os.get_terminal_size(self._terminal.fileno()).columns or 80
         print(end=_ERASE + line[: width - 1], file=self._terminal, flush=True)

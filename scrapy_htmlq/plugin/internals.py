@@ -7,7 +7,7 @@ supported version, and tests/plugin/test_internals.py has a contract test for ea
 from __future__ import annotations
 
 import sys
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import AsyncIterator, Awaitable, Callable, Generator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import wraps
@@ -17,14 +17,16 @@ from typing import TYPE_CHECKING, Any, cast
 
 import scrapy
 import scrapy.core.scraper
+from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
-from twisted.internet.defer import inlineCallbacks
+from twisted.internet.defer import Deferred, inlineCallbacks
 
 if TYPE_CHECKING:
+    from scrapy import Request
     from scrapy.crawler import Crawler
     from scrapy.http import TextResponse
     from scrapy.link import Link
@@ -249,3 +251,116 @@ def feed_uri_params(extension: FeedExporter, function: Any, batch: int) -> dict[
 
 
 # The site spider
+
+
+def around_each_download_result(
+    crawler: Crawler, handle: Callable[[Any, Request, Callable[[], Deferred[Any]]], Any]
+) -> None:
+    """Patch the engine to pass each scheduled request's result to `handle`, with the way on.
+
+    No signal says when a response's last item has left the pipelines, and a page is not done
+    before. The Deferred of the third argument fires then.
+    """
+    engine: Any = crawler.engine
+    scrape = engine._handle_downloader_output
+    engine._handle_downloader_output = lambda result, request: handle(
+        result, request, lambda: scrape(result, request)
+    )
+
+
+def before_pipelines_close(crawler: Crawler, finish: Callable[[], Awaitable[None]]) -> None:
+    """Patch the scraper to await `finish()` at the last moment at which it takes items."""
+    scraper: Any = crawler.engine.scraper
+    close = scraper.close_spider_async
+
+    async def finish_and_close() -> None:
+        await finish()
+        await close()
+
+    scraper.close_spider_async = finish_and_close
+
+
+def raise_after_engine(crawler: Crawler, error: Callable[[], Exception | None]) -> None:
+    """Patch the engine to end with `error()`, if any: nothing else gives a failing exit status."""
+    engine: Any = crawler.engine
+    run = engine.start_async
+
+    async def run_and_raise(**options: Any) -> None:
+        await run(**options)
+        if found := error():
+            raise found.with_traceback(None)
+
+    engine.start_async = run_and_raise
+
+
+def before_each_transfer(
+    crawler: Crawler, wait: Callable[[Request, str, Callable[[], float]], Awaitable[None]]
+) -> None:
+    """Patch the downloader to await `wait(request, slot, next delay)` if the slot has a delay.
+
+    A middleware would come before the slot's own wait, and so at no known moment.
+    """
+    downloader: Any = crawler.engine.downloader
+    transfer = downloader.handlers.download_request_async
+
+    async def wait_and_transfer(request: Request) -> Any:
+        slot = downloader.slots.get(key := downloader.get_slot_key(request))
+        if slot and slot.delay:
+            await wait(request, key, slot.download_delay)
+        return await transfer(request)
+
+    downloader.handlers.download_request_async = wait_and_transfer
+
+
+async def scrape_outputs(crawler: Crawler, outputs: AsyncIterator[Any], origin: Any) -> None:
+    """Treat items and requests as a callback's. Findings come when the callback has ended."""
+    await crawler.engine.scraper.handle_spider_output_async(outputs, origin.request, origin)
+
+
+def wake_engine(crawler: Crawler) -> None:
+    """Have the engine ask its scheduler now, and not at its next heartbeat 5 s later."""
+    if slot := crawler.engine._slot:
+        slot.nextcall.schedule()
+
+
+def is_engine_closing(crawler: Crawler) -> bool:
+    """No signal tells that the engine has begun to close, after which nothing may be sent."""
+    slot = crawler.engine._slot
+    return slot is None or slot.closing is not None
+
+
+def abandon_opening(crawler: Crawler) -> None:
+    """Keep the engine from closing what it never opened, which ends in more errors."""
+    crawler.engine.spider = None
+
+
+def download_slot_of(crawler: Crawler, request: Request) -> tuple[str, int]:
+    """A request's download slot, and how many requests that runs at once."""
+    downloader = crawler.engine.downloader
+    if slot := downloader.slots.get(key := downloader.get_slot_key(request)):
+        return key, slot.concurrency
+    default = downloader.ip_concurrency or downloader.domain_concurrency
+    return key, int(downloader.per_slot_settings.get(key, {}).get("concurrency", default))
+
+
+def delay_download_slot(crawler: Crawler, key: str, until: float) -> None:
+    """Hold back the requests that are in a slot already, waiting out its delay."""
+    slot = crawler.engine.downloader.slots.get(key)
+    if slot and slot.delay:
+        slot.lastseen = max(slot.lastseen, until)
+
+
+def keep_out_of_cache(request: Request) -> None:
+    """Unlike `dont_cache`, this holds for one response: the cache takes it off again."""
+    request.meta["_dont_cache"] = True
+
+
+def is_too_large(error: BaseException) -> bool:
+    """A body that is too large only once it is decompressed has no error class of its own."""
+    is_cancelled = type(error).__name__ == "DownloadCancelledError"
+    return is_cancelled or (isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error))
+
+
+def is_too_many_redirects(error: BaseException) -> bool:
+    """This has no error class of its own either."""
+    return isinstance(error, IgnoreRequest) and "max redirections" in str(error)

@@ -3,10 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["CheckSpider", "Finding", "Referrer", "SiteSpider", "StateError"]
+__all__ = ["Blocked", "CheckSpider", "Finding", "Referrer", "SiteSpider", "StateError"]
 
 # Names load on first use, so that the check of a folder need not import Scrapy.
 _MODULES = {
+    "Blocked": "hooks",
     "CheckSpider": "check.spider",
     "Finding": "findings",
     "Referrer": "findings",
@@ -17,6 +18,7 @@ _MODULES = {
 if TYPE_CHECKING:
     from scrapy_htmlq.spiders.check.spider import CheckSpider
     from scrapy_htmlq.spiders.findings import Finding, Referrer
+    from scrapy_htmlq.spiders.hooks import Blocked
     from scrapy_htmlq.spiders.queue.store import StateError
     from scrapy_htmlq.spiders.site import SiteSpider
 else:  # hidden from type checkers, so that they still report a misspelt name

@@ -12,7 +12,9 @@ MARKUP = "markup"
 LIMIT = "limit"
 UNVERIFIED = "unverified"
 ERROR = "error"
-UNLISTED = "unlisted"  # no finding: a cut that is only counted
+
+Place = tuple[int | None, str]
+"""The line and the text of a link."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,12 +51,3 @@ class Finding:
         if self.code is not None:
             record |= {"code": self.code, "line": self.line, "column": self.column}
         return record
-
-
-class Refusal(Exception):
-    """Why a URL is not requested, or its response is not used. It ends as a Finding."""
-
-    def __init__(self, kind: str, message: str, status: int | None = None) -> None:
-        super().__init__(message)
-        self.kind = kind
-        self.status = status

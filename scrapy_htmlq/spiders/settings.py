@@ -1,20 +1,19 @@
-"""The settings that a SiteSpider needs, those that it prefers, and its own."""
+"""The settings that a SiteSpider needs, and those that it prefers."""
 
 from __future__ import annotations
 
-import math
-import re
-from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from scrapy.settings import default_settings
-from scrapy.utils.python import global_object_name
-
-from scrapy_htmlq.plugin.addon import Addon
+from scrapy_htmlq.plugin.addon import Addon, add_component
+from scrapy_htmlq.spiders.download.address_guard import ResourceGuard
+from scrapy_htmlq.spiders.download.judging import JudgingMiddleware
+from scrapy_htmlq.spiders.download.middleware import CacheGuard, SiteMiddleware
+from scrapy_htmlq.spiders.download.shared_delay import SharedDelayMiddleware
+from scrapy_htmlq.spiders.feeds.storage import ResumableFileStorage
+from scrapy_htmlq.spiders.middleware import ExceptionMiddleware, OutputMiddleware
+from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from scrapy.settings import BaseSettings
 
 _REQUIRED = {
@@ -23,90 +22,50 @@ _REQUIRED = {
     "METAREFRESH_ENABLED": False,
 }
 _PREFERRED = {
-    "DOWNLOAD_TIMEOUT": 30,
-    "DOWNLOAD_MAXSIZE": 32 * 1024 * 1024,
     "CONCURRENT_ITEMS": 10,  # Scrapy starts this many tasks for each response
     "RETRY_GIVE_UP_LOG_LEVEL": "DEBUG",  # the finding says it
 }
-# Responses come here before they are decompressed (590) or retried (550).
-_MIDDLEWARE_PRIORITY = 595
+# Responses pass the downloader middlewares from the highest number down.
+_RENDER_PRIORITY = 547  # after retries (550), and before the tree is attached (545)
+_SITE_PRIORITY = 595  # before decompression (590)
+_JUDGING_PRIORITY = 610  # before redirects (600)
+GUARD_PRIORITY = 760  # a request comes here after its proxy is chosen (750)
 _CACHE_GUARD_PRIORITY = 910  # before the cache (900)
+_LAST = 20_000
 _URL_LENGTH = "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware"
-_WHOLE_NUMBER = re.compile(r"^CONCURRENT_|(_TIMES|SIZE|_LIMIT|COUNT)$")
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    """The HTMLQ_MAX_* settings. Zero turns one off."""
-
-    depth: float = 5000
-    path_depth: float = 50
-    repeats: float = 5
-    echoes: float = 2
-    variants: float = 1_000_000
-    suspects: float = 1000
-    links: float = 100_000
-    retry_after: float = 60
-    outage: float = 60
-
-    @classmethod
-    def from_settings(cls, settings: BaseSettings) -> Self:
-        values = {}
-        for field in fields(cls):
-            name = f"HTMLQ_MAX_{field.name.upper()}"
-            given = settings.get(name, field.default)
-            try:
-                value = float(given)
-            except (TypeError, ValueError):
-                value = math.nan
-            if not value >= 0:
-                raise ValueError(f"The {name} setting must be a number from 0 up, not {given!r}")
-            values[field.name] = value or math.inf
-        return cls(**values)
 
 
 def configure(settings: BaseSettings) -> None:
     """Set a crawler up for a SiteSpider, whatever its own `custom_settings` hold."""
-    _check_values(settings)
     prefer(settings, _PREFERRED)
     settings.setdict(_REQUIRED, priority=settings.maxpriority())
-    addons = settings["ADDONS"]
-    if {Addon, "scrapy_htmlq.Addon", global_object_name(Addon)}.isdisjoint(addons):
-        addons[Addon] = 500
-    middleware = "scrapy_htmlq.spiders.download.middleware.SiteMiddleware"
-    settings["DOWNLOADER_MIDDLEWARES_BASE"][middleware] = _MIDDLEWARE_PRIORITY
+    add_component(settings, "ADDONS", Addon, 500)
+    add_downloader_middleware(settings, SiteMiddleware, _SITE_PRIORITY)
+    add_downloader_middleware(settings, JudgingMiddleware, _JUDGING_PRIORITY)
     if settings.getbool("HTTPCACHE_ENABLED"):
-        guard = "scrapy_htmlq.spiders.download.middleware.CacheGuard"
-        settings["DOWNLOADER_MIDDLEWARES_BASE"][guard] = _CACHE_GUARD_PRIORITY
-    settings["SPIDER_MIDDLEWARES_BASE"][_URL_LENGTH] = None  # here, the limit makes a finding
+        add_downloader_middleware(settings, CacheGuard, _CACHE_GUARD_PRIORITY)
+    if settings.get("HTMLQ_FRONTIER"):
+        add_downloader_middleware(settings, SharedDelayMiddleware, _LAST)
+    add_component(settings, "SPIDER_MIDDLEWARES", OutputMiddleware, -_LAST)
+    add_component(settings, "SPIDER_MIDDLEWARES", ExceptionMiddleware, _LAST)
+    settings["SPIDER_MIDDLEWARES"].setdefault(_URL_LENGTH, None)  # the limit makes a finding here
     for scheme in ("", "file"):
-        settings["FEED_STORAGES_BASE"][scheme] = (
-            "scrapy_htmlq.spiders.feeds.files.ResumableFileStorage"
-        )
+        settings["FEED_STORAGES"].setdefault(scheme, ResumableFileStorage)
 
 
-def _check_values(settings: BaseSettings) -> None:
-    """Scrapy's own errors name no setting, and without a download slot it waits for ever."""
-    for name, default in vars(default_settings).items():
-        if type(default) not in (bool, int, float) or not isinstance(settings.get(name), str):
-            continue
-        read: Callable[[str], object] = settings.getfloat
-        kind = "a number"
-        if type(default) is bool:
-            read, kind = settings.getbool, "True or False"
-        elif _WHOLE_NUMBER.search(name):
-            read, kind = settings.getint, "a whole number"
-        try:
-            read(name)
-        except ValueError:
-            raise ValueError(f"The {name} setting must be {kind}, not {settings[name]!r}") from None
-    name = "CONCURRENT_REQUESTS_PER_DOMAIN"
-    counts = {name: settings.getint(name), "CONCURRENT_ITEMS": settings.getint("CONCURRENT_ITEMS")}
-    for key, slot in settings.getdict("DOWNLOAD_SLOTS").items():
-        counts[f"DOWNLOAD_SLOTS[{key!r}]['concurrency']"] = int(slot.get("concurrency", 1))
-    for name, count in counts.items():
-        if count < 1:
-            raise ValueError(f"The {name} setting must be 1 or more, not {count}")
+def configure_rendering(settings: BaseSettings, *, is_guarded: bool) -> None:
+    from scrapy_htmlq.spiders.rendering.middleware import RenderMiddleware  # it needs Playwright
+
+    add_downloader_middleware(settings, RenderMiddleware, _RENDER_PRIORITY)
+    if not is_guarded:
+        add_downloader_middleware(settings, ResourceGuard, GUARD_PRIORITY)
+    # Like a browser's, a page's own requests do not wait for DOWNLOAD_DELAY.
+    slots = {RENDER_SLOT: {"concurrency": 64, "delay": 0}} | settings.getdict("DOWNLOAD_SLOTS")
+    settings.set("DOWNLOAD_SLOTS", slots, settings.maxpriority())
+
+
+def add_downloader_middleware(settings: BaseSettings, middleware: type, priority: int) -> None:
+    add_component(settings, "DOWNLOADER_MIDDLEWARES", middleware, priority)
 
 
 def prefer(settings: BaseSettings, values: dict[str, Any]) -> None:

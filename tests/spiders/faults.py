@@ -4,6 +4,7 @@ import gzip
 import socket
 import struct
 import time
+from collections import Counter
 from contextlib import contextmanager
 
 from twisted.internet import defer
@@ -70,6 +71,17 @@ def findings_of(items):
     by_url = {finding["url"]: finding for finding in findings}
     assert len(by_url) == len(findings)
     return by_url
+
+
+def repeats(site, result):
+    """How many requests were for a path asked before, but for witnesses and second loads."""
+    extra = [count for name, count in result.stats.items() if "/extra_requests/" in name]
+    return len(site.paths) - len(set(site.paths)) - sum(extra)
+
+
+def asked_again(site):
+    """The paths that were requested more than once. A page that worked may be, as a witness."""
+    return {path for path, count in Counter(site.paths).items() if count > 1}
 
 
 def wait_until(condition, timeout=60):

@@ -10,12 +10,11 @@ import scrapy
 from scrapy.http import JsonRequest
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.spiders.limits import Limits, variants_of
 from scrapy_htmlq.spiders.links.extraction import page_links
-from scrapy_htmlq.spiders.links.traps import family_of, limit_passed
 from scrapy_htmlq.spiders.links.urls import http_url, key_of
+from scrapy_htmlq.spiders.queue.job import Job
 from scrapy_htmlq.spiders.queue.serializing import Unstorable, dump_request, load_request
-from scrapy_htmlq.spiders.queue.store import Job
-from scrapy_htmlq.spiders.settings import Limits
 
 BASE = "http://site.test/dir/"
 
@@ -64,16 +63,16 @@ def test_a_link_and_scrapys_request_for_it_have_one_key():
 
 
 @pytest.mark.parametrize(
-    "path", ["2020/01/01/1/1/1/post", "tiles/0/0/0/0/0.png", "?a=1&a=2&a=3&a=4&a=5&a=6&a=7"]
+    "path", ["2020/01/01/1/1/1/1/1/1/post", "tiles/0/0/0/0/0.png", "?a=1&a=2&a=3&a=4&a=5&a=6&a=7"]
 )
 def test_urls_of_real_sites_pass_the_limits(path):
-    assert limit_passed(Job("", BASE + path, "", {"depth": 3000}), Limits(), 2083) is None
+    assert Limits().cut_of_link(Job("", BASE + path, depth=6000)) is None
 
 
 def test_families():
-    assert family_of(f"{BASE}2020/a1?x") == family_of(f"{BASE}2021/b22?y")
-    assert family_of(f"{BASE}1/this-story") != family_of(f"{BASE}2/that-story")
-    assert family_of(f"{BASE}about") == ""
+    assert variants_of(f"{BASE}2020/a1?x") == variants_of(f"{BASE}2021/b22?y")
+    assert variants_of(f"{BASE}1/this-story") != variants_of(f"{BASE}2/that-story")
+    assert variants_of(f"{BASE}about") == ""
 
 
 def test_a_request_comes_back_the_same():

@@ -8,9 +8,10 @@ import traceback
 
 import pytest
 
-from scrapy_htmlq.spiders.queue.store import Batch, StateError
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store import Batch, Entry, StateError
 from scrapy_htmlq.spiders.queue.store.redis import RedisStore
-from tests.spiders.test_store import job, keys
+from tests.spiders.test_store import job, keys, offer, pages
 from tests.support.redis import PASSWORD, LossyProxy, RedisServer
 
 LEASE = 0.4
@@ -50,7 +51,7 @@ async def die(store):
 def test_a_blocked_worker_keeps_its_jobs_and_a_dead_one_loses_them(run):
     async def step(worker):
         slow, other = worker(lease=LEASE * 2), worker()
-        await slow.commit(Batch(jobs=[job("1")]))
+        await slow.commit(Batch(offers=[offer("1")]))
         assert await keys(slow) == ["1"]
         time.sleep(LEASE * 4)
         assert await keys(other) == []
@@ -69,7 +70,7 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
             worker(),
             worker(),
         )
-        await first.commit(Batch(jobs=[job(key) for key in "123456"]))
+        await first.commit(Batch(offers=[offer(key) for key in "123456"]))
         assert await keys(first, per_host=2) == ["1", "2"]
         (third,) = (await busy.claim(1, 1)).jobs
         assert await keys(also_busy, per_host=1) == ["4"]
@@ -78,10 +79,10 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
         assert await keys(also_busy, per_host=1) == ["5"]
         (one,) = (await second.claim(9, 9)).jobs
         assert await keys(second) == []
-        await busy.commit(Batch(done=[third]))
+        await busy.commit(Batch(settled=pages([third])))
         (other,) = (await busy.claim(9, 9)).jobs
         assert ({one.key, other.key}, one.deaths, other.deaths) == ({"1", "2"}, 1, 1)
-        await busy.commit(Batch(done=[other]))
+        await busy.commit(Batch(settled=pages([other])))
         await die(second)
         for _ in range(2):  # leaving adds no blame
             newcomer = worker()
@@ -95,13 +96,12 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
 def test_a_page_that_two_workers_did_counts_once(run):
     async def step(worker):
         first, second = worker(lease=LEASE), worker()
-        await first.commit(Batch(jobs=[job("1")]))
+        await first.commit(Batch(offers=[offer("1")]))
         claims = [await first.claim(9, 9), await die(first) or await second.claim(9, 9)]
         for store, claim in zip((first, second), claims, strict=True):
-            claim.jobs[0].is_page = True
-            await store.commit(Batch(done=claim.jobs, pages=1))
+            await store.commit(Batch(settled=pages(claim.jobs)))
         claim = await second.claim(9, 9)
-        assert (claim.pages, claim.unfinished) == (1, 0)
+        assert (claim.entries[Outcome.PAGE], claim.unfinished) == (1, 0)
 
     run(step)
 
@@ -109,14 +109,14 @@ def test_a_page_that_two_workers_did_counts_once(run):
 def test_lost_replies_lose_and_double_nothing(run, server):
     async def step(worker):
         store = worker(proxy.url)
-        proxy.losing = b'"findings"'
-        await store.commit(Batch(jobs=[job("1")], pages=1))
+        proxy.losing = b'"offers"'
+        await store.commit(Batch(offers=[offer("1")], settled=pages([job("2")])))
         assert proxy.losing is None
         proxy.losing = b'"per_host"'
         claim = await store.claim(9, 9)
         assert proxy.losing is None
         assert [(job.key, job.deaths) for job in claim.jobs] == [("1", 0)]
-        assert (claim.pages, claim.unfinished) == (1, 1)
+        assert (claim.entries[Outcome.PAGE], claim.unfinished) == (1, 1)
 
     with LossyProxy(server) as proxy:
         run(step)
@@ -125,7 +125,7 @@ def test_lost_replies_lose_and_double_nothing(run, server):
 def test_an_outage_longer_than_the_lease_takes_no_jobs_away(run, server):
     async def step(worker):
         first, second = worker(lease=LEASE * 2), worker(lease=LEASE * 2)
-        await first.commit(Batch(jobs=[job("1")], notes={str(n): n for n in range(20)}))
+        await first.commit(Batch(offers=[offer("1")], notes={str(n): n for n in range(20)}))
         assert (await keys(first), await keys(second)) == (["1"], [])
         server.client.mset({str(number): "x" * 2000 for number in range(20)})
         server.stop()
@@ -146,17 +146,15 @@ def test_a_lost_tail_of_the_append_only_file_is_written_again(run, server, seed,
         workers, done = [worker(), worker()], set()
         await workers[0].claim(0, 0)
         floor = server.append_only_file.stat().st_size
-        await workers[0].commit(Batch(jobs=[job("0")]))
+        await workers[0].commit(Batch(offers=[offer("0")]))
         in_hand = {store: [] for store in workers}
         for turn in range(2000):
             store = chance.choice(workers)
-            batch = Batch(done=in_hand[store])
-            for finished in batch.done:
+            batch = Batch(settled=pages(in_hand[store]))
+            for finished in in_hand[store]:
                 done.add(number := int(finished.key))
                 children = [n for n in (2 * number + 1, 2 * number + 2) if n < size]
-                batch.jobs += [job(str(n), "ab"[n % 3 % 2], priority=n % 2) for n in children]
-                finished.is_page = True
-                batch.pages += 1
+                batch.offers += [offer(str(n), "ab"[n % 3 % 2], priority=n % 2) for n in children]
             await store.commit(batch)
             in_hand[store] = (await store.claim(2, 2)).jobs
             if turn in cuts:
@@ -168,7 +166,7 @@ def test_a_lost_tail_of_the_append_only_file_is_written_again(run, server, seed,
                 break
         claim = await store.claim(9, 9)
         assert (done, claim.unfinished) == (set(range(size)), 0)
-        assert claim.pages == size or len(cuts) > 1
+        assert claim.entries[Outcome.PAGE] == size or len(cuts) > 1
 
     try:
         run(step)
@@ -187,7 +185,7 @@ def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
         size = server.append_only_file.stat().st_size
         for key in "12":
             await asyncio.sleep(0.1)
-            await store.commit(Batch(jobs=[job(key)]))
+            await store.commit(Batch(offers=[offer(key)]))
         server.stop()
         os.truncate(server.append_only_file, size)
         server.start()
@@ -200,7 +198,9 @@ def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
 def test_an_emptied_redis_is_an_error_even_if_the_crawl_begins_anew(run, server):
     async def step(worker):
         writer, reader = worker(), worker()
-        await writer.commit(Batch(jobs=[job("1")], findings=[{}]))
+        await writer.commit(
+            Batch(offers=[offer("1")], settled=[Entry(job("2"), Outcome.GONE, "", [{}])])
+        )
         await reader.claim(0, 0)
         server.client.flushall()
         assert (await worker().claim(9, 9)).unfinished == 0
@@ -216,7 +216,7 @@ def test_an_emptied_redis_is_an_error_even_if_the_crawl_begins_anew(run, server)
 def test_a_missing_key_is_an_error(run, server, key):
     async def step(worker):
         store = worker()
-        await store.commit(Batch(jobs=[job("1")]))
+        await store.commit(Batch(offers=[offer("1")]))
         server.client.delete(*server.client.keys(f"htmlq:test:*:{key}"))
         with pytest.raises(StateError, match="has lost part of the crawl"):
             await store.claim(9, 9)
@@ -240,11 +240,11 @@ def test_a_redis_that_evicts_is_refused_at_the_start_and_before_the_end(run, ser
 def test_a_full_redis_writes_no_half_batch_and_takes_jobs_back(run, server):
     async def step(worker):
         store = worker()
-        await store.commit(Batch(jobs=[job("1")]))
+        await store.commit(Batch(offers=[offer("1")]))
         claim = await store.claim(9, 9)
         server.client.config_set("maxmemory", 1)
         with pytest.raises(StateError, match="is full"):
-            await store.commit(Batch(jobs=[job("2")], done=claim.jobs))
+            await store.commit(Batch(offers=[offer("2")], settled=pages(claim.jobs)))
         assert await store.seen(["1", "2"]) == {"1"}
         await store.close()
         server.client.config_set("maxmemory", 0)
@@ -257,14 +257,14 @@ def test_crawls_are_kept_apart_and_a_newer_format_is_left_alone(run, server):
     async def step(worker):
         for name in ("a", "a:b", "*"):
             store = worker(name=name)
-            await store.commit(Batch(jobs=[job("1"), job(name, "it's[::1]:80")]))
+            await store.commit(Batch(offers=[offer("1"), offer(name, "it's[::1]:80")]))
             assert sorted(await keys(store)) == sorted(["1", name])
             await store.close()
         server.client.delete(*server.client.keys("htmlq:a:*"))
         assert [len(await keys(worker(name=name))) for name in ("a", "a:b")] == [0, 2]
-        server.client.hset("htmlq:%2A:crawl", "format", 2)
+        server.client.hset("htmlq:%2A:crawl", "format", 3)
         before = server.append_only_file.stat().st_size
-        with pytest.raises(StateError, match=r"has format 2.*Upgrade"):
+        with pytest.raises(StateError, match=r"has format 3.*Upgrade"):
             await keys(worker(name="*"))
         assert server.append_only_file.stat().st_size == before
 

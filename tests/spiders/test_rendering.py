@@ -77,8 +77,8 @@ class Rendering(SiteSpider):
         yield finding.to_dict()
 
     async def closed(self, reason):
-        if self._htmlq_render_options and reason == "finished":
-            browser = await self._htmlq_start_browser()
+        if self._htmlq_crawl.browser and reason in ("finished", "htmlq_incomplete"):
+            browser = await self._htmlq_crawl.browser.running()
             self.crawler.stats.set_value("contexts", len(browser.contexts))
 
 

@@ -191,7 +191,8 @@ def test_state_of_format_1_resumes(site, tmp_path):
     site.routes["/to/2"] = Reply(status=404)
     site.routes["/1"] = "<p>no links"
     result = crawl(Asking, STATE, folder=tmp_path, start_urls=site.url("/0"))
-    assert sorted(site.paths) == ["/1", "/api", "/to/2"]
+    assert set(site.paths) - {"/0"} == {"/1", "/api", "/to/2"}  # that one may be a witness
+    assert pages_of(result.items) == ["/1"]
     assert {"answer": "n=0", "number": 0} in result.items
     assert findings_of(result.items)[site.url("/to/2")]["referrers"] == [
         {"url": site.url("/0"), "line": 3, "text": "to /to/2"}

@@ -2,12 +2,11 @@
 
 import threading
 import time
-from collections import Counter
 from itertools import pairwise
 
 import pytest
 
-from tests.spiders.faults import Pages, findings_of, links, pages_of, reset
+from tests.spiders.faults import Pages, findings_of, links, pages_of, repeats, reset
 from tests.spiders.test_check import HEAD, Checker, check, outline
 from tests.support.crawl import crawl
 from tests.support.redis import RedisServer
@@ -56,7 +55,9 @@ def test_429_for_ever_ends_and_is_not_broken(count):
     with Site({"/": hub(count)}, fallback=busy) as site:
         result = crawl(Pages, BRISK | {"HTMLQ_MAX_OUTAGE": 0.4}, start_urls=site.url())
     findings = findings_of(result.items).values()
-    assert [(f["kind"], f["status"]) for f in findings] == [("unverified", 429)] * count
+    assert [(f["kind"], f["status"]) for f in findings] == [("unverified", 429)] * min(count, 20)
+    assert result.stats["htmlq/site/outcomes/due"] == count
+    assert result.stats["finish_reason"] == "htmlq_incomplete"
     assert len(site.visits) < 300
 
 
@@ -88,7 +89,8 @@ def test_broken_pages_back_off_alone_and_keep_to_retry_times():
     routes = {f"/{number}": Reply(status=503) for number in range(10, 100, 10)}
     with Site({"/": hub(100), "/0": broken, **routes}, fallback=HEAD) as site:
         result = crawl(Pages, {"HTMLQ_MAX_RETRY_AFTER": 2}, start_urls=site.url())
-    assert Counter(Counter(site.paths).values()) == {1: 91, 3: 10}
+    assert [site.paths.count(path) for path in ("/0", *routes)] == [3] * 10
+    assert repeats(site, result) == 2 * 10
     assert {finding["kind"] for finding in findings_of(result.items).values()} == {"broken-link"}
     first, second = (later - earlier for earlier, later in pairwise(times))
     assert first > 0.95
@@ -118,7 +120,7 @@ def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
             ("redirect", "/", 302),
         ]
     assert ["earlier run" in process.stderr for process in results] == [False, True]
-    assert site.paths == ["/", "/home", "/home", "/home", "/gone"]
+    assert site.paths == ["/", "/home", "/home", "/home", "/gone", "/home"]  # the last, a witness
 
 
 def test_a_check_spider_concludes_again_after_that(tmp_path):

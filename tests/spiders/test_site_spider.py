@@ -2,10 +2,10 @@
 
 import asyncio
 import gzip
+import re
 import subprocess
 import sys
 import time
-from collections import Counter
 
 import pytest
 from scrapy import FormRequest, Request
@@ -22,6 +22,7 @@ from tests.spiders.faults import (
     links,
     pages_of,
     path_of,
+    repeats,
 )
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
@@ -121,7 +122,7 @@ def test_every_fault_is_a_finding_and_the_crawl_goes_on():
         "x:y": "Not a valid http or https URL",
     }
     assert pages_of(result.items) == ["/", "/zipped"]
-    assert max(Counter(site.paths).values()) == 1
+    assert repeats(site, result) == 0
     assert "nanobind" not in result.log
 
 
@@ -155,7 +156,7 @@ def test_each_url_is_requested_once_and_remote_ones_never():
         "/ /~a /end /members /frames /base/frame /refresh /refreshed /area /iframe"
         " /odd-type /no-type".split()
     )
-    assert [path for path, count in Counter(site.paths).items() if count > 1] == ["/members"]
+    assert (repeats(site, result), site.paths.count("/members") >= 2) == (1, True)
     assert not remote.visits
     assert result.stats["remote"] == [remote.url("/linked")]
     assert {f["message"][:13] for f in findings_of(result.items).values()} == {"Redirect loop"}
@@ -281,35 +282,34 @@ def test_retry_after_holds_one_host_and_no_other(delay):
     assert max(times["free"]) < after_hold[0]
 
 
-def test_endless_url_spaces_end_with_findings():
+def test_each_limit_on_urls_ends_with_a_finding_that_names_it():
     def trap(handler):
         path, _, query = handler.path.partition("?")
         if path == "/long":
             return links(f"?{query}{'x' * 500}")
         return {
-            "same": links("a/", "b/", "c/"),
-            "repeat": links("more/") + path,
             "grow": links(f"{path.count('/')}/"),
             "month": links(f"?{int(query or 0) + 1}"),
             "tree": links(f"?{query}0", f"?{query}1"),
         }[path.split("/")[1]]
 
-    with Site({"/": links("/same/", "/repeat/", "/grow/", "/month/", "/tree/", "/long")}) as site:
-        site.fallback = trap
+    with Site({"/": links("/grow/", "/month/", "/tree/", "/long")}, fallback=trap) as site:
         settings = {"HTMLQ_MAX_DEPTH": 60, "HTMLQ_MAX_VARIANTS": 100}
         result = crawl(Pages, settings, start_urls=site.url())
     cuts = {
-        (path_of(url)[1:5], finding["kind"], finding["message"].rpartition("(")[2])
+        (path_of(url)[1:5], finding["kind"], re.search(r"\((\w+)\)", finding["message"])[1])
         for url, finding in findings_of(result.items).items()
     }
     assert cuts == {
-        ("same", "limit", "HTMLQ_MAX_ECHOES)"),
-        ("repe", "limit", "HTMLQ_MAX_REPEATS)"),
-        ("grow", "limit", "HTMLQ_MAX_PATH_DEPTH)"),
-        ("mont", "limit", "HTMLQ_MAX_DEPTH)"),
-        ("tree", "limit", "HTMLQ_MAX_VARIANTS)"),
-        ("long", "limit", "URLLENGTH_LIMIT)"),
+        ("grow", "limit", "HTMLQ_MAX_PATH_DEPTH"),
+        ("mont", "limit", "HTMLQ_MAX_DEPTH"),
+        ("tree", "limit", "HTMLQ_MAX_VARIANTS"),
+        ("long", "limit", "URLLENGTH_LIMIT"),
     }
+    assert result.stats["finish_reason"] == "htmlq_incomplete"
+    assert result.stats["htmlq/site/outcomes/cut"] == sum(
+        count for name, count in result.stats.items() if name.startswith("htmlq/site/cuts/")
+    )
 
 
 def test_scrapy_shell_and_parse_can_borrow_the_spider():

@@ -6,7 +6,6 @@ import os
 import signal
 import subprocess
 import time
-from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count, pairwise
@@ -294,7 +293,8 @@ def test_each_check_gives_the_whole_report(server, faulty):
         assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
     assert "to check again, delete the keys htmlq:check-127.0.0.1%3A" in processes[2].stderr
-    assert max(Counter(faulty.paths).values()) == 1
+    assert faulty.paths.count("/gone") == 1
+    assert len(faulty.paths) <= 61 + 1  # and a witness for it
 
 
 def test_a_rendered_check_takes_no_worker_that_does_not_render(server):

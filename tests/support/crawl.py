@@ -10,13 +10,14 @@ import json
 import os
 import pickle
 import subprocess
-import sys
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from scrapy import signals
+
+from tests.support.processes import Process
 
 ROOT = Path(__file__).resolve().parents[2]
 NO_CONSOLES = {"TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
@@ -73,17 +74,15 @@ class Running:
         (scratch / "crawl_settings.py").write_text(
             f"import pickle\nglobals().update(pickle.loads({pickle.dumps(settings)!r}))\n"
         )
-        command = [sys.executable, "-m", "scrapy", "crawl", spider.name]
+        command = ["scrapy", "crawl", spider.name]
         command += [f"-a{name}={value}" for name, value in arguments.items()]
         environment = os.environ | {
             "PYTHONPATH": os.pathsep.join([str(scratch), str(ROOT)]),
             "SCRAPY_SETTINGS_MODULE": "crawl_settings",
             "no_proxy": "*",
         }
-        with self._log.open("wb") as log:
-            self.process = subprocess.Popen(
-                command, cwd=folder, env=environment, stdout=log, stderr=log
-            )
+        self._log.touch()
+        self.process = Process(command, self._log, self._log, cwd=folder, env=environment)
 
     @property
     def log(self):

@@ -15,7 +15,7 @@ from scrapy_htmlq.dom import HtmlqError, resolve
 from scrapy_htmlq.spiders.download.failures import describe, status_finding
 from scrapy_htmlq.spiders.findings import ERROR, MARKUP, Finding
 from scrapy_htmlq.spiders.links.urls import HTTP, credentials_of, requestable, without_password
-from scrapy_htmlq.spiders.queue.requests import ROLE, VALIDATION
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -72,7 +72,7 @@ class NuClient:
             body=body,
             callback=NO_CALLBACK,
             meta={
-                ROLE: VALIDATION,
+                ROLE: Role.VALIDATION,
                 "htmlq_headers": {"Content-Type": content_type, **self._login},  # and no others
                 "download_slot": "htmlq-nu",
                 "allow_offsite": True,

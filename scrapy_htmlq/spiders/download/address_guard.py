@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from scrapy import signals
@@ -14,15 +14,15 @@ from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IHostnameResolver, IResolutionReceiver
 from zope.interface import implementer  # type: ignore[import-untyped]
 
-from scrapy_htmlq.spiders.findings import UNVERIFIED, Refusal
+from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.findings import UNVERIFIED
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.requests import RESOURCE, ROLE, VALIDATION
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.outcome import Refusal
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.crawler import Crawler
-
-    from scrapy_htmlq.spiders.site import SiteSpider
 
 _ENDING_IN_IPV4 = ip_network("64:ff9b::/96"), ip_network("::/96")
 
@@ -51,7 +51,7 @@ class AddressGuard:
             raise ValueError(
                 "Checking and rendering need TWISTED_REACTOR_ENABLED, to guard look-ups"
             )
-        self._spider = cast("SiteSpider", crawler.spider)
+        self._scope = crawl_of(crawler).scope
         self._resolver: _FilteringResolver | None = None
         self._is_site_private: bool | None = None
         crawler.signals.connect(self._release, signals.engine_stopped)
@@ -62,9 +62,9 @@ class AddressGuard:
 
     async def process_request(self, request: Request) -> None:
         url = http_url(request.url)
-        if url is None or request.meta.get(ROLE) == VALIDATION:
+        if url is None or request.meta.get(ROLE) == Role.VALIDATION:
             return
-        if self._spider._htmlq_scope.is_named(host_of(url)) or await self._starts_in_private():
+        if self._scope.is_named(host_of(url)) or await self._starts_in_private():
             return
         name = _name_in(request.url)
         addresses = await self._look_up(name)
@@ -82,7 +82,7 @@ class AddressGuard:
     async def _starts_in_private(self) -> bool:
         if self._is_site_private is None:
             found = []
-            for host in list(self._spider._htmlq_scope.start_hosts):
+            for host in list(self._scope.start_hosts):
                 found += await self._look_up(_name_in(f"//{host}"))
             self._is_site_private = bool(found) and not any(map(is_public, found))
         return self._is_site_private
@@ -112,8 +112,8 @@ class ResourceGuard(AddressGuard):
     """The same for a SiteSpider, where only a rendered page's scripts can name another host."""
 
     async def process_request(self, request: Request) -> None:
-        is_resource = request.meta.get(ROLE) == RESOURCE
-        if is_resource and not self._spider._htmlq_scope.is_local(host_of(request.url)):
+        is_resource = request.meta.get(ROLE) == Role.RESOURCE
+        if is_resource and not self._scope.is_local(host_of(request.url)):
             await super().process_request(request)
 
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 
 from scrapy.utils import _compression
 
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
+from scrapy_htmlq.spiders.findings import BROKEN_LINK
+from scrapy_htmlq.spiders.queue.outcome import Refusal
 
 if TYPE_CHECKING:
     from scrapy.http import Response

@@ -8,8 +8,10 @@ from scrapy import exceptions
 from scrapy.spidermiddlewares.httperror import HttpError
 from twisted.web.http import RESPONSES
 
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, UNVERIFIED, Finding, Refusal
+from scrapy_htmlq.plugin import internals
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, UNVERIFIED, Finding
 from scrapy_htmlq.spiders.links.urls import http_url, without_password
+from scrapy_htmlq.spiders.queue.outcome import Refusal
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -17,12 +19,10 @@ if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
 REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-REFUSED = "Connection refused"
-UNRESOLVED = "The host name cannot be resolved (DNS)"
 
 _NAMES: dict[type, str] = {
-    exceptions.DownloadConnectionRefusedError: REFUSED,
-    exceptions.CannotResolveHostError: UNRESOLVED,
+    exceptions.DownloadConnectionRefusedError: "Connection refused",
+    exceptions.CannotResolveHostError: "The host name cannot be resolved (DNS)",
     exceptions.ResponseDataLossError: "The connection closed before the body was complete",
 }
 _MESSAGE_LENGTH = 300
@@ -62,23 +62,23 @@ def response_finding(url: str, response: Response) -> Finding:
 
 
 def failure_finding(
-    url: str, error: BaseException, request: Request, settings: BaseSettings
+    url: str, error: BaseException, request: Request | None, settings: BaseSettings
 ) -> Finding:
     if isinstance(error, Refusal):
-        return Finding(error.kind, url, error.status, str(error))
+        return Finding(error.kind, url, error.status, error.message)
     if isinstance(error, HttpError):
         return response_finding(url, error.response)
-    # Scrapy gives these two no classes of their own.
-    if isinstance(error, exceptions.DownloadCancelledError) or "DOWNLOAD_MAXSIZE" in str(error):
-        size = request.meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
+    meta = request.meta if request else {}
+    if internals.is_too_large(error):
+        size = meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
         message = f"The body is larger than {size:,} bytes (DOWNLOAD_MAXSIZE)"
         return Finding(LIMIT, url, None, message)
-    if "max redirections" in str(error):
+    if internals.is_too_many_redirects(error):
         return Finding(BROKEN_LINK, url, None, "Too many redirects (REDIRECT_MAX_TIMES)")
     if isinstance(error, exceptions.IgnoreRequest):
         return Finding(UNVERIFIED, url, None, f"Could not verify: {describe(error)}")
     if isinstance(error, exceptions.DownloadTimeoutError):
-        seconds = float(request.meta.get("download_timeout", 0))
+        seconds = float(meta.get("download_timeout", 0))
         return Finding(BROKEN_LINK, url, None, f"Timed out after {seconds:g} s (DOWNLOAD_TIMEOUT)")
     return Finding(BROKEN_LINK, url, None, describe(error))
 

@@ -3,37 +3,38 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self
 
 from scrapy import signals
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import StopDownload
-from scrapy.http import Headers, HtmlResponse, Response, XmlResponse
+from scrapy.http import Headers, Response
 from w3lib.http import basic_auth_header
 
-from scrapy_htmlq.plugin.response import wrap
+from scrapy_htmlq.plugin import internals
+from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.compression import check_body
-from scrapy_htmlq.spiders.download.retries import HOST_STATUSES
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, Refusal
+from scrapy_htmlq.spiders.download.pages import may_be_html
+from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.requests import PAGE, PROBE, ROLE, VALIDATION
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES, Outcome, Refusal
+from scrapy_htmlq.spiders.queue.requests import REFRESH
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.crawler import Crawler
 
-    from scrapy_htmlq.spiders.site import SiteSpider
-
-_HTML_TYPES = (b"text/html", b"application/xhtml+xml")
 _HARMLESS_HEADERS = (b"Accept", b"Accept-Language", b"Accept-Encoding", b"User-Agent")
 # A smaller body is cheaper to read than the connection is to replace.
 _SMALL_BODY = 64 * 1024
-_NO_CONTENT = (204, 205)
 
 
 class SiteMiddleware:
+    """Keeps credentials on the site, abandons unwanted bodies, and refuses damaged ones."""
+
     def __init__(self, crawler: Crawler) -> None:
-        self._spider = cast("SiteSpider", crawler.spider)
+        self._crawler, self._scope = crawler, crawl_of(crawler).scope
         settings = crawler.settings
         self._max_size = settings.getint("DOWNLOAD_MAXSIZE")
         defaults = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))
@@ -50,9 +51,9 @@ class SiteMiddleware:
     async def process_request(self, request: Request) -> None:
         url = http_url(request.url)
         if url is None:
-            raise Refusal(BROKEN_LINK, "Not a valid http or https URL")
-        scheduler = self._spider._htmlq_scheduler
-        scheduler.retries.before(scheduler.visit_of(request))
+            if ROLE in request.meta:  # a pipeline may download data: and s3: URLs
+                raise Refusal(BROKEN_LINK, "Not a valid http or https URL", None, Outcome.GONE)
+            return
         # Of the requests that wait for a robots.txt, Scrapy 2.19 holds only two against it.
         if self._robots and not request.meta.get("dont_obey_robotstxt"):
             self._robots.process_request_2(await self._robots.robot_parser(request), request)
@@ -60,11 +61,11 @@ class SiteMiddleware:
 
     @cached_property
     def _robots(self) -> RobotsTxtMiddleware | None:
-        return self._spider.crawler.get_downloader_middleware(RobotsTxtMiddleware)
+        return self._crawler.get_downloader_middleware(RobotsTxtMiddleware)
 
     def _set_credentials(self, request: Request, url: str) -> None:
-        scope, headers = self._spider._htmlq_scope, request.headers
-        if request.meta.get(ROLE) in (PROBE, VALIDATION):
+        scope, headers = self._scope, request.headers
+        if request.meta.get(ROLE) in (Role.PROBE, Role.VALIDATION):
             for name in headers.keys() - {*_HARMLESS_HEADERS, b"Proxy-Authorization"}:
                 del headers[name]
             headers.update(request.meta.get("htmlq_headers", {}))
@@ -76,16 +77,10 @@ class SiteMiddleware:
                 if headers.getlist(name) == values:
                     headers.pop(name, None)
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
-        scheduler = self._spider._htmlq_scheduler
-        scheduler.retries.on_error(request, scheduler.visit_of(request), exception)
-
     def process_response(self, request: Request, response: Response) -> Response | Request:
         is_stub = "cached" in response.flags and "download_stopped" in response.flags
         if is_stub and not _is_unwanted(request, response.headers):
             return request.replace(meta=request.meta | {"dont_cache": True})
-        scheduler = self._spider._htmlq_scheduler
-        scheduler.retries.on_response(request, scheduler.visit_of(request), response)
         encodings = response.headers.getlist("Content-Encoding")
         if not encodings:
             return response
@@ -104,34 +99,20 @@ class SiteMiddleware:
 class CacheGuard:
     """Keeps out of the HTTP cache what a later request must not get in place of the real thing."""
 
+    def process_request(self, request: Request) -> None:
+        """A request that was turned away has passed the cache by. Its answer replaces that one."""
+        if request.meta.pop(REFRESH, False):
+            del request.meta["dont_cache"]
+
     def process_response(self, request: Request, response: Response) -> Response:
+        is_failure = response.status >= 400 and response.status not in GONE_STATUSES
         # With a stale copy at hand, the cache's policy may answer a failure with that.
-        is_passing = response.status in HOST_STATUSES and "cached_response" not in request.meta
+        is_passing = is_failure and "cached_response" not in request.meta
         if is_passing or "download_stopped" in response.flags:
-            request.meta["_dont_cache"] = True  # the cache takes it off again, unlike dont_cache
+            internals.keep_out_of_cache(request)
         return response
-
-
-def as_page(response: Response) -> HtmlResponse | None:
-    """The response if it is HTML. Scrapy goes by the URL's ending too, and trips on odd headers."""
-    if response.status in _NO_CONTENT or not _may_be_html(response.headers):
-        return None
-    if isinstance(response, HtmlResponse):
-        return response
-    is_markup = response.body[:1024].lstrip().startswith(b"<")
-    if response.headers.get("Content-Type") or (
-        is_markup and not isinstance(response, XmlResponse)
-    ):
-        parts = {name: getattr(response, name) for name in Response.attributes}
-        return wrap(HtmlResponse(**parts))
-    return None
-
-
-def _may_be_html(headers: Headers) -> bool:
-    content_type = (headers.get("Content-Type") or b"").strip().lower()
-    return not content_type or content_type.startswith(_HTML_TYPES)
 
 
 def _is_unwanted(request: Request, headers: Headers) -> bool:
     role = request.meta.get(ROLE)
-    return role == PROBE or (role == PAGE and not _may_be_html(headers))
+    return role == Role.PROBE or (role == Role.PAGE and not may_be_html(headers))

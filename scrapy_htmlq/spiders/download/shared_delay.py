@@ -3,90 +3,93 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from time import monotonic
-from typing import TYPE_CHECKING, Any
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Self
 
+from scrapy import signals
 from scrapy.exceptions import IgnoreRequest
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.plugin import internals
+from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.store import StateError
+from scrapy_htmlq.spiders.queue.store import SharedStore, StateError
 
 if TYPE_CHECKING:
     from scrapy import Request
-    from scrapy.core.downloader import Downloader, Slot
-    from scrapy.http import Response
-
-    from scrapy_htmlq.spiders.download.host_queues import Lanes
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
-    from scrapy_htmlq.spiders.queue.store import SharedStore
+    from scrapy.crawler import Crawler
 
 _LATENESS = 0.1  # of the delay
 _TRIES = 3
 
 
-class Pacer:
-    """Asks the store before each request. A middleware would come before Scrapy's own wait."""
+async def wait_for_turn(
+    store: SharedStore,
+    host: str,
+    slot: str,
+    delay: Callable[[], float],
+    now: Callable[[], float],
+    pause: Callable[[float], Awaitable[object]],
+) -> None:
+    """Wait until no worker has sent to a slot for its delay."""
+    for _ in range(_TRIES):
+        turn = await store.turn(host, slot, seconds := delay())
+        while wait := turn.hold or turn.pause:
+            await pause(wait)
+            turn = await store.turn(host, slot, seconds := delay())
+        # If a callback kept the event loop busy, another worker's turn may be near.
+        if now() - turn.given_at <= seconds * _LATENESS:
+            return
 
-    def __init__(
-        self, downloader: Downloader, lanes: Lanes, frontier: Frontier, store: SharedStore
-    ) -> None:
-        self._downloader = downloader
-        self._lanes = lanes
-        self._frontier = frontier
-        self._store = store
-        self._queues: dict[str, DeferredLock] = defaultdict(DeferredLock)
-        self._enqueue = downloader._enqueue_request
-        self._download = downloader.handlers.download_request_async
 
-    def install(self) -> None:
-        downloader: Any = self._downloader
-        downloader._enqueue_request = self._enqueue_unless_held
-        downloader.handlers.download_request_async = self._download_in_turn
+class SharedDelayMiddleware:
+    """The last downloader middleware. It asks the store before each request."""
 
-    async def _enqueue_unless_held(self, request: Request) -> Response | Request:
-        """A held host's request goes back to its lane, where it is in no other host's way."""
-        host = _host(request)
+    def __init__(self, crawler: Crawler) -> None:
+        self._crawler = crawler
+        crawl = crawl_of(crawler)
+        assert crawl.frontier.shared is not None
+        self._store, self._fail = crawl.frontier.shared, crawl.frontier.fail
+        self._visits, self._hosts, self._now = crawl.visits, crawl.hosts, crawl.engine.now
+        self._locks: dict[str, DeferredLock] = defaultdict(DeferredLock)
+        crawler.signals.connect(self._install, signals.spider_opened)
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        return cls(crawler)
+
+    async def process_request(self, request: Request) -> Request | None:
+        """A held host's request goes back to its queue, where it is in no other host's way."""
+        host, visit = _host(request), self._visits.of(request)
         try:
             while hold := (await self._store.turn(host)).hold:
-                self._lanes.hold(host, request, hold)
-                if self._lanes.came_from(host, request):
+                self._hosts[host].pause(hold)
+                if visit and visit.sent is request and visit.job.host == host:
                     return request
                 await sleep(hold)
         except StateError as error:
             raise self._give_up(error) from None
-        return await self._enqueue(request)
+        return None
 
-    async def _download_in_turn(self, request: Request) -> Response:
-        key = self._downloader.get_slot_key(request)
-        slot = self._downloader.slots.get(key)
-        if slot and slot.delay:
-            queue = self._queues[key]  # so that one request of a slot asks at a time
-            await maybe_deferred_to_future(queue.acquire())
-            try:
-                await self._wait_for_turn(_host(request), key, slot)
-            except StateError as error:
-                raise self._give_up(error) from None
-            finally:
-                if not queue.waiting:
-                    del self._queues[key]
-                queue.release()
-        return await self._download(request)
+    def _install(self) -> None:
+        internals.before_each_transfer(self._crawler, self._take_turn)
 
-    async def _wait_for_turn(self, host: str, key: str, slot: Slot) -> None:
-        for _ in range(_TRIES):
-            turn = await self._store.turn(host, key, slot.download_delay())
-            while wait := turn.hold or turn.pause:
-                await sleep(wait)
-                turn = await self._store.turn(host, key, slot.download_delay())
-            # If a callback kept the event loop busy, another worker's turn may be near.
-            if monotonic() - turn.given_at <= slot.delay * _LATENESS:
-                return
+    async def _take_turn(self, request: Request, slot: str, delay: Callable[[], float]) -> None:
+        lock = self._locks[slot]  # so that one request of a slot asks at a time
+        await maybe_deferred_to_future(lock.acquire())
+        try:
+            await wait_for_turn(self._store, _host(request), slot, delay, self._now, sleep)
+        except StateError as error:
+            raise self._give_up(error) from None
+        finally:
+            if not lock.waiting:
+                del self._locks[slot]
+            lock.release()
 
     def _give_up(self, error: StateError) -> IgnoreRequest:
-        self._frontier.fail(error)
+        self._fail(error)
         return IgnoreRequest(str(error))
 
 

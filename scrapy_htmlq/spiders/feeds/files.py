@@ -10,14 +10,13 @@ import sys
 from collections.abc import Iterator
 from itertools import chain, count
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Any
 
 from scrapy.extensions.feedexport import FeedExporter, FileFeedStorage
 
 from scrapy_htmlq.spiders.queue.store import StateError
 
 if TYPE_CHECKING:
-    from scrapy import Spider
     from scrapy.crawler import Crawler
 
     from scrapy_htmlq.spiders.queue.frontier import Frontier
@@ -31,14 +30,17 @@ _WHOLE = ("json", "xml")  # one document a file
 class FeedFiles:
     """The local files that a crawl with durable state writes its items to."""
 
-    def __init__(self) -> None:
+    def __init__(self, frontier: Frontier) -> None:
+        self._frontier = frontier
+        frontier.before_commit = self.flush
         self.resumed: list[dict[str, Any]] = []
         """The options of the feeds that an earlier run of this crawl wrote to."""
         self._files: list[_WatchedFile] = []
 
-    async def adopt(self, crawler: Crawler, frontier: Frontier) -> None:
+    async def adopt(self, crawler: Crawler) -> None:
         """Learn which feeds are resumed. Runs before the feed exporter opens any."""
-        exporter = crawler.get_extension(FeedExporter)
+        frontier = self._frontier
+        exporter = crawler.get_extension(FeedExporter) if frontier.store.durable else None
         for template, options in exporter.feeds.items() if exporter else ():
             is_local = "://" not in template or template.startswith("file:")
             if not is_local or template.startswith("stdout:") or not _is_lines(options):
@@ -114,40 +116,6 @@ class _WatchedFile(io.BufferedWriter):
             super().close()
         except OSError as error:
             self.error = error
-            raise
-
-
-class ResumableFileStorage(FileFeedStorage):
-    """Scrapy's storage, but `-O` overwrites only on a crawl's first run."""
-
-    options: dict[str, Any]
-
-    @classmethod
-    def from_crawler(cls, crawler: Crawler, uri: str, *, feed_options: dict[str, Any]) -> Self:
-        storage = cls(uri, feed_options=feed_options)
-        storage.options = feed_options
-        return storage
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        frontier: Frontier = spider._htmlq_frontier  # type: ignore[attr-defined]
-        if not frontier.store.durable:
-            return super().open(spider)
-        path, mode = Path(self.path), self.write_mode
-        path.parent.mkdir(parents=True, exist_ok=True)
-        is_resumed = any(options is self.options for options in frontier.feeds.resumed)
-        if is_resumed and path.is_file() and path.stat().st_size:
-            if _is_lines(self.options):
-                _drop_half_line(path)
-                mode = "ab"
-            elif mode == "wb":
-                path = next(name for name in _numbered(path) if not name.exists())
-                logger.warning("%s holds an earlier run's items; writing to %s", self.path, path)
-        try:
-            if frontier.shared:
-                return frontier.feeds.open_own(path, self.options, frontier.shared.began)
-            return frontier.feeds.open(path, mode)
-        except OSError as error:
-            frontier.fail(StateError(f"Cannot write the feed {path}: {error.strerror}."))
             raise
 
 

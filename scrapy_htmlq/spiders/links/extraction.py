@@ -14,7 +14,7 @@ from scrapy_htmlq.spiders.links.urls import HTTP, requestable, without_password
 from scrapy_htmlq.spiders.links.uses import PAGE_USES, Use
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.spiders.queue.store import Place
+    from scrapy_htmlq.spiders.findings import Place
 
     # For each use, each URL as written and what holds it.
     References = defaultdict[Use, defaultdict[str, list[Node | Place]]]

@@ -5,25 +5,63 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from typing import Any
+from urllib.parse import quote
 
 from scrapy.utils.misc import arg_to_iter
 from w3lib.http import basic_auth_header
 
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.spiders.links.urls import HTTP, credentials_of, host_of, origin_of, requestable
+from scrapy_htmlq.spiders.links.urls import (
+    HTTP,
+    credentials_of,
+    host_of,
+    key_of,
+    origin_of,
+    requestable,
+)
 
 _PORT = re.compile(r":\d+$")
 
 
+# Why a URL is out of scope.
+REMOTE, DENIED, NOT_ALLOWED = "On another site", "Matches deny", "Does not match allow"
+
+TRACKING_PARAMS = (
+    *("utm_*", "gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "_ga", "_gl"),
+    *("fbclid", "igshid", "msclkid", "yclid", "twclid", "ttclid", "li_fat_id", "srsltid"),
+    *("mc_cid", "mc_eid", "_hsenc", "_hsmi", "mkt_tok", "mtm_*", "pk_campaign", "pk_kwd"),
+)
+
+
 class Scope:
-    def __init__(self, allow: Any, deny: Any, domains: Any) -> None:
+    """Says which URLs are followed, which are one page, and who may see the credentials."""
+
+    def __init__(self, allow: Any, deny: Any, domains: Any, ignored: str | Iterable[str]) -> None:
         self.sites: set[str] = set()
         """The start URLs' hosts, and those that they redirect to."""
         self.start_hosts: set[str] = set()
-        self._allow = _patterns(allow, "allow")
-        self._deny = _patterns(deny, "deny")
+        self._allow = compile_patterns(allow, "allow")
+        self._deny = compile_patterns(deny, "deny")
         self._domains = tuple(f".{_ascii_host(name)}" for name in arg_to_iter(domains) if name)
         self._logins: dict[str, bytes] = {}
+        # `-a ignore_params=a,b` gives a string.
+        names = ignored.replace(",", " ").split() if isinstance(ignored, str) else ignored or ()
+        either = "|".join(re.escape(quote(name, "*")).replace(r"\*", "[^&=]*") for name in names)
+        self._ignored = re.compile(rf"&(?:{either})(?:=[^&]*)?(?=&|$)") if either else None
+
+    def key_of(self, url: str) -> str:
+        """What all the URLs of one page share."""
+        key = key_of(url)
+        if self._ignored and "?" in key and key.startswith(HTTP):
+            address, _, query = key.partition("?")
+            query = self._ignored.sub("", f"&{query}")[1:]
+            return f"{address}?{query}" if query else address
+        return key
+
+    def why_out(self, url: str) -> str | None:
+        if not self.is_local(host_of(url)):
+            return REMOTE
+        return DENIED if self.denies(url) else None if self.allows(url) else NOT_ALLOWED
 
     def add_start(self, reference: str) -> str | None:
         """Take note of a start URL's host and password. Returns the URL to request, if any."""
@@ -62,7 +100,7 @@ class Scope:
         )
 
 
-def _patterns(patterns: str | Iterable[str] | None, name: str) -> list[re.Pattern[str]]:
+def compile_patterns(patterns: str | Iterable[str] | None, name: str) -> list[re.Pattern[str]]:
     try:
         return [re.compile(pattern) for pattern in arg_to_iter(patterns)]
     except re.error as error:

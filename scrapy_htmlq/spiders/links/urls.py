@@ -13,6 +13,11 @@ HTTP = ("http://", "https://")
 _UNRESERVED = frozenset(string.ascii_letters + string.digits + "-._~")
 # Escapes, and the characters that a browser sends as they are but Scrapy escapes.
 _VARIABLE = re.compile(r"%[0-9A-Fa-f]{2}|[|^\[\]\\`{}']")
+_FILE_ENDING = re.compile(
+    r"\.(?:png|jpe?g|gif|webp|avif|svg|ico|pdf|docx?|xlsx?|pptx?|od[tsp]|csv|epub"
+    r"|mp[34]|m4a|ogg|webm|zip|gz|xz|bz2|tar|css|js|woff2?)$",
+    re.IGNORECASE,
+)
 _USERINFO = re.compile(r"(?<=//)[^/?#\s]*@")
 _URL_START = re.compile(r"\s*[\w+.-]*:?//")
 _WORD, _REST = re.compile(r"(?<=//)\S+"), re.compile(r"(?<=//).+", re.DOTALL)
@@ -86,3 +91,8 @@ def _one_spelling(match: re.Match[str]) -> str:
     text = match[0]
     character = chr(int(text[1:], 16)) if len(text) == 3 else text
     return character if character in _UNRESERVED else f"%{ord(character):02X}"
+
+
+def names_file(url: str) -> bool:
+    """Whether a URL's ending is that of a picture, a document or another download."""
+    return bool(_FILE_ENDING.search(url.partition("?")[0], url.index("/", 8)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 from functools import cached_property
-from typing import TYPE_CHECKING, Self, cast
+from typing import TYPE_CHECKING, Self
 
 from scrapy import signals
 from scrapy.utils.asyncio import is_asyncio_available
@@ -14,14 +14,15 @@ from scrapy_htmlq.plugin.playwright.chromium import BrowserError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
+from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES
-from scrapy_htmlq.spiders.download.middleware import as_page
-from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding, Refusal
+from scrapy_htmlq.spiders.download.pages import as_page
+from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding
 from scrapy_htmlq.spiders.links.extraction import PageLinks
-from scrapy_htmlq.spiders.queue.requests import CALLBACK, PAGE, ROLE
-from scrapy_htmlq.spiders.rendering.browser import SharedBrowser
-from scrapy_htmlq.spiders.rendering.outcome import Outcome
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.spiders.rendering.resources import Resources
+from scrapy_htmlq.spiders.rendering.result import Rendering
 from scrapy_htmlq.spiders.rendering.tab import Tab
 
 if TYPE_CHECKING:
@@ -29,27 +30,29 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from scrapy.http import HtmlResponse, Response
 
-    from scrapy_htmlq.spiders.rendering.options import RenderOptions
-    from scrapy_htmlq.spiders.site import SiteSpider
 
 logger = logging.getLogger(__name__)
 
-_DAY = 24 * 3600.0
 # What opening a tab may take, on top of a page's own time, before the browser counts as hung.
 _OPENING_SECONDS = 60
+_RENDERED_ROLES = (Role.PAGE, Role.CALLBACK, Role.RELOAD)
 
 
 class RenderMiddleware:
+    """Replaces a page's response by one that holds its DOM after its scripts have run."""
+
     def __init__(self, crawler: Crawler) -> None:
         if not is_asyncio_available():
             raise BrowserError("Rendering needs Scrapy's default TWISTED_REACTOR, that of asyncio")
         self._crawler = crawler
-        self._spider = cast("SiteSpider", crawler.spider)
-        self._options = cast("RenderOptions", self._spider._htmlq_render_options)
+        crawl = crawl_of(crawler)
+        assert crawl.rendering is not None
+        assert crawl.browser is not None
+        self._options, self._browser = crawl.rendering, crawl.browser
+        self._scope, self._policy = crawl.scope, crawl.policy
+        self._visits, self._follower, self._fail = crawl.visits, crawl.follower, crawl.frontier.fail
         self._parsers = Options.from_settings(crawler.settings)
-        self._browser = SharedBrowser(self._options.launch)
         self._tabs = asyncio.Semaphore(self._options.tabs)
-        self._spider._htmlq_start_browser = self._browser.running
         crawler.signals.connect(self._browser.close, signals.spider_closed)
 
     @classmethod
@@ -64,21 +67,21 @@ class RenderMiddleware:
         served = wrap(page) if parser == STOCK_PARSER else wrap(page, parser)
         try:
             async with self._tabs:
-                outcome = await self._render(request, served)
+                rendering = await self._render(request, served)
         except BrowserError as error:
-            self._spider._htmlq_frontier.fail(error)  # the page stays undone, for a resumed crawl
+            self._fail(error)  # the page stays undone, for a resumed crawl
             raise Refusal(ERROR, f"Not rendered: {error}") from None
-        if request.meta[ROLE] == PAGE:
-            self._spider._htmlq_rendered[request] = outcome
-        elif failure := outcome.failure:
+        if request.meta[ROLE] == Role.PAGE and (visit := self._visits.of(request)):
+            visit.result.rendering = rendering
+        elif failure := rendering.failure:
             raise Refusal(failure.kind, failure.message, failure.status)
-        else:
-            outcome.report_missed(self._spider._htmlq_jobs, PageLinks(), thorough=False)
-        return response if outcome.failure else _rendered(outcome)
+        elif request.meta[ROLE] == Role.CALLBACK:
+            self._follower.missed(rendering, PageLinks(), thorough=False)
+        return response if rendering.failure else _rendered(rendering)
 
     def _is_wanted(self, request: Request, response: Response) -> bool:
         meta, status = request.meta, response.status
-        if meta.get(ROLE) not in (PAGE, CALLBACK) or "playwright" in response.flags:
+        if meta.get(ROLE) not in _RENDERED_ROLES or "playwright" in response.flags:
             return False
         if status >= 300 and (
             status in REDIRECT_STATUSES or status not in meta.get("handle_httpstatus_list", ())
@@ -89,17 +92,17 @@ class RenderMiddleware:
 
     @cached_property
     def _resources(self) -> Resources:
-        return Resources(self._spider)
+        return Resources(self._crawler, self._scope, self._policy)
 
-    async def _render(self, request: Request, served: HtmlResponse, tries: int = 2) -> Outcome:
-        outcome = Outcome(served)
-        seconds = float(request.meta.get("download_timeout") or _DAY)
+    async def _render(self, request: Request, served: HtmlResponse, tries: int = 2) -> Rendering:
+        rendering = Rendering(served)
+        seconds = self._options.seconds_for(request.meta)
         agent = (request.headers.get("User-Agent") or b"").decode("latin-1")
         browser = await self._browser.running()
         watch = asyncio.timeout(seconds + _OPENING_SECONDS)
         try:
             async with watch, self._browser.context(browser, user_agent=agent or None) as context:
-                tab = Tab(self._resources, request, outcome, seconds, self._options.wait)
+                tab = Tab(self._resources, request, rendering, seconds, self._options.wait)
                 await tab.render(context)
         except Exception as error:  # Playwright's, of several classes
             logger.debug("Rendering %s failed: %r", served.url, error)
@@ -110,9 +113,9 @@ class RenderMiddleware:
                 return await self._render(request, served, tries - 1)
             why = "the browser crashed" if is_browser_gone else _explained(error, seconds)
             failure = Finding(LIMIT, served.url, served.status, f"Not rendered: {why}")
-            return Outcome(served, failure=failure)
+            return Rendering(served, failure=failure)
         self._crawler.stats.inc_value("htmlq/render/pages")
-        return outcome
+        return rendering
 
 
 def _explained(error: Exception, seconds: float) -> str:
@@ -122,16 +125,16 @@ def _explained(error: Exception, seconds: float) -> str:
     return "the tab crashed" if "crashed" in text else text
 
 
-def _rendered(outcome: Outcome) -> RenderedResponse:
-    served = outcome.served
+def _rendered(rendering: Rendering) -> RenderedResponse:
+    served = rendering.served
     try:  # its encoding is that of its links' queries too
-        body, encoding = outcome.markup.encode(served.encoding), served.encoding
+        body, encoding = rendering.markup.encode(served.encoding), served.encoding
     except UnicodeError:
-        body, encoding = outcome.markup.encode(errors="replace"), "utf-8"
+        body, encoding = rendering.markup.encode(errors="replace"), "utf-8"
     return served.replace(
         cls=RenderedResponse,
         body=body,
         encoding=encoding,
         flags=[*(flag for flag in served.flags if flag != "cached"), "rendered"],
-        snapshot=outcome.snapshot,
+        snapshot=rendering.snapshot,
     )

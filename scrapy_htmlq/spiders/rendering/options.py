@@ -2,67 +2,64 @@
 
 from __future__ import annotations
 
-import math
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.plugin.playwright.chromium import launch_options, require_browser
-from scrapy_htmlq.spiders.links.scope import _patterns
+from scrapy_htmlq.spiders.limits import number_setting
+from scrapy_htmlq.spiders.links.scope import compile_patterns
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
+    from scrapy_htmlq.spiders.rendering.browser import SharedBrowser
+
 RENDER_SLOT = "htmlq-render"
 
-_MIDDLEWARES = {
-    # After decompression (590) and retries (550), and before the tree is attached (545).
-    "scrapy_htmlq.spiders.rendering.middleware.RenderMiddleware": 547,
-}
-_GUARD = {"scrapy_htmlq.spiders.download.address_guard.ResourceGuard": 760}
+# Unless DOWNLOAD_TIMEOUT is set. A page that never stops loading takes all of this.
+_SECONDS_FOR_A_PAGE = 30
+_DAY = 24 * 3600
 # `-a render=true` gives a string.
 _WORDS = dict.fromkeys(("true", "yes", "1"), True) | dict.fromkeys(("false", "no", "0"), False)
 
 
 @dataclass(frozen=True, slots=True)
 class RenderOptions:
+    """A spider's `render`, and the HTMLQ_RENDER_* settings."""
+
     patterns: list[re.Pattern[str]]
     launch: dict[str, Any]
     tabs: int
     wait: float
+    default_timeout: float
 
     def covers(self, url: str) -> bool:
         return any(pattern.search(url) for pattern in self.patterns)
 
+    def seconds_for(self, meta: dict[str, Any]) -> float:
+        seconds = float(meta.get("download_timeout") or _DAY)
+        return _SECONDS_FOR_A_PAGE if seconds == self.default_timeout else seconds
 
-def configure_rendering(
-    render: Any, settings: BaseSettings, *, is_guarded: bool
-) -> RenderOptions | None:
-    """Set a crawler up for a spider's `render`; None if that is off."""
+    def browser(self) -> SharedBrowser:
+        from scrapy_htmlq.spiders.rendering.browser import SharedBrowser  # it needs Playwright
+
+        return SharedBrowser(self.launch)
+
+
+def render_options(render: Any, settings: BaseSettings) -> RenderOptions | None:
+    """None if a spider's `render` is off."""
     if isinstance(render, str):
         render = _WORDS.get(render.lower(), render)
     if not render:
         return None
     launch = launch_options(settings)
     require_browser(launch)
-    settings["DOWNLOADER_MIDDLEWARES_BASE"].update(_MIDDLEWARES | ({} if is_guarded else _GUARD))
-    # Like a browser's, a page's own requests do not wait for DOWNLOAD_DELAY.
-    slots = {RENDER_SLOT: {"concurrency": 64, "delay": 0}} | settings.getdict("DOWNLOAD_SLOTS")
-    settings.set("DOWNLOAD_SLOTS", slots, settings.maxpriority())
+    is_timeout_set = settings.getpriority("DOWNLOAD_TIMEOUT")
     return RenderOptions(
-        patterns=_patterns("^" if render is True else render, "render"),
+        patterns=compile_patterns("^" if render is True else render, "render"),
         launch=launch,
-        tabs=int(_number(settings, "HTMLQ_RENDER_TABS", default=4, least=1)),
-        wait=_number(settings, "HTMLQ_RENDER_WAIT", default=0.5, least=0),
+        tabs=int(number_setting(settings, "HTMLQ_RENDER_TABS", 4, least=1)),
+        wait=number_setting(settings, "HTMLQ_RENDER_WAIT", 0.5),
+        default_timeout=0 if is_timeout_set else settings.getfloat("DOWNLOAD_TIMEOUT"),
     )
-
-
-def _number(settings: BaseSettings, name: str, default: float, least: int) -> float:
-    given = settings.get(name, default)
-    try:
-        value = float(given)
-    except (TypeError, ValueError):
-        value = math.nan
-    if not least <= value < math.inf:
-        raise ValueError(f"The {name} setting must be a number from {least} up, not {given!r}")
-    return value

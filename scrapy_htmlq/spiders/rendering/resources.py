@@ -13,20 +13,24 @@ from scrapy import Request
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http.request import NO_CALLBACK
 
-from scrapy_htmlq.spiders.findings import UNVERIFIED, Refusal
+from scrapy_htmlq.spiders.findings import UNVERIFIED
 from scrapy_htmlq.spiders.links.urls import host_of, origin_of
-from scrapy_htmlq.spiders.queue.requests import RESOURCE, ROLE
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.outcome import Refusal
+from scrapy_htmlq.spiders.queue.requests import size_limit
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
 
 if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
     from scrapy.http import Response
 
-    from scrapy_htmlq.spiders.site import SiteSpider
+    from scrapy_htmlq.spiders.links.scope import Scope
+    from scrapy_htmlq.spiders.policy import Policy
 
 _KEPT_BYTES = 64 * 2**20
 _BYTES_PER_ENTRY = 4096
 _META = {
-    ROLE: RESOURCE,
+    ROLE: Role.RESOURCE,
     "download_slot": RENDER_SLOT,
     "autothrottle_dont_adjust_delay": True,
     "allow_offsite": True,
@@ -39,25 +43,27 @@ _META = {
 
 
 class Resources:
-    def __init__(self, spider: SiteSpider) -> None:
-        self._spider = spider
-        self._crawler = spider.crawler
-        self.settings = spider.settings
+    """Makes a page's requests with the crawl's scope, credentials, proxy and limits."""
+
+    def __init__(self, crawler: Crawler, scope: Scope, policy: Policy) -> None:
+        self._crawler, self._scope, self._policy = crawler, scope, policy
+        self.settings = crawler.settings
+        self._meta = _META | size_limit(crawler)
         self._cookies = self._crawler.get_downloader_middleware(CookiesMiddleware)
         self._kept: OrderedDict[str, Response] = OrderedDict()
         self._kept_bytes = 0
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def is_local(self, url: str) -> bool:
-        return self._spider._htmlq_scope.is_local(host_of(url))
+        return self._scope.is_local(host_of(url))
 
     def is_denied(self, url: str) -> bool:
-        return self._spider._htmlq_scope.denies(url)
+        return self._scope.denies(url)
 
     def request_for(self, url: str, asked: dict[str, Any], page: Request) -> Request:
         """`asked` is the browser's own request. Raises Refusal for one that is not to be made."""
-        spider, is_local = self._spider, self.is_local(url)
-        if not is_local and spider._htmlq_is_thorough and not spider._htmlq_probes_remote_links:
+        policy, is_local = self._policy, self.is_local(url)
+        if not is_local and policy.is_thorough and not policy.probes_remote_links:
             message = "Pages were rendered without this, since it is on another site (--external)"
             raise Refusal(UNVERIFIED, message)
         parts = asked.get("postDataEntries", ())
@@ -67,7 +73,7 @@ class Resources:
             method=asked["method"],
             headers=asked["headers"],
             body=b"".join(b64decode(part.get("bytes", "")) for part in parts),
-            meta=_META | {"dont_obey_robotstxt": not is_local, "dont_cache": bool(parts)},
+            meta=self._meta | {"dont_obey_robotstxt": not is_local, "dont_cache": bool(parts)},
         )
         if origin_of(url) == origin_of(page.url):
             if login := page.headers.get("Authorization"):

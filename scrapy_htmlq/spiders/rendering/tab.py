@@ -11,7 +11,7 @@ from playwright.async_api import Error
 
 from scrapy_htmlq.dom.parsing.snapshot import snapshot_script
 from scrapy_htmlq.plugin.playwright.chromium import WORLD, evaluate_apart
-from scrapy_htmlq.spiders.rendering.outcome import MOST_DESTINATIONS, Outcome
+from scrapy_htmlq.spiders.rendering.result import MOST_DESTINATIONS, Rendering
 from scrapy_htmlq.spiders.rendering.traffic import Traffic
 
 if TYPE_CHECKING:
@@ -38,22 +38,27 @@ _DOWNLOADING, _SETTLING = 0.5, 0.6
 
 class Tab:
     def __init__(
-        self, resources: Resources, request: Request, outcome: Outcome, seconds: float, quiet: float
+        self,
+        resources: Resources,
+        request: Request,
+        rendering: Rendering,
+        seconds: float,
+        quiet: float,
     ) -> None:
         self._resources = resources
         self._request = request
-        self._outcome = outcome
+        self._rendering = rendering
         self._seconds = seconds
         self._quiet = quiet
 
     async def render(self, context: BrowserContext) -> None:
-        """Fill in the outcome. Raises TimeoutError, or Playwright's errors."""
+        """Fill in the rendering. Raises TimeoutError, or Playwright's errors."""
         await _add_cookies(context, self._resources.cookies_for(self._request))
         page = await context.new_page()
         session = await context.new_cdp_session(page)
         start = monotonic()
         deadline = start + self._seconds * _DOWNLOADING
-        traffic = Traffic(self._resources, self._request, self._outcome, deadline)
+        traffic = Traffic(self._resources, self._request, self._rendering, deadline)
         reading = asyncio.create_task(
             self._read(page, session, traffic, start + self._seconds * _SETTLING)
         )
@@ -75,25 +80,25 @@ class Tab:
             traffic.close()
 
     async def _read(self, page: Page, session: CDPSession, traffic: Traffic, until: float) -> None:
-        outcome = self._outcome
-        session.on("Page.windowOpen", lambda event: outcome.add_destination(event["url"]))
+        rendering = self._rendering
+        session.on("Page.windowOpen", lambda event: rendering.add_destination(event["url"]))
         await session.send("Page.enable")
         await session.send(
             "Page.addScriptToEvaluateOnNewDocument", {"source": _STAY, "worldName": WORLD}
         )
         await traffic.intercept(session)
-        await page.goto(outcome.served.url, wait_until="commit", timeout=0)
+        await page.goto(rendering.served.url, wait_until="commit", timeout=0)
         if not await _settles(session, traffic, self._quiet, until):
             seconds = self._seconds * _SETTLING
-            outcome.note_cut(
+            rendering.note_cut(
                 f"Read while it was still loading, after {seconds:g} s (DOWNLOAD_TIMEOUT)"
             )
         snapshot = await evaluate_apart(session, snapshot_script())
         if not isinstance(snapshot, str) or not page.url.startswith("http"):
             raise Error("the page replaced itself")
-        outcome.snapshot = snapshot
-        outcome.markup = await page.content() if snapshot else ""
-        outcome.destinations += await evaluate_apart(session, "[...destinations]") or []
+        rendering.snapshot = snapshot
+        rendering.markup = await page.content() if snapshot else ""
+        rendering.destinations += await evaluate_apart(session, "[...destinations]") or []
 
 
 async def _settles(session: CDPSession, traffic: Traffic, quiet: float, until: float) -> bool:

@@ -27,8 +27,8 @@ if TYPE_CHECKING:
     from playwright.async_api import CDPSession
     from scrapy import Request
 
-    from scrapy_htmlq.spiders.rendering.outcome import Outcome
     from scrapy_htmlq.spiders.rendering.resources import Resources
+    from scrapy_htmlq.spiders.rendering.result import Rendering
 
 _SHARED = ("Script", "Stylesheet")
 _DATA = ("XHR", "Fetch")
@@ -48,13 +48,13 @@ _PIXEL = Response(
 
 class Traffic:
     def __init__(
-        self, resources: Resources, page: Request, outcome: Outcome, deadline: float
+        self, resources: Resources, page: Request, rendering: Rendering, deadline: float
     ) -> None:
         self.last_active = monotonic()
         self.awaited = 0
         self._resources = resources
         self._page = page
-        self._outcome = outcome
+        self._rendering = rendering
         self._deadline = deadline
         self._main_frame: str | None = None
         self._tasks: set[asyncio.Task[None]] = set()
@@ -99,7 +99,7 @@ class Traffic:
                 self._main_frame = event["frameId"]
                 return self._document()
             if event["frameId"] == self._main_frame and asked["method"] == "GET":
-                self._outcome.add_destination(asked["url"])
+                self._rendering.add_destination(asked["url"])
             return None  # frames and navigations are links, crawled in their turn
         if kind == "Image" or asked["headers"].get("Accept", "").startswith("image/"):
             return _PIXEL
@@ -108,7 +108,7 @@ class Traffic:
             return None
         self._count += 1
         if self._count > _MOST_REQUESTS:
-            self._outcome.note_cut(f"Only its first {_MOST_REQUESTS:,} requests were answered")
+            self._rendering.note_cut(f"Only its first {_MOST_REQUESTS:,} requests were answered")
             return None
         self._asked[key := (url, asked.get("postData", ""))] += 1
         is_awaited = self._asked[key] < _POLLING
@@ -121,7 +121,7 @@ class Traffic:
                 self.last_active = monotonic()
 
     def _document(self) -> Response:
-        served = self._outcome.served
+        served = self._rendering.served
         headers = Headers(served.headers)
         kind = "application/xhtml+xml" if is_xhtml(served) else "text/html"
         headers["Content-Type"] = f"{kind}; charset={web_encoding(served.encoding) or 'utf-8'}"
@@ -150,12 +150,12 @@ class Traffic:
 
     def _miss(self, kind: str, finding: Finding) -> None:
         if kind == "Script":
-            self._outcome.scripts.add(finding.url)
+            self._rendering.scripts.add(finding.url)
         elif kind in _DATA and finding.kind == UNVERIFIED:
             finding = replace(finding, url=finding.url.partition("?")[0])  # the reason is the same
         elif kind not in _DATA or not self._resources.is_local(finding.url):
             return
-        self._outcome.missed[finding.url] = finding
+        self._rendering.missed[finding.url] = finding
 
 
 def _for_browser(response: Response) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from scrapy_htmlq.spiders.queue.store.protocol import (
     Batch,
     Claim,
-    Job,
-    Place,
+    Entry,
+    Offer,
     SharedStore,
     StateError,
     Store,
@@ -24,12 +24,13 @@ if TYPE_CHECKING:
 __all__ = [
     "Batch",
     "Claim",
-    "Job",
-    "Place",
+    "Entry",
+    "Offer",
     "SharedStore",
     "SqliteStore",
     "StateError",
     "Store",
+    "require_redis",
     "store_for",
 ]
 
@@ -39,8 +40,7 @@ def store_for(settings: BaseSettings, spider_name: str) -> Store:
     if not (url := settings.get("HTMLQ_FRONTIER")):
         folder = settings.get("JOBDIR")
         return SqliteStore(Path(folder) if folder else None)
-    if not find_spec("redis"):
-        raise StateError('HTMLQ_FRONTIER needs redis-py: pip install "scrapy-htmlq[redis]"')
+    require_redis()
     from scrapy_htmlq.spiders.queue.store.redis import RedisStore
 
     return RedisStore(
@@ -49,6 +49,11 @@ def store_for(settings: BaseSettings, spider_name: str) -> Store:
         lease=_seconds(settings, "HTMLQ_FRONTIER_LEASE", 30),
         timeout=_seconds(settings, "HTMLQ_FRONTIER_TIMEOUT", 60),
     )
+
+
+def require_redis() -> None:
+    if not find_spec("redis"):
+        raise StateError('A crawl in Redis needs redis-py: pip install "scrapy-htmlq[redis]"')
 
 
 def _seconds(settings: BaseSettings, name: str, default: float) -> float:

@@ -5,13 +5,17 @@ from __future__ import annotations
 import sqlite3
 from pathlib import Path
 
-from scrapy_htmlq.spiders.queue.store.protocol import StateError
+from scrapy_htmlq.spiders.queue.store.protocol import FORMAT, StateError
 
 FILE_NAME = "htmlq.sqlite3"
-FORMAT = 1
+# The state itself is not locked, so that `scrapy-htmlq status` can read it during a crawl.
+_LOCK_NAME = "htmlq.lock"
+_SECONDS_FOR_A_BUSY_FILE = 5
 
-_SCHEMA = f"""
-BEGIN;
+_FINDINGS = """
+CREATE TABLE findings (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, record TEXT NOT NULL);
+"""
+_SINCE_FORMAT_1 = """
 CREATE TABLE urls (id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, seen INTEGER NOT NULL);
 CREATE TABLE jobs (
     id INTEGER PRIMARY KEY, -- of its key, in urls
@@ -28,27 +32,48 @@ CREATE TABLE links (
     target INTEGER, page INTEGER, places TEXT NOT NULL, PRIMARY KEY (target, page)
 ) WITHOUT ROWID;
 CREATE TABLE redirects (target TEXT, source TEXT, PRIMARY KEY (target, source)) WITHOUT ROWID;
-CREATE TABLE findings (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, record TEXT NOT NULL);
 CREATE TABLE families (family TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
 CREATE TABLE sites (host TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE totals (pages INTEGER NOT NULL);
-INSERT INTO totals VALUES (0);
-PRAGMA user_version = {FORMAT};
-COMMIT;
 """
+_SINCE_FORMAT_2 = """
+CREATE TABLE ledger (
+    id INTEGER PRIMARY KEY, -- of its key, in urls
+    outcome TEXT NOT NULL,
+    url TEXT, -- unless it is the key
+    reason TEXT, -- as JSON
+    kept TEXT -- the whole entry, if it is not final
+);
+"""
+# By the format that is found.
+_UPGRADES = {
+    0: _SINCE_FORMAT_1 + _FINDINGS + _SINCE_FORMAT_2,
+    1: "ALTER TABLE findings RENAME TO findings_1; DROP TABLE totals;"
+    + _FINDINGS
+    + _SINCE_FORMAT_2,
+}
+
+
+def lock(folder: Path) -> sqlite3.Connection:
+    """Keep other crawls out of a folder, until the result is closed or this process dies."""
+    folder.mkdir(parents=True, exist_ok=True)
+    holder = sqlite3.connect(folder / _LOCK_NAME, timeout=0)
+    try:
+        holder.executescript("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE")
+    except BaseException:
+        holder.close()
+        raise
+    return holder
 
 
 def connect(folder: Path | None) -> sqlite3.Connection:
-    """Open and lock a folder's state. With no folder, a temporary file that even a kill removes."""
-    if folder is not None:
-        folder.mkdir(parents=True, exist_ok=True)
-        if not (folder / FILE_NAME).exists():
-            (folder / FILE_NAME).touch(0o600)  # stored requests may hold credentials
-    database = sqlite3.connect(folder / FILE_NAME if folder else "", timeout=0)
+    """Open a folder's state. With no folder, a temporary file that even a kill removes."""
+    if folder is not None and not (folder / FILE_NAME).exists():
+        (folder / FILE_NAME).touch(0o600)  # stored requests may hold credentials
+    path = folder / FILE_NAME if folder else ""
+    database = sqlite3.connect(path, timeout=_SECONDS_FOR_A_BUSY_FILE)
     try:
-        database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
         (found,) = database.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise StateError(
@@ -57,8 +82,9 @@ def connect(folder: Path | None) -> sqlite3.Connection:
             )
         database.execute(f"PRAGMA journal_mode = {'WAL' if folder else 'MEMORY'}")
         database.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192")
-        if not found:
-            database.executescript(_SCHEMA)
+        if found < FORMAT:
+            steps = _UPGRADES[found]
+            database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT}; COMMIT")
     except BaseException:
         database.close()
         raise

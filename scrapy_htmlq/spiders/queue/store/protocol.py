@@ -1,15 +1,23 @@
-"""What a store does for one crawl and any number of workers. It holds text and JSON only."""
+"""What a store does for one crawl and any number of workers. It holds text and JSON only.
+
+A key is unseen, due (its job is queued or claimed), or has an entry in the ledger. A note on an
+unseen key is an entry too, until a job with that key is queued.
+"""
 
 from __future__ import annotations
 
+import math
+from collections import Counter
 from collections.abc import AsyncIterator, Collection
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.spiders.findings import Place
+from scrapy_htmlq.spiders.queue.job import Job
+from scrapy_htmlq.spiders.queue.outcome import Outcome
 
-Place = tuple[int | None, str]
-"""The line and the text of a link."""
+FORMAT = 2
 
 
 class StateError(HtmlqError):
@@ -17,46 +25,72 @@ class StateError(HtmlqError):
 
 
 @dataclass(slots=True)
-class Job:
-    """One request to make."""
+class Offer:
+    """A job for the queue. It is dropped if its key is seen, except as these fields say."""
 
-    key: str
-    """A job is dropped if one with its key was ever added."""
-    url: str
-    host: str
-    data: dict[str, Any] = field(default_factory=dict)
-    priority: int = 0
-    parked: bool = False
-    """The job does not count, and is not handed out, unless its host is or becomes a site."""
+    job: Job
     family: str = ""
-    rank: int = 0
-    """Set by the store: the job is the nth of its family, or 0 without one."""
-    id: int | str | None = None
-    """Set by the store, to know the job when it is done."""
-    deaths: int = 0
-    """Set by a shared store: how many workers died holding it. All but the first held no other."""
-    is_page: bool = False
-    """Set when it is done, so that a page that two workers did counts once."""
+    """The job's rank counts the jobs of this family."""
+    lifts_below: float = -math.inf
+    """It takes the place of a waiting job with its key whose priority is lower than this."""
+    reopens: Outcome | None = None
+    """It is queued again if its key has this outcome."""
+    link: str = ""
+    """The key of a bare link to the same URL. If that is seen, the job is a duplicate..."""
+    replaces_link: bool = False
+    """...unless this is set. Then it is queued, and the link is withdrawn if that still waits."""
+    is_parked: bool = False
+    """It is not due unless its host is or becomes a site."""
+    parked_reason: str = ""
+    """With this, it stands in the ledger as excluded until then."""
+    is_counted: bool = False
+    """It counts as a duplicate if it is dropped."""
+
+
+@dataclass(slots=True)
+class Entry:
+    """A job's line in the ledger."""
+
+    job: Job
+    outcome: Outcome
+    reason: str = ""
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    is_final: bool = True
+    """If not, the job is kept for the next run, and its findings stand only until then."""
+    is_stored: bool = True
+    """If not, the job cannot be rebuilt, and has to be yielded again."""
+
+
+class Line(NamedTuple):
+    """What is listed of a URL."""
+
+    url: str
+    outcome: Outcome
+    reason: str
 
 
 @dataclass(slots=True)
 class Batch:
-    """Changes that take effect together or not at all. Writing one twice changes nothing."""
+    """Changes that take effect together or not at all, in this order."""
 
-    jobs: list[Job] = field(default_factory=list)
-    done: list[Job] = field(default_factory=list)
-    seen: list[str] = field(default_factory=list)
-    """Keys of work that was done without a stored job."""
-    sites: list[str] = field(default_factory=list)
     holds: dict[str, float] = field(default_factory=dict)
     """Hosts, and for how many seconds from now none of their jobs is handed out."""
+    sites: list[str] = field(default_factory=list)
+    settled: list[Entry] = field(default_factory=list)
+    """Of claimed jobs, or of work that was done without a stored job. The first for a key holds."""
+    dropped: list[Job] = field(default_factory=list)
+    """Claimed jobs that leave no entry."""
+    offers: list[Offer] = field(default_factory=list)
+    outranked: list[str] = field(default_factory=list)
+    """Keys of links that another request stands for. They are seen, and withdrawn if waiting."""
+    noted: list[Entry] = field(default_factory=list)
+    """Of jobs that were not queued. Their keys stay unseen, and those that are seen are left."""
+    erased: list[str] = field(default_factory=list)
+    """Keys whose noted entries go."""
     links: dict[str, dict[str, list[Place]]] = field(default_factory=dict)
     """For each page, its links by target."""
     redirects: dict[str, str] = field(default_factory=dict)
-    findings: list[dict[str, Any]] = field(default_factory=list)
     notes: dict[str, Any] = field(default_factory=dict)
-    pages: int = 0
-    """How many of the jobs done were HTML pages. This one adds up."""
 
 
 @dataclass(slots=True)
@@ -66,13 +100,17 @@ class Claim:
     jobs: list[Job]
     unfinished: int
     """Jobs that are queued or claimed, by any worker."""
-    pages: int
+    entries: Counter[Outcome]
     sites: list[str]
     """The sites that no earlier claim of this worker named."""
+    stranded: int = 0
+    """Those of the unfinished jobs that wait for a host that this worker has given up."""
     ask_again: float | None = None
     """Seconds until a claim may give more, though this worker commits nothing."""
     others_are_starting: bool = False
     """Whether another worker's `start()` may yet add jobs."""
+    is_first: bool = True
+    """Whether this worker joined a crawl that all others had left in good order."""
 
 
 class Turn(NamedTuple):
@@ -85,7 +123,7 @@ class Turn(NamedTuple):
 
 
 class Store(Protocol):
-    """Every method raises StateError when the state is out of reach.
+    """A crawl's state. Every method raises StateError when that is out of reach.
 
     A worker's calls of `commit` and `claim` never overlap; reads may overlap with anything.
     """
@@ -93,17 +131,32 @@ class Store(Protocol):
     durable: bool
     """Whether the state outlives this process."""
 
-    async def commit(self, batch: Batch) -> None: ...
+    async def commit(self, batch: Batch) -> int:
+        """Returns how many counted offers were duplicates."""
 
-    async def claim(self, hosts: int, per_host: int, skip: Collection[str] = ()) -> Claim:
-        """Take jobs of up to `hosts` hosts, in turn, that are neither held nor skipped.
+    async def claim(
+        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
+    ) -> Claim:
+        """Take jobs of up to `hosts` hosts, in turn, that are not held, skipped or given up.
 
         A host's jobs come by falling priority, then oldest first. They stay this worker's
-        until they are done, or it closes or dies.
+        until they are settled, or it closes or dies.
         """
 
     async def seen(self, keys: Collection[str]) -> set[str]:
-        """Those of the keys that were added before."""
+        """Those of the keys that are seen."""
+
+    async def counts(self) -> Counter[Outcome]:
+        """How many URLs have each outcome. The unfinished jobs count as due."""
+
+    def lines(self, outcome: Outcome) -> AsyncIterator[Line]:
+        """The entries with an outcome."""
+
+    def due_jobs(self) -> AsyncIterator[Job]:
+        """The unfinished jobs."""
+
+    def kept(self) -> AsyncIterator[Entry]:
+        """The entries that are not final."""
 
     async def note(self, key: str) -> Any:
         """The value last written, or None."""
@@ -117,10 +170,27 @@ class Store(Protocol):
         """All that is linked to, each once."""
 
     def findings(self) -> AsyncIterator[dict[str, Any]]:
-        """The findings, oldest first; equal ones once."""
+        """The findings of the final entries, oldest first; equal ones once."""
+
+    async def format_1(self) -> Format1 | None:
+        """What the state held in format 1, as long as that is not yet in the ledger."""
 
     async def close(self) -> None:
-        """Give back the jobs that are claimed and not done."""
+        """Give back the jobs that are claimed and not settled."""
+
+
+class Format1(Protocol):
+    """What the migration reads of a state of format 1, which had no ledger."""
+
+    def findings(self) -> AsyncIterator[dict[str, Any]]: ...
+
+    def pages(self) -> AsyncIterator[str]:
+        """The pages that have links."""
+
+    def parked(self) -> AsyncIterator[Job]: ...
+
+    async def discard(self) -> None:
+        """Drop the findings, and the jobs that were parked for a later run."""
 
 
 @runtime_checkable
@@ -141,4 +211,4 @@ class SharedStore(Store, Protocol):
         """Ask to send a request. If it may go, no other of its slot does for `delay` seconds."""
 
     async def leave(self) -> None:
-        """Give back the jobs that are claimed and not done. Reading still works."""
+        """Give back the jobs that are claimed and not settled. Reading still works."""

@@ -4,14 +4,25 @@ from __future__ import annotations
 
 import json
 import math
-from base64 import urlsafe_b64encode
+from collections import Counter
 from collections.abc import AsyncIterator, Collection
-from hashlib import blake2b
 from time import monotonic
 from typing import Any
-from urllib.parse import quote, unquote
+from urllib.parse import unquote
 
-from scrapy_htmlq.spiders.queue.store.protocol import Batch, Claim, Job, Place, Turn
+from scrapy_htmlq.spiders.clock import SYSTEM_CLOCK, Clock
+from scrapy_htmlq.spiders.findings import Place
+from scrapy_htmlq.spiders.queue.job import Job
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store.protocol import Batch, Claim, Entry, Line, Turn
+from scrapy_htmlq.spiders.queue.store.records import load_kept, to_json
+from scrapy_htmlq.spiders.queue.store.redis_records import (
+    digest,
+    payload,
+    queued_job,
+    stored_job,
+    word,
+)
 from scrapy_htmlq.spiders.queue.store.redis_session import Session
 from scrapy_htmlq.spiders.queue.store.redis_thread import CallThread
 
@@ -19,17 +30,18 @@ _ROWS_AT_ONCE = 1000
 _RENEWALS_PER_LEASE = 4
 _SHORTEST_POLL, _LONGEST_POLL = 0.05, 0.5
 
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-
 
 class RedisStore:
     """A SharedStore. It connects on first use."""
 
     durable = True
 
-    def __init__(self, url: str, name: str, *, lease: float, timeout: float) -> None:
+    def __init__(
+        self, url: str, name: str, *, lease: float, timeout: float, clock: Clock = SYSTEM_CLOCK
+    ) -> None:
         self.is_starting = True
-        self._session = Session(url, name, lease, timeout)
+        self._is_first: bool | None = None
+        self._session = Session(url, name, lease, timeout, clock)
         self._thread = CallThread(self._session.keep_lease, lease / _RENEWALS_PER_LEASE)
         self._held: dict[Any, int] = {}  # the deaths of each job
         self._sites: set[str] = set()
@@ -44,24 +56,33 @@ class RedisStore:
     def how_to_restart(self) -> str:
         return f"delete the keys {self._session.prefix}* or set another HTMLQ_FRONTIER_NAME"
 
-    async def commit(self, batch: Batch) -> None:
-        await self._thread.run(self._session.commit, _to_json(_payload(batch)))
-        for job in batch.done:
+    async def commit(self, batch: Batch) -> int:
+        duplicates = await self._thread.run(self._session.commit, to_json(payload(batch)))
+        for job in (*(entry.job for entry in batch.settled), *batch.dropped):
             self._held.pop(job.id, None)
+        return duplicates
 
-    async def claim(self, hosts: int, per_host: int, skip: Collection[str] = ()) -> Claim:
+    async def claim(
+        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
+    ) -> Claim:
         if self._outages != self._session.outages:  # the list may have been cut and regrown
             self._outages, self._sites_read = self._session.outages, 0
         arguments = {
             "hosts": 0 if any(self._held.values()) else hosts,
             "per_host": per_host,
-            "skip": list(map(_word, skip)),
+            "skip": list(map(word, {*skip, *given_up})),
+            "given_up": list(map(word, given_up)),
+            "is_joining": self._is_first is None,
             "is_starting": self.is_starting,
             "is_empty_handed": not self._held,
             "known_sites": self._sites_read,
         }
-        rows, unfinished, pages, listed, others_starting = await self._call("claim", arguments)
-        jobs = [_job(*row) for row in rows]
+        rows, unfinished, counts, listed, stranded, starting, is_first = await self.call(
+            "claim", arguments
+        )
+        if self._is_first is None:
+            self._is_first = bool(is_first)
+        jobs = [queued_job(*row) for row in rows]
         self._held.update((job.id, job.deaths) for job in jobs)
         if not unfinished and not self.is_starting:
             await self._thread.run(self._session.check_eviction)
@@ -69,11 +90,14 @@ class RedisStore:
         sites = [host for host in map(unquote, listed) if host not in self._sites]
         self._sites.update(sites)
         self._poll = _SHORTEST_POLL if jobs else min(self._poll * 1.25, _LONGEST_POLL)
-        return Claim(jobs, unfinished, pages, sites, self._poll, bool(others_starting))
+        entries = _entry_counts(counts)
+        return Claim(
+            jobs, unfinished, entries, sites, stranded, self._poll, bool(starting), self._is_first
+        )
 
     async def turn(self, host: str, slot: str = "", delay: float = 0) -> Turn:
         def ask() -> Turn:
-            arguments = {"host": _word(host), "slot": _word(slot), "delay": math.ceil(delay * 1000)}
+            arguments = {"host": word(host), "slot": word(slot), "delay": math.ceil(delay * 1000)}
             hold, pause = self._session.call("turn", arguments)
             return Turn(hold / 1000, pause / 1000, monotonic())
 
@@ -84,16 +108,35 @@ class RedisStore:
         listed = list(keys)
         for start in range(0, len(listed), _ROWS_AT_ONCE):
             some = listed[start : start + _ROWS_AT_ONCE]
-            answers = await self._read("SMISMEMBER", "seen", *map(_digest, some))
+            answers = await self._read("SMISMEMBER", "seen", *map(digest, some))
             found.update(key for key, is_seen in zip(some, answers, strict=True) if is_seen)
         return found
 
+    async def counts(self) -> Counter[Outcome]:
+        unfinished = int(await self._read("HGET", None, "unfinished") or 0)
+        entries = _entry_counts(await self._read("HGETALL", "counts"))
+        return entries + Counter({Outcome.DUE: unfinished})
+
+    async def lines(self, outcome: Outcome) -> AsyncIterator[Line]:
+        async for row in self.hash_values("ledger", start=f"{outcome} ".encode()):
+            url, reason = json.loads(row.partition(b" ")[2])
+            yield Line(url, outcome, reason)
+
+    async def due_jobs(self) -> AsyncIterator[Job]:
+        async for jobs in self.due_rows():
+            for job in jobs:
+                yield job
+
+    async def kept(self) -> AsyncIterator[Entry]:
+        async for row in self.hash_values("kept"):
+            yield load_kept(row)
+
     async def note(self, key: str) -> Any:
-        return json.loads(await self._read("HGET", "notes", _digest(key)) or "null")
+        return json.loads(await self._read("HGET", "notes", digest(key)) or "null")
 
     async def links_to(self, target: str) -> dict[str, list[Place]]:
         links = {}
-        async for rows in self._scan(f"links:{_digest(target)}"):
+        async for rows in self.list_rows(f"links:{digest(target)}"):
             sources, places = zip(*(row.decode().split(" ", 1) for row in rows), strict=True)
             pages = await self._read("HMGET", "sources", *sources)
             for page, listed in zip(pages, places, strict=True):
@@ -101,17 +144,24 @@ class RedisStore:
         return links
 
     async def redirects_to(self, target: str) -> list[str]:
-        return sorted(map(json.loads, await self._read("SMEMBERS", f"redirects:{_digest(target)}")))
+        return sorted(map(json.loads, await self._read("SMEMBERS", f"redirects:{digest(target)}")))
 
     async def targets(self) -> AsyncIterator[str]:
-        async for rows in self._scan("targets"):
+        async for rows in self.list_rows("targets"):
             for row in rows:
                 yield json.loads(row)
 
     async def findings(self) -> AsyncIterator[dict[str, Any]]:
-        async for rows in self._scan("findings"):
+        async for rows in self.list_rows("findings"):
             for row in rows:
                 yield json.loads(row)
+
+    async def format_1(self) -> RedisFormat1 | None:
+        hosts = await self._thread.run(self._session.parked_hosts_of_format_1)
+        if hosts is None:
+            return None
+        await (old := RedisFormat1(self, hosts)).index()
+        return old
 
     async def leave(self) -> None:
         await self._thread.run(self._session.leave)
@@ -120,13 +170,13 @@ class RedisStore:
         await self._thread.run(self._session.close)
         self._thread.stop()
 
-    async def _call(self, script: str, arguments: Any) -> Any:
+    async def call(self, script: str, arguments: Any) -> Any:
         return await self._thread.run(self._session.call, script, arguments)
 
-    async def _read(self, *command: str | int) -> Any:
-        return await self._call("read", command)
+    async def _read(self, *command: str | int | None) -> Any:
+        return await self.call("read", command)
 
-    async def _scan(self, key: str) -> AsyncIterator[list[bytes]]:
+    async def list_rows(self, key: str) -> AsyncIterator[list[bytes]]:
         start = 0
         while rows := await self._read("LRANGE", key, start, start + _ROWS_AT_ONCE - 1):
             yield rows
@@ -134,47 +184,72 @@ class RedisStore:
                 return
             start += len(rows)
 
+    async def hash_values(self, key: str, start: bytes = b"") -> AsyncIterator[bytes]:
+        """Those that begin with `start`."""
+        met: set[bytes] = set()  # a scan may give a field twice
+        cursor = None
+        while cursor != "0":
+            after, pairs = await self._read("HSCAN", key, cursor or "0", "COUNT", _ROWS_AT_ONCE)
+            cursor = after.decode()
+            for name, value in zip(pairs[::2], pairs[1::2], strict=True):
+                if value.startswith(start) and name not in met:
+                    met.add(name)
+                    yield value
 
-def _payload(batch: Batch) -> dict[str, Any]:
-    """What commit.lua takes. Text goes as JSON within JSON, which Lua stores without reading."""
-    return {
-        "holds": {_word(host): round(seconds * 1e6) for host, seconds in batch.holds.items()},
-        "sites": list(map(_word, batch.sites)),
-        "seen": list(map(_digest, batch.seen)),
-        "jobs": list(map(_job_row, batch.jobs)),
-        "done": [(job.id, job.is_page, job.deaths) for job in batch.done],
-        "pages": batch.pages,
-        "links": [
-            (_to_json(page), [(_digest(t), _to_json(t), _to_json(at)) for t, at in links.items()])
-            for page, links in batch.links.items()
-            if links
-        ],
-        "redirects": [(_digest(to), _to_json(source)) for source, to in batch.redirects.items()],
-        "findings": [(_digest(record), record) for record in map(_to_json, batch.findings)],
-        "notes": {_digest(key): _to_json(value) for key, value in batch.notes.items()},
-    }
-
-
-def _job_row(job: Job) -> tuple[Any, ...]:
-    record = _to_json([None if job.key == job.url else job.key, job.url, job.data])
-    family = job.family and _digest(job.family)
-    return _digest(job.key), _word(job.host), str(int(job.priority)), job.parked, family, record
+    async def due_rows(self) -> AsyncIterator[list[Job]]:
+        for queue in sorted(await self._read("SMEMBERS", "queues")):
+            stream, first = f"queue:{queue.decode()}", "-"
+            while rows := await self._read("XRANGE", stream, first, "+", "COUNT", _ROWS_AT_ONCE):
+                yield [queued_job(b"%b %b" % (entry, queue), *row[1::2]) for entry, row in rows]
+                first = f"({rows[-1][0].decode()}"
 
 
-def _job(job_id: bytes, rank: bytes, record: bytes, deaths: bytes | int) -> Job:
-    key, url, data = json.loads(record)
-    priority, _, host = job_id.decode().partition(" ")[2].partition(":")
-    job = Job(url if key is None else key, url, unquote(host), data, int(priority))
-    job.id, job.rank, job.deaths = job_id.decode(), int(rank), int(deaths)
-    return job
+class RedisFormat1:
+    """What the migration reads of a crawl of format 1."""
+
+    def __init__(self, store: RedisStore, parked_hosts: list[str]) -> None:
+        self._store = store
+        self._hosts = parked_hosts
+
+    async def index(self) -> None:
+        """Give the waiting jobs the digests by which format 2 finds them."""
+        store = self._store
+        async for jobs in store.due_rows():
+            due = [(digest(job.key), job.id) for job in jobs]
+            await store.call("upgrade", {"due": due, "parked": []})
+        for host in self._hosts:
+            rows: list[tuple[str, int, str]] = []
+            async for job, (priority, rank, record) in self._parked_at(host):
+                row = f"{priority} {rank} {digest(job.key)} {record}"
+                rows.append((host, len(rows), row))
+            await store.call("upgrade", {"due": [], "parked": rows})
+
+    async def findings(self) -> AsyncIterator[dict[str, Any]]:
+        async for rows in self._store.list_rows("findings-1"):
+            for row in rows:
+                yield json.loads(row)
+
+    async def pages(self) -> AsyncIterator[str]:
+        async for row in self._store.hash_values("sources"):
+            yield json.loads(row)
+
+    async def parked(self) -> AsyncIterator[Job]:
+        for host in self._hosts:
+            async for job, _ in self._parked_at(host):
+                yield job
+
+    async def discard(self) -> None:
+        rounds = [host for host in self._hosts if host.startswith(word("round "))]
+        await self._store.call("upgrade", {"due": [], "parked": [], "discarded": rounds})
+
+    async def _parked_at(self, host: str) -> AsyncIterator[tuple[Job, list[str]]]:
+        async for rows in self._store.list_rows(f"parked:{host}"):
+            for row in rows:
+                # The record starts at the first bracket, whether or not a digest is there yet.
+                parts = [*row.split(b" ", 2)[:2], row[row.index(b"[") :]]
+                yield stored_job(*parts), [part.decode() for part in parts]
 
 
-def _digest(text: str) -> str:
-    """120 bits: no two URLs share one, and the text fits one of Redis's 24-byte blocks."""
-    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=15).digest()
-    return urlsafe_b64encode(digest).decode()
-
-
-def _word(host: str) -> str:
-    """As part of a key that a shell can pass on."""
-    return quote(host, safe=":", errors="surrogatepass")
+def _entry_counts(pairs: list[bytes]) -> Counter[Outcome]:
+    named = zip(pairs[::2], pairs[1::2], strict=True)
+    return +Counter({Outcome(name.decode()): int(count) for name, count in named})

@@ -22,6 +22,7 @@ _SCRIPTS = {
     "renew": (" flags=allow-oom", ["common", "leases", "renew"]),
     "leave": (" flags=allow-oom", ["common", "leases", "leave"]),
     "turn": (" flags=allow-oom", ["common", "turn"]),
+    "upgrade": ("", ["common", "upgrade"]),
     "read": (" flags=no-writes", ["common", "read"]),
 }
 _PASSING = (
@@ -31,6 +32,7 @@ _PASSING = (
     exceptions.MasterDownError,
     OSError,
 )
+_PASSING_REPLIES = ("BUSY ", "NOREPLICAS ")
 
 
 class Outage(Exception):
@@ -42,7 +44,7 @@ class Refused(Exception):
 
 
 class Server:
-    """Its errors hold no password, and no cause that might."""
+    """A connection to Redis. Its errors hold no password, and no cause that might."""
 
     def __init__(self, url: str, timeout: float) -> None:
         timeout = min(timeout, _SOCKET_TIMEOUT)
@@ -54,7 +56,8 @@ class Server:
             self._connection: Any = pool.make_connection()
         except (ValueError, TypeError, exceptions.RedisError):
             raise StateError(
-                "The HTMLQ_FRONTIER setting must be a URL like redis://:password@host:6379/0,"
+                "The address of Redis (HTMLQ_FRONTIER) must be a URL like"
+                " redis://:password@host:6379/0,"
                 " rediss://… or unix://…, with any / ? # or % in the password percent-encoded."
             ) from None
         options = pool.connection_kwargs
@@ -78,6 +81,13 @@ class Server:
         except Refused:
             return {}
 
+    def keys(self, pattern: str) -> list[str]:
+        found, cursor = set(), None
+        while cursor != b"0":
+            cursor, some = self.command("SCAN", int(cursor or 0), "MATCH", pattern, "COUNT", 10_000)
+            found.update(some)
+        return sorted(key.decode(errors="replace") for key in found)
+
     def command(self, *words: str | int) -> Any:
         failure: Exception
         try:
@@ -91,7 +101,7 @@ class Server:
             )
         except (exceptions.RedisError, OSError) as error:
             text = str(error).replace(self._password, "***") if self._password else str(error)
-            if isinstance(error, _PASSING) or text.startswith("BUSY "):
+            if isinstance(error, _PASSING) or text.startswith(_PASSING_REPLIES):
                 self.disconnect()
                 failure = Outage(text.rstrip("."))
             else:

@@ -8,23 +8,40 @@ import time
 from collections import deque
 from secrets import token_hex
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
-from scrapy_htmlq.spiders.queue.store.protocol import StateError
+from scrapy_htmlq.spiders.clock import SYSTEM_CLOCK, Clock
+from scrapy_htmlq.spiders.queue.store.protocol import FORMAT, StateError
 from scrapy_htmlq.spiders.queue.store.redis_server import Outage, Refused, Server
 
 logger = logging.getLogger(__name__)
 
-FORMAT = 1
 _FIRST_WAIT = 5  # seconds; an address that never answered is probably wrong
 _RETRY_PAUSE = 0.2
 # Redis syncs its append-only file each second, and a replica lags by about as much.
 _JOURNAL_SECONDS = 10
 
 
+def crawl_names(url: str) -> list[str]:
+    """The names of the crawls that a Redis holds."""
+    server = Server(url, _FIRST_WAIT)
+    try:
+        keys = [key.split(":") for key in server.keys("htmlq:*:crawl")]
+    except (Outage, Refused) as error:
+        raise StateError(f"Cannot read {server.name}: {error}.") from None
+    finally:
+        server.disconnect()
+    return [unquote(parts[1]) for parts in keys if len(parts) == 3]
+
+
 class Session:
-    def __init__(self, url: str, name: str, lease: float, timeout: float) -> None:
+    """Runs a worker's scripts, waits for a Redis that is away, and repeats what it has lost."""
+
+    def __init__(
+        self, url: str, name: str, lease: float, timeout: float, clock: Clock = SYSTEM_CLOCK
+    ) -> None:
         self._server = Server(url, timeout)
+        self._clock = clock
         self._name, self._lease, self._timeout = name, lease, timeout
         self.prefix = f"htmlq:{quote(name, safe='')}:"
         self.began = 0.0
@@ -42,12 +59,20 @@ class Session:
         self._has_lease |= script == "claim"
         return result
 
-    def commit(self, payload: str) -> None:
-        self._persist("commit", payload)
+    def commit(self, payload: str) -> int:
+        duplicates: int = self._persist("commit", payload)
         self._commits += 1
-        self._journal.append((time.monotonic(), payload))
-        while self._journal[0][0] < time.monotonic() - _JOURNAL_SECONDS:
+        self._journal.append((self._clock.now(), payload))
+        while self._journal[0][0] < self._clock.now() - _JOURNAL_SECONDS:
             self._journal.popleft()
+        return duplicates
+
+    def parked_hosts_of_format_1(self) -> list[str] | None:
+        """None unless the crawl is on its way from format 1."""
+        if not self.call("read", ["HEXISTS", None, "upgrading"]):
+            return None
+        start = f"{self.prefix}{self._crawl_id}:parked:"
+        return [key.removeprefix(start) for key in self._server.keys(f"{start}*")]
 
     def keep_lease(self) -> None:
         try:
@@ -82,7 +107,7 @@ class Session:
             raise StateError(*self._failure.args)
         server, since = self._server, None
         while True:
-            started = time.monotonic()
+            started = self._clock.now()
             try:
                 if self._crawl_id is None:
                     self._join()
@@ -98,13 +123,13 @@ class Session:
                     since = started
                     self.outages += 1
                     logger.warning("%s is away; waiting up to %g s: %s", server.name, wait, outage)
-                if time.monotonic() - since >= wait:
+                if self._clock.now() - since >= wait:
                     self._failure = StateError(
                         f"{server.name} did not answer for {wait:g} s: {outage}."
                         " Run the same command when it is back."
                     )
                     raise self._failure from None
-                time.sleep(_RETRY_PAUSE)
+                self._clock.sleep(_RETRY_PAUSE)
             else:
                 if since is not None:
                     logger.info("%s is back", server.name)
@@ -148,6 +173,11 @@ class Session:
                 f"The crawl {self._name!r} in {server.name} has format {int(found)}, and this"
                 f" release of scrapy_htmlq reads formats up to {FORMAT}."
                 " Upgrade scrapy_htmlq, or set another HTMLQ_FRONTIER_NAME."
+            )
+        if int(found) < FORMAT:
+            raise StateError(
+                f"An earlier release of scrapy_htmlq is working on the crawl {self._name!r} in"
+                f" {server.name}. Stop its workers, and let their leases end."
             )
         self._crawl_id, self.began = crawl_id.decode(), time.time() - age / 1000
         logger.info("Working on the crawl %r in %s", self._name, server.name)

@@ -79,9 +79,9 @@ local function is_any_job_in_sight()
   end
 end
 
-local totals = call("HMGET", crawl, "pages", "seen", "unfinished", "examiner")
-local unfinished, examiner = tonumber(totals[3]) or 0, totals[4]
-if call("SCARD", prefix .. "seen") ~= (tonumber(totals[2]) or 0) then
+local totals = call("HMGET", crawl, "seen", "unfinished", "examiner")
+local unfinished, examiner = tonumber(totals[2]) or 0, totals[3]
+if call("SCARD", prefix .. "seen") ~= (tonumber(totals[1]) or 0) then
   return DAMAGED
 end
 
@@ -94,6 +94,7 @@ if unfinished <= 0 then
   end
 end
 
+local is_first = args.is_joining and call("EXISTS", prefix .. "workers") == 0
 renew(false)
 for _, dead in ipairs(call("ZRANGEBYSCORE", prefix .. "workers", "-inf", now())) do
   remove(dead, true)
@@ -125,6 +126,14 @@ if args.hosts > 0 then
   end
 end
 
+local stranded = 0
+for _, host in ipairs(args.given_up) do
+  for _, priority in ipairs(call("ZRANGE", prefix .. "priorities:" .. host, 0, -1)) do
+    stranded = stranded + call("XLEN", prefix .. "queue:" .. priority .. ":" .. host)
+  end
+end
+
 local others_starting = call("SCARD", prefix .. "starting") - (args.is_starting and 1 or 0)
 local sites = call("LRANGE", prefix .. "site-list", args.known_sites, -1)
-return { jobs, unfinished, tonumber(totals[1]) or 0, sites, others_starting }
+local counts = call("HGETALL", prefix .. "counts")
+return { jobs, unfinished, counts, sites, stranded, others_starting, is_first and 1 or 0 }

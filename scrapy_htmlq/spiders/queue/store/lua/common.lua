@@ -1,15 +1,18 @@
 -- The start of every script but join. Times are microseconds on Redis's clock.
 --
--- Format 1. htmlq:NAME:crawl is a hash of format, id, began, pages, seen, unfinished, turn,
--- stamp, sources, examiner and each worker's count of commits. The other keys start with
+-- Format 2. htmlq:NAME:crawl is a hash of format, id, began, seen, unfinished, turn, stamp,
+-- sources, examiner, upgrading and each worker's count of commits. The other keys start with
 -- htmlq:NAME:ID:, so that no leftover of a deleted crawl is taken for part of a new one.
 --
 --   seen                 set of the digests of job keys
+--   due                  hash of the id of each unfinished job, by digest
+--   ledger               hash of "OUTCOME [URL, REASON]", by digest; counts has their numbers
+--   kept                 hash of the entries that are not final, whole
 --   queue:PRIORITY:HOST  stream of jobs, with one consumer group
 --   queues               set of the PRIORITY:HOST that have a stream
 --   priorities:HOST      sorted set of those priorities whose stream may have a job to hand out
 --   hosts                sorted set of the hosts that have such a stream, by their next turn
---   parked:HOST          list of jobs that wait for their host to become a site
+--   parked:HOST          list of "PRIORITY RANK DIGEST JOB", until the host becomes a site
 --   holds                sorted set of hosts, by the end of their Retry-After
 --   pause:SLOT           exists while a download slot waits out its delay
 --   workers              sorted set of workers, by the end of their lease

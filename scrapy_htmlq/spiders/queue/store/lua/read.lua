@@ -1,2 +1,3 @@
 -- One reading command, behind the check that the crawl is still whole in Redis.
-return call(args[1], prefix .. args[2], unpack(args, 3))
+-- Without a key, it reads the crawl's own hash.
+return call(args[1], args[2] == cjson.null and crawl or prefix .. args[2], unpack(args, 3))

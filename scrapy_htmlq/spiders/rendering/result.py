@@ -9,23 +9,23 @@ from typing import TYPE_CHECKING
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.plugin.response import wrap
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding, Place
 from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
-from scrapy_htmlq.spiders.links.urls import http_url, key_of
+from scrapy_htmlq.spiders.links.urls import http_url
 
 if TYPE_CHECKING:
     from scrapy.http import HtmlResponse
 
     from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.spiders.queue.requests import Jobs
-    from scrapy_htmlq.spiders.queue.store import Place
 
 MOST_DESTINATIONS = 100
 _NOWHERE: Place = None, ""
 
 
 @dataclass(slots=True)
-class Outcome:
+class Rendering:
+    """What came of rendering a page."""
+
     served: HtmlResponse
     snapshot: str = ""
     markup: str = ""
@@ -67,19 +67,17 @@ class Outcome:
         response._parsed = root
         return response
 
-    def report_missed(self, jobs: Jobs, links: PageLinks, *, thorough: bool) -> set[str]:
-        """Queue their findings and make them links. Returns the keys that are not to be crawled."""
-        uncrawled = set()
+    def add_missed(self, links: PageLinks, *, thorough: bool) -> list[Finding]:
+        """Make what the page missed its links. Returns the findings that no request will make."""
+        findings = []
         for url, finding in self.missed.items():
             if thorough and finding.kind == BROKEN_LINK and url in self.scripts:
                 links.assets.add(url)  # and so it is checked, and stands once
             else:
-                jobs.add_refusal(url, finding.message, finding.kind, finding.status)
-                if url not in links.targets:
-                    uncrawled.add(key_of(url))
+                findings.append(finding)
             if url != self.served.url:
                 links.targets.setdefault(url, [_NOWHERE])
-        return uncrawled
+        return findings
 
 
 def _in_source(live: list[Place], written: list[Place]) -> list[Place]:

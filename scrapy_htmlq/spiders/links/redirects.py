@@ -1,0 +1,139 @@
+"""Each hop of a redirect is a job of its own, so that its target too is requested once."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from scrapy_htmlq.spiders.download.failures import redirect_finding, redirect_target
+from scrapy_htmlq.spiders.download.symptoms import followed_to
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, Finding
+from scrapy_htmlq.spiders.links.urls import host_of, http_url, origin_of
+from scrapy_htmlq.spiders.queue.job import Hop, Job, Role
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.visit import Lead
+
+if TYPE_CHECKING:
+    from scrapy import Request
+    from scrapy.crawler import Crawler
+    from scrapy.http import Response
+
+    from scrapy_htmlq.spiders.links.graph import LinkGraph
+    from scrapy_htmlq.spiders.links.scope import Scope
+    from scrapy_htmlq.spiders.queue.intake import Intake
+    from scrapy_htmlq.spiders.queue.requests import Requests
+    from scrapy_htmlq.spiders.queue.visit import Visit
+
+
+class Redirects:
+    """Turns a redirect into a lead, and finds loops."""
+
+    def __init__(
+        self, crawler: Crawler, scope: Scope, graph: LinkGraph, intake: Intake, requests: Requests
+    ) -> None:
+        self._scope, self._graph, self._intake, self._requests = scope, graph, intake, requests
+        self._stats = crawler.stats
+        self._is_enabled = crawler.settings.getbool("REDIRECT_ENABLED")
+        self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
+
+    async def follow(self, visit: Visit, response: Response) -> Finding | None:
+        """Returns what is wrong with the redirect, if anything."""
+        job, status, key_of = visit.job, response.status, self._scope.key_of
+        target = redirect_target(http_url(response.url) or job.url, response)
+        is_followed = self._is_enabled and not response.meta.get("dont_redirect")
+        if not is_followed and response.headers.get("Location"):
+            visit.end(Outcome.REDIRECT, f"{status}, not followed")
+            return None
+        if target is None:
+            return redirect_finding(job.url, response)
+        onward = self._next_hop(job, status, target)
+        onward.has_cookie |= "Set-Cookie" in response.headers
+
+        # Coming back is no loop if it is with a new cookie, by another method or spelling.
+        earlier = [hop.url for hop in onward.via if key_of(hop.url) == key_of(target)]
+        request = self._requests.yielded(visit)
+        is_posted = request is not None and request.method != "GET"
+        if len(earlier) == 1 and (onward.has_cookie or is_posted or earlier != [target]):
+            self._graph.forget_redirect(target)
+        elif not is_posted:
+            self._graph.note_redirect(job.url, status, target)
+            # The store is asked, since each URL of a loop may have had a link of its own.
+            if loop := await self._graph.loop_through(job.url, self._most):
+                message = f"Redirect loop: {' -> '.join([*loop, loop[0]])}"
+                return Finding(BROKEN_LINK, target, status, message)
+        if len(onward.via) > self._most:
+            message = f"More than {self._most} redirects (REDIRECT_MAX_TIMES)"
+            return Finding(BROKEN_LINK, *onward.via[0], message)
+
+        is_local = self._enter(visit, status, target)
+        request = _redirected(request, target, status) if request and is_local else None
+        visit.result.leads.append(Lead(onward, request))
+        return None
+
+    def follow_request(self, visit: Visit, redirected: Request) -> None:
+        """For a request with a callback, which Scrapy's own middleware has redirected."""
+        job, target = visit.job, http_url(redirected.url)
+        status = redirected.meta["redirect_reasons"][-1]
+        if target is None:
+            visit.end(Outcome.REDIRECT, f"{status} to no valid URL")
+            self._intake.add_invalid(redirected.url, "Not a valid http or https URL")
+            return
+        self._graph.note_redirect(job.url, None, target)
+        self._enter(visit, status, target)
+        onward = replace(self._next_hop(job, status, target), via=())
+        visit.result.leads.append(Lead(onward, self._requests.as_yielded(redirected, visit)))
+
+    def arrive(self, visit: Visit, response: Response) -> bool:
+        """Take note if the download handler has followed redirects. False if out of scope."""
+        job = visit.job
+        target = followed_to(visit.sent, response) if visit.sent else None
+        if target is None or (key := self._scope.key_of(target)) == self._scope.key_of(job.url):
+            return True
+        self._graph.note_redirect(job.url, None, target)
+        if job.is_start:
+            self._intake.add_site(host_of(target))
+        elif self._scope.why_out(target):
+            self._enter(visit, "Redirect", target)
+            visit.result.leads.append(Lead(Job(key, target, depth=job.depth)))
+            return False
+        self._intake.outrank_link(key)
+        return True
+
+    def _next_hop(self, job: Job, status: int, target: str) -> Job:
+        return replace(
+            job,
+            key=self._scope.key_of(target),
+            url=target,
+            role=Role.SITEMAP if job.role is Role.SITEMAP else Role.PAGE,
+            via=(*job.via, Hop(job.url, status)),
+            request=None,
+            **_UNSTORED,
+        )
+
+    def _enter(self, visit: Visit, how: object, target: str) -> bool:
+        """Give the visit its outcome, and say whether the target is local."""
+        if visit.job.is_start:
+            self._intake.add_site(host_of(target))
+        is_local = self._scope.is_local(host_of(target))
+        is_leaving = not is_local and self._scope.is_local(visit.job.host)
+        if is_leaving:
+            self._stats.inc_value("htmlq/site/offsite_redirects")
+        visit.end(Outcome.REDIRECT, f"{how} to {target}{', off the site' * is_leaving}")
+        return is_local
+
+
+_UNSTORED: dict[str, Any] = {"id": None, "rank": 0, "deaths": 0}
+
+
+def _redirected(request: Request, target: str, status: int) -> Request:
+    """A request of the spider's, as a browser would send it on."""
+    changes: dict[str, Any] = {"url": target, "cls": None, "cookies": None, "dont_filter": False}
+    if origin_of(target) not in (origin_of(request.url), f"https://{host_of(request.url)}"):
+        changes["headers"] = None
+        for name in ("http_user", "http_pass"):
+            request.meta.pop(name, None)
+    if status not in (307, 308) and request.method != "GET":
+        request.headers.pop("Content-Type", None)
+        changes |= {"method": "GET", "body": None}
+    redirected: Request = request.replace(**changes)
+    return redirected

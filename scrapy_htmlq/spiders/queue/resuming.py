@@ -1,0 +1,63 @@
+"""What a run does about the runs before it."""
+
+from __future__ import annotations
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from scrapy_htmlq.spiders.queue.frontier import Frontier
+from scrapy_htmlq.spiders.queue.job import Job
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store import Claim, Offer
+from scrapy_htmlq.spiders.queue.store.migration import migrate
+
+logger = logging.getLogger(__name__)
+
+_JOBS_AT_ONCE = 1000
+
+
+async def join(frontier: Frontier) -> list[str]:
+    """Open the state, and return its sites."""
+    sites = (await _claim(frontier)).sites
+    await migrate(frontier.store, sites)
+    return sites
+
+
+async def reopen(frontier: Frontier, is_still_out: Callable[[Job], bool]) -> None:
+    """Queue what earlier runs could not finish, and say how the crawl stands."""
+    reopened: Counter[Outcome] = Counter()
+    async for entry in frontier.store.kept():
+        job = entry.job
+        if not entry.is_stored:
+            frontier.write().erased.append(job.key)  # what yielded it is made again
+        elif not is_still_out(job):
+            # Workers that are restarted when a page kills them would never get past that page.
+            if job.deaths and not frontier.standing.is_first:
+                continue
+            frontier.offer(Offer(replace(job, barren_run=0), reopens=entry.outcome))
+            reopened[entry.outcome] += 1
+            if not reopened.total() % _JOBS_AT_ONCE:
+                await frontier.flush()
+    claim = await _claim(frontier)
+    pages = claim.entries[Outcome.PAGE]
+    if claim.unfinished:
+        verb = "Joining" if frontier.shared else "Resuming"
+        again = ", ".join(f"{count:,} {outcome}" for outcome, count in reopened.items())
+        again = again and f" (tried again: {again})"
+        logger.info("%s: %d pages done, %d to go%s", verb, pages, claim.unfinished, again)
+    elif claim.entries.total() and not claim.others_are_starting:
+        frontier.was_finished = True
+        if not claim.entries[Outcome.CUT]:  # or else the closing lines say what to do
+            logger.warning(
+                "This crawl has finished already, with %d pages. To crawl them again, %s.",
+                *(pages, frontier.how_to_restart),
+            )
+
+
+async def _claim(frontier: Frontier) -> Claim:
+    if claim := await frontier.claim():
+        return claim
+    assert frontier.error is not None
+    raise frontier.error

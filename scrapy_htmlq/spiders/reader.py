@@ -1,0 +1,111 @@
+"""From a response, or a failure, to an outcome."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterator
+from typing import TYPE_CHECKING, Any
+
+from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.plugin.documents import document
+from scrapy_htmlq.spiders.download.failures import (
+    REDIRECT_STATUSES,
+    failure_finding,
+    response_finding,
+)
+from scrapy_htmlq.spiders.download.pages import as_page
+from scrapy_htmlq.spiders.findings import LIMIT, Finding
+from scrapy_htmlq.spiders.hooks import outputs_of
+from scrapy_htmlq.spiders.links.extraction import page_links
+from scrapy_htmlq.spiders.queue.job import Role
+from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+    from scrapy.http import HtmlResponse, Response
+
+    from scrapy_htmlq.spiders.hooks import Hooks
+    from scrapy_htmlq.spiders.limits import Limits
+    from scrapy_htmlq.spiders.links.following import Follower
+    from scrapy_htmlq.spiders.links.redirects import Redirects
+    from scrapy_htmlq.spiders.policy import Policy
+    from scrapy_htmlq.spiders.queue.visit import Visit
+
+
+class Reader:
+    """Gives a visit its outcome, its findings and its leads, and passes pages to `parse_page`."""
+
+    def __init__(
+        self,
+        crawler: Crawler,
+        hooks: Hooks,
+        policy: Policy,
+        limits: Limits,
+        follower: Follower,
+        redirects: Redirects,
+    ) -> None:
+        self._stats, self._settings = crawler.stats, crawler.settings
+        self._hooks, self._policy, self._limits = hooks, policy, limits
+        self._follower, self._redirects = follower, redirects
+
+    async def read(
+        self, visit: Visit, response: Response, arguments: dict[str, Any]
+    ) -> AsyncIterator[Any]:
+        job = visit.job
+        if response.status in REDIRECT_STATUSES:
+            problem = await self._redirects.follow(visit, response)
+            self._policy.on_redirect(visit, response, problem)
+        elif job.role is Role.PAGE and not self._redirects.arrive(visit, response):
+            pass  # the download handler has followed it out of scope
+        elif job.role is Role.PAGE and (page := as_page(response)):
+            if await self._read_page(visit, page):
+                self._stats.inc_value("htmlq/site/pages")
+                async for output in outputs_of(self._hooks.parse_page(page, **arguments)):
+                    yield output
+        elif response.status >= 400:
+            visit.fail(response_finding(job.url, response))
+        elif job.role is Role.SITEMAP:
+            self._follower.sitemap(visit, response)
+        else:
+            kind = (response.headers.get("Content-Type") or b"").decode("latin-1")
+            visit.end(Outcome.FILE, kind.partition(";")[0].strip()[:100])
+
+    def read_failure(self, visit: Visit, error: BaseException) -> None:
+        job = visit.job
+        finding = failure_finding(job.url, error, visit.sent, self._settings)
+        outcome = Outcome.of_problem(finding.kind, finding.status)
+        if isinstance(error, Refusal):
+            outcome = error.outcome
+        # What robots.txt or a middleware holds back is no error, unless it is the whole crawl.
+        is_routine = outcome is Outcome.EXCLUDED and not (job.is_start or job.refusal)
+        if visit.errback or (is_routine and not self._policy.is_thorough):
+            visit.end(outcome, finding.message)
+        elif reviewed := self._policy.review(visit, finding, error):
+            visit.fail(reviewed, outcome)
+
+    async def _read_page(self, visit: Visit, response: HtmlResponse) -> bool:
+        """All but `parse_page`, which may change the tree. Says whether that gets the page."""
+        url, status = visit.job.url, response.status
+        try:
+            root = document(response)
+        except LimitError as error:
+            message = f"Not parsed: {str(error).removeprefix(f'{response.url}: ')}"
+            visit.fail(Finding(LIMIT, url, status, message))
+            return False
+        visit.end(Outcome.PAGE, "" if status < 300 else str(status))
+        limit, thorough = self._limits.links, self._policy.is_thorough
+        rendering = visit.result.rendering
+        if rendering is None:
+            links = page_links(root, response.encoding, limit, thorough=thorough)
+        else:
+            links = rendering.links(root, limit, thorough=thorough)
+        if links.cut:
+            message = f"Only its first {len(links.targets):,} links were read (HTMLQ_MAX_LINKS)"
+            visit.fail(Finding(LIMIT, url, status, message))
+        inspected = rendering.source_with(root) if rendering else response
+        await self._policy.inspect(visit, inspected, links)
+        unwanted = self._follower.missed(rendering, links, thorough=thorough) if rendering else ()
+        self._follower.links(visit, response, root, links, unwanted)
+        if rendering and rendering.failure:  # items of its bare source would pass for the real ones
+            visit.fail(rendering.failure)
+            return False
+        return True

@@ -1,0 +1,26 @@
+"""What every process of `processes.py` starts with. None of it installs a reactor."""
+
+import gc
+import sys
+from contextlib import suppress
+from importlib import import_module
+
+from scrapy.settings import default_settings
+
+_MODULES = [
+    *("pytest", "scrapy.cmdline", "scrapy.crawler", "scrapy.commands.crawl", "redis"),
+    *("twisted.internet.asyncioreactor", "scrapy.core.engine", "scrapy.resolver"),
+    *("scrapy_htmlq.spiders.check.spider", "scrapy_htmlq.spiders.queue.scheduler"),
+    *("scrapy_htmlq.plugin.link_extractor", "scrapy_htmlq.spiders.queue.store.redis"),
+]
+for _name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
+    _MODULES += (path.rpartition(".")[0] for path in getattr(default_settings, f"{_name}_BASE"))
+for _name in ("DOWNLOAD_HANDLERS", "FEED_STORAGES", "FEED_EXPORTERS"):
+    _paths = getattr(default_settings, f"{_name}_BASE").values()
+    _MODULES += (path.rpartition(".")[0] for path in _paths)
+
+for _module in _MODULES:
+    with suppress(ImportError):  # an older Scrapy lacks some
+        import_module(_module)
+assert "twisted.internet.reactor" not in sys.modules
+gc.freeze()
