@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import turbohtml
 
+from scrapy_htmlq.dom.pace import Pace
 from scrapy_htmlq.dom.pickling import Record, from_records, to_records
 from scrapy_htmlq.dom.urls import resolve
 
@@ -26,6 +27,7 @@ class Tree:
         "copies",
         "encoding",
         "lines",
+        "paces",
         "root",
         "url",
     )
@@ -45,6 +47,8 @@ class Tree:
         self.lines = lines
         # The private copies that some queries run on, by class. Each is made on first need.
         self.copies: dict[type, Any] = {}
+        # The queries that the engine has answered slowly, each with its account.
+        self.paces: dict[object, Pace] = {}
         self._base_url: str | None = ""  # not looked for yet
         self._implied: list[turbohtml.Element] | None = None
 
@@ -58,6 +62,14 @@ class Tree:
             found = (element for tag in IMPLIED_TAGS for element in self.root.select(tag))
             self._implied = [element for element in found if self.source_line(element) is None]
         return self._implied
+
+    def is_too_slow(self, query: object) -> bool:
+        return query in self.paces and self.paces[query].is_too_slow
+
+    def note_slow_call(self, query: object, seconds: float) -> None:
+        if query not in self.paces:
+            self.paces[query] = Pace()
+        self.paces[query].add_slow_call(seconds, self.root)
 
     def base_url(self) -> str | None:
         """The URL of the first `<base href>` if that is usable, or else the document's own."""

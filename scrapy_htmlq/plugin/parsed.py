@@ -57,7 +57,12 @@ def parse_or_refuse(response: TextResponse, text: str, encoding: str, parser: st
         if snapshot is not None and (root := from_snapshot(snapshot)):
             return root
         return parse_response(
-            text, url=response.url, encoding=encoding, parser=parser, xhtml=is_xhtml(response)
+            text,
+            url=response.url,
+            encoding=encoding,
+            parser=parser,
+            xhtml=is_xhtml(response),
+            encoded=response.body,
         )
     except LimitError as error:
         return f"{response.url}: {error}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -17,6 +17,7 @@ from scrapy_htmlq.dom.parsel.document import SelectorDocument
 from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
 from scrapy_htmlq.plugin.parsed import ParsedResponse, read_as_browser
+from scrapy_htmlq.plugin.selector_list import SelectorList, StringList
 
 if TYPE_CHECKING:
     from scrapy.selector.unified import SelectorType
@@ -36,24 +37,6 @@ def _xpath_plan(query: str) -> Plan:
 @lru_cache(maxsize=4096)
 def _css_plan(query: str) -> Plan:
     return _xpath_plan(parsel.css2xpath(query))
-
-
-class SelectorList(scrapy.selector.SelectorList):
-    """Scrapy's SelectorList, without its general flattening of results."""
-
-    def xpath(
-        self, xpath: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any
-    ) -> SelectorList:
-        found = self.__class__()
-        for selector in self:
-            found += selector.xpath(xpath, namespaces, **kwargs)
-        return found
-
-    def css(self, query: str) -> SelectorList:
-        found = self.__class__()
-        for selector in self:
-            found += selector.css(query)
-        return found
 
 
 class Selector(scrapy.selector.Selector):
@@ -128,7 +111,7 @@ class Selector(scrapy.selector.Selector):
     def css(self, query: str) -> parsel.SelectorList[Self]:
         if self._page is None:
             return super().css(query)
-        return self._select(self._page, _css_plan(query), self.namespaces, _NO_VARIABLES)
+        return self._select(_css_plan(query))
 
     def xpath(
         self, query: str, namespaces: Mapping[str, str] | None = None, **kwargs: Any
@@ -138,24 +121,44 @@ class Selector(scrapy.selector.Selector):
                 inner = self.__class__(text=self._text or "", namespaces=self.namespaces)
                 return inner.xpath(query, namespaces, **kwargs)
             return super().xpath(query, namespaces, **kwargs)
-        plan = plan_for(query, kwargs, as_parsel=True) if kwargs else _xpath_plan(query)
-        known = {**self.namespaces, **namespaces} if namespaces else self.namespaces
-        return self._select(self._page, plan, known, kwargs)
+        if kwargs or namespaces:
+            return self._select(plan_for(query, kwargs, as_parsel=True), namespaces, kwargs)
+        return self._select(_xpath_plan(query))
 
     def _select(
         self,
-        page: SelectorDocument,
         plan: Plan,
-        namespaces: Mapping[str, str],
-        variables: Mapping[str, Any],
-    ) -> parsel.SelectorList[Self]:
-        cls, query, shared = self.__class__, plan.source, self.namespaces
-        if cls._lxml_smart_strings:  # they lead to their parents, which are lxml's
-            page.as_lxml(self._value)
-            variables = {"smart_strings": True, **variables}
-        found = page.xpath(self._value, plan, namespaces, variables)
-        selectors: parsel.SelectorList[Any] = self.selectorlist_cls()
-        for value in found if type(found) is list else (found,):
+        namespaces: Mapping[str, str] | None = None,
+        variables: Mapping[str, Any] = _NO_VARIABLES,
+    ) -> parsel.SelectorList[Any]:
+        """Every query in every row comes through here, so each call that it saves counts."""
+        page: Any = self._page
+        node, shortcut, found = self._value, plan.shortcut, None
+        is_plain = type(self) is Selector and not (variables or self._lxml_smart_strings)
+        if is_plain and shortcut is not None and page.is_untouched and node is not page.root:
+            try:  # noqa: SIM105
+                found = shortcut(node)
+            except ValueError:  # past one of the engine's limits
+                pass
+        if found is None:
+            if self._lxml_smart_strings:  # they lead to their parents, which are lxml's
+                page.as_lxml(node)
+                variables = {"smart_strings": True, **variables}
+            known = {**self.namespaces, **namespaces} if namespaces else self.namespaces
+            found = page.xpath(node, plan, known, variables)
+        if type(found) is not list:
+            found = (found,)
+        if is_plain and plan.gives_strings:
+            strings = StringList(found)
+            strings._origin = self
+            strings._query = plan.source
+            return strings
+        return self._selectors(found, plan.source)
+
+    def _selectors(self, values: Iterable[Any], query: str) -> parsel.SelectorList[Self]:
+        cls, page, shared = self.__class__, self._page, self.namespaces
+        selectors: list[Any] = []
+        for value in values:
             if cls is Selector:  # __init__ would take longer than the query
                 selector = _new(cls)
                 selector._expr = query
@@ -164,9 +167,9 @@ class Selector(scrapy.selector.Selector):
             else:
                 selector = cls(root="", type="html", _expr=query, namespaces=shared)
             selector._value = value
-            selector._page = None if type(value) is str or isinstance(value, _SCALARS) else page
+            selector._page = None if isinstance(value, _SCALARS) else page
             selectors.append(selector)
-        return selectors
+        return self.selectorlist_cls(selectors)  # type: ignore[return-value]
 
     def get(self) -> Any:
         if self._page is not None:

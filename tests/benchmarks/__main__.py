@@ -9,7 +9,7 @@ from tests.benchmarks.harness import read_pages
 from tests.support.needs import SHARED_DATA
 
 # Modules of this package, each with a run(pages, workloads).
-BENCHMARKS = ["extraction", "memory", "links", "scrapers", "startup"]
+BENCHMARKS = ["extraction", "row_steps", "memory", "links", "scrapers", "startup"]
 
 
 def main():

@@ -7,7 +7,7 @@ import html5lib
 from selectolax.lexbor import LexborHTMLParser
 
 from scrapy_htmlq import parse
-from tests.benchmarks.harness import our_response, race, report, stock_response
+from tests.benchmarks.harness import large_pages, our_response, race, report, stock_response
 
 PSEUDO_ELEMENT = re.compile(r"(.*?)\s*(?:::text|::attr\((.*)\))?")
 
@@ -45,30 +45,44 @@ def with_selectolax(queries, body):
     ]
 
 
+def root(workloads, response):
+    return response.selector.root
+
+
+def parsing(workloads, response):
+    return response.selector
+
+
+def compare(title, contenders, pages, large):
+    """The second contender against the first, on each set of pages and on both together."""
+    small, big = race(contenders, pages), race(contenders, large)
+    share = len(large) / (len(pages) + len(large))
+    both = {name: small[name] * (1 - share) + big[name] * share for name in contenders}
+    columns = (figures.values() for figures in (small, big, both))
+    cells = (f"{theirs:8.2f}{ours:7.2f}{theirs / ours:6.2f}×" for theirs, ours in columns)
+    print(f"  {title:<30}{''.join(cells)}", flush=True)
+
+
 def run(pages, workloads):
-    for workload in (css, xpath, rows):
+    large = list(large_pages(pages))
+    print("\nCPU ms a page: theirs, ours, and our speed")
+    print(f"{'the pages':>54}{f'{len(large)} large pages':>22}{'all together':>22}")
+    for workload in (css, xpath, rows, parsing, root):
         work = partial(workload, workloads)
         contenders = {
-            "stock Scrapy": lambda body, work=work: work(stock_response(body)),
-            "scrapy_htmlq": lambda body, work=work: work(our_response(body)),
+            "theirs": lambda body, work=work: work(stock_response(body)),
+            "ours": lambda body, work=work: work(our_response(body)),
         }
-        report(f"{workload.__name__} workload, CPU a page", race(contenders, pages), "stock Scrapy")
+        compare(f"stock Scrapy: {workload.__name__}", contenders, pages, large)
 
     queries = [PSEUDO_ELEMENT.fullmatch(query).groups() for query in workloads["css"]]
-    contenders = {
-        "selectolax": partial(with_selectolax, queries),
-        "Node API": partial(with_nodes, queries),
-    }
-    report("css workload through nodes, CPU a page", race(contenders, pages), "selectolax")
+    contenders = {"theirs": partial(with_selectolax, queries), "ours": partial(with_nodes, queries)}
+    compare("selectolax: css through nodes", contenders, pages, large)
+    contenders = {"theirs": LexborHTMLParser, "ours": partial(parse, encoding="utf-8")}
+    compare("selectolax: parsing", contenders, pages, large)
 
-    contenders = {
-        "stock Scrapy": lambda body: stock_response(body).selector,
-        "scrapy_htmlq": lambda body: our_response(body).selector,
-        "selectolax": LexborHTMLParser,
-    }
     slow = {
         "html5lib": partial(html5lib.parse, transport_encoding="utf-8"),
         'scrapy_htmlq, parser="html5lib"': lambda body: our_response(body, "html5lib").selector,
     }
-    figures = race(contenders, pages) | race(slow, pages, rounds=1)
-    report("Decoding and parsing alone, CPU a page", figures, "stock Scrapy")
+    report("Decoding and parsing alone, CPU a page", race(slow, pages, rounds=1), "html5lib")

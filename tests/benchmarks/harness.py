@@ -2,11 +2,16 @@
 
 import gc
 import gzip
+import re
 import time
+from itertools import cycle
 
 from scrapy.http import HtmlResponse
 
+from scrapy_htmlq import parse
 from scrapy_htmlq.plugin.response import wrap
+
+BULK = re.compile(r"<(script|style)\b.*?</\1>", re.DOTALL)
 
 
 def read_pages(folder):
@@ -17,6 +22,23 @@ def read_pages(folder):
             data = path.read_bytes()
             pages.append(gzip.decompress(data) if path.suffix == ".gz" else data)
     return pages
+
+
+def large_pages(pages):
+    """Pages of 5,000 to 50,000 tags, one for every 17 given, made by joining those pages' bodies.
+
+    Scripts and styles are left out, or such a page would weigh five times what real ones do.
+    """
+    bodies = cycle(
+        BULK.sub("", parse(page).select_first("body, frameset").html()) for page in pages
+    )
+    count = max(len(pages) // 17, 2)
+    for number in range(count):
+        wanted, parts, tags = 5_000 * 10 ** (number / (count - 1)), [], 0
+        while tags < wanted:
+            parts.append(f"<div>{next(bodies)}</div>")
+            tags += parts[-1].count("<")
+        yield f"<!doctype html><title>Large</title>{''.join(parts)}".encode()
 
 
 def stock_response(body):

@@ -53,6 +53,15 @@ PAGES = {
     "30,000 paragraphs in 700 divs": lambda: "<div>" * 700 + "<p>x</p>" * 30_000,
     "300,000 paragraphs in 700 divs": lambda: "<div>" * 700 + "<p>x</p>" * 300_000,
     "reconstruction, small and deep": lambda: "<div>" * 520 + OPEN_FORMATTING + "<p>x" * 4460,
+    "reconstruction, late and deep": lambda: (
+        "<br>" * 4000 + "<div>" * 520 + OPEN_FORMATTING + "<p>x" * 4900
+    ),
+    "reconstruction, seeming shallow": lambda: (
+        "<div></x>" * 520 + OPEN_FORMATTING + "<p></x>x" * 25_000
+    ),
+    "reconstruction, deep at the end": lambda: (
+        "<p>x</p>" * 4000 + "<div>" * 520 + OPEN_FORMATTING + "<p>x" * 40_000
+    ),
     "reconstruction, 16 open": lambda: OPEN_FORMATTING + "<p>x" * 2_000_000,
     "reconstruction, 3,000 open": lambda: "<p>" + numbered("<b id={}>", 3000) + "<p>x" * 1900,
     "reconstruction, attributes": lambda: f"<p><b {numbered('a{} ', 3000)}>" + "<p>x" * 50_000,

@@ -105,3 +105,25 @@ def test_a_page_past_the_memory_budget_is_refused(monkeypatch):
 def test_a_huge_option_is_not_copied():
     targets = "<selectedcontent></selectedcontent>" * 16
     assert len(parse(f"<select>{targets}<option>{'<br>' * 10_000}").select("br")) == 10_000
+
+
+@pytest.mark.parametrize("paragraphs", [3_000, 30_000], ids=["after a trial", "in chunks"])
+@pytest.mark.parametrize(
+    "template",
+    [
+        "<template shadowrootmode=open>",
+        "<TEMPLATE a='>' b/shadowRootMode=closed>",
+        "<template id=a>",
+    ],
+)
+def test_a_large_page_has_the_tree_of_a_small_one(paragraphs, template):
+    content = f"<main>{template}<b>in</b></template>é\r\n<script>{'x' * 9000}</script></main>"
+    small, large = (parse("<p>x</p>" * count + content) for count in (1, paragraphs))
+    assert dump(large.select_first("main")) == dump(small.select_first("main"))
+    assert (len(large.select("p")), texts(large, "template > b")) == (paragraphs, ["in"])
+
+
+@pytest.mark.parametrize("before", [0, 4_500, 12_000])
+def test_stray_end_tags_do_not_hide_the_depth_of_a_large_page(before):
+    page = "<br>" * before + "<div></x>" * 600 + "<p>x</p>" * 2_000
+    assert len(parse(page.encode()).select("div:not(:has(div)) > p")) == 2_000

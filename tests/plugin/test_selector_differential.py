@@ -1,11 +1,14 @@
 """Our results equal stock parsel's on the same tree."""
 
+import itertools
 import random
 
 import parsel
 import pytest
 
 from scrapy_htmlq import Selector
+from scrapy_htmlq.dom.parsel import document
+from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from scrapy_htmlq.dom.xpath.plan import plan_for
 from tests.support import random_queries
 from tests.support.needs import shared_pages
@@ -92,3 +95,25 @@ def test_real_pages():
         ours, theirs = pair(body.decode())
         for query in queries:
             assert ours.xpath(query).getall() == theirs.xpath(query).getall(), (name, query)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_nearest_nodes_from_every_element(seed):
+    rng = random.Random(seed)
+    source = random_queries.page(rng, size=60)
+    ours, theirs = pair(source)
+    for axis in ("following-sibling", "preceding-sibling", "following", "preceding"):
+        for test in ("*", "text()", *rng.sample(random_queries.TAGS[:-1], 3)):
+            step = f"{axis}::{test}[{rng.choice('1123')}]{rng.choice(['', '', '[@class]', '[1]'])}"
+            query = rng.choice(["{}", "./{}/..", "string({})", ". | {}", "{}//text()"]).format(step)
+            assert_same(ours, theirs, lambda s, q=query: s.css("*").xpath(q), (query, source))
+
+
+@pytest.mark.parametrize("query", ["../dt[2]/text()", "self::*[following::dd[2] = '7']/text()"])
+def test_lxml_takes_over_a_query_on_which_the_engine_falls_behind(monkeypatch, query):
+    clock = itertools.count()  # a second for each call
+    monkeypatch.setattr(document, "perf_counter", lambda: next(clock))
+    ours, theirs = pair("<dl>" + "".join(f"<dt>{n}<dd>{n}" for n in range(50)))
+    assert ours.css("dt").xpath(query).getall() == theirs.css("dt").xpath(query).getall() != []
+    assert list(ours._node()._tree.copies) == [LxmlCopy]
+    assert ours.css("dt")[3].xpath("following-sibling::*[1]")[0]._node().text() == "3"

@@ -195,3 +195,14 @@ def test_random_tables_match_as_on_stock_scrapy(select, seed):
         query = f"table > tbody > tr{rng.choice(PSEUDO)}"
         wanted = [row.attr("n") for row in browser.select(query)]
         assert ours.css(f"{query}::attr(n)").getall() == wanted, (query, source)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_steps_from_each_row_match_as_on_stock_scrapy(select, seed):
+    rng, numbers = random.Random(seed), itertools.count()
+    source = "".join(random_table(rng, numbers, 1) for _ in range(3))
+    ours, stock = select(source).css("tr, thead"), scrapy.Selector(text=source).css("tr, thead")
+    for step in ("following-sibling::tr", "preceding-sibling::tr", "ancestor::table[1]/tr"):
+        for number in (1, 2, 3):
+            query = f"{step}[{number}]/@n"
+            assert ours.xpath(query).getall() == stock.xpath(query).getall(), (query, source)

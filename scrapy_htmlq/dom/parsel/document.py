@@ -4,19 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import partial
+from time import perf_counter
 from typing import Any
 
 import turbohtml
 
 from scrapy_htmlq.dom.building import take_out
 from scrapy_htmlq.dom.node import Node
+from scrapy_htmlq.dom.pace import SLOW_CALL_SECONDS
 from scrapy_htmlq.dom.parsel.forms import tie_fields_to_forms
 from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from scrapy_htmlq.dom.parsel.serializing import engine_markup, lxml_markup
 from scrapy_htmlq.dom.xpath import REGEX_NAMESPACE
 from scrapy_htmlq.dom.xpath.fallback import run_on_copy, run_on_lxml
 from scrapy_htmlq.dom.xpath.plan import EngineQuery, Plan
-from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements, RowEvaluation
+from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements, RowEvaluation, run_on_engine
 
 
 class SelectorDocument:
@@ -26,13 +28,23 @@ class SelectorDocument:
     on that copy answers every query, and the nodes that come back are lxml's.
     """
 
-    __slots__ = ("_handed_out", "_has_dropped", "_implied", "_source", "_tree", "root")
+    __slots__ = (
+        "_handed_out",
+        "_has_dropped",
+        "_implied",
+        "_source",
+        "_tree",
+        "is_untouched",
+        "root",
+    )
 
     def __init__(self, document: Node, source: str) -> None:
         self._tree = document._tree
         self._source = source
         self._handed_out: LxmlCopy | None = None
         self._has_dropped = False
+        # Nothing is handed out or dropped, so a plan's shortcut may be taken.
+        self.is_untouched = True
         self._implied: ImpliedElements | None = None
         self.root: Any = self._tree.root.select_one("html")
 
@@ -42,20 +54,28 @@ class SelectorDocument:
         if self._handed_out is not None:
             options = {"namespaces": namespaces, **variables}
             return run_on_lxml(self._handed_out, self.as_lxml(node), plan, options)
-        query = plan.engine
-        if query is not None and (
-            not (query.uses_regex or self._has_dropped) or self._fits(query, node, namespaces)
+        query, tree = plan.engine, self._tree
+        if (
+            query is not None
+            and (not (query.uses_regex or self._has_dropped) or self._fits(query, node, namespaces))
+            and not (tree.paces and tree.is_too_slow(query))
         ):
+            start = perf_counter()
             try:
                 if query.rows is not None and self._implied_elements().matter_to(query.rows, node):
-                    xpath = partial(turbohtml.Node.xpath, **variables)
-                    return RowEvaluation(query.rows, self._implied_elements(), xpath).run(node)
-                if node is self.root:
-                    return query.run_on_root(node, self._tree.root, variables)
-                return query.run(node, **variables) if variables else query.run(node)
+                    run = partial(run_on_engine, **variables) if variables else run_on_engine
+                    found = RowEvaluation(query.rows, self._implied_elements(), run).run(node)
+                elif node is self.root:
+                    found = query.run_on_root(node, tree.root, variables)
+                else:
+                    found = query.run(node, **variables) if variables else query.run(node)
             except ValueError:  # past one of the engine's limits
                 pass
-        return run_on_copy(self._tree, node, plan, {"namespaces": namespaces, **variables})
+            else:
+                if query.may_fall_behind and (spent := perf_counter() - start) > SLOW_CALL_SECONDS:
+                    tree.note_slow_call(query, spent)
+                return found
+        return run_on_copy(tree, node, plan, {"namespaces": namespaces, **variables})
 
     def _fits(self, query: EngineQuery, node: Any, namespaces: Mapping[str, str]) -> bool:
         if query.uses_regex and namespaces.get("re") != REGEX_NAMESPACE:
@@ -72,6 +92,7 @@ class SelectorDocument:
         if self._handed_out is None:
             # The tree's own copy has to stay unchanged, so it will make another if it needs one.
             self._handed_out = self._tree.copies.pop(LxmlCopy, None) or LxmlCopy(self._tree)
+            self.is_untouched = False
             tie_fields_to_forms(self._handed_out.root, self._source)
         return self._handed_out.copy_of(node) if isinstance(node, turbohtml.Node) else node
 
@@ -129,5 +150,5 @@ class SelectorDocument:
         self._tree.base_url()
         self._tree.implied_elements()
         take_out(original)
-        self._has_dropped = True
+        self._has_dropped, self.is_untouched = True, False
         return True

@@ -57,19 +57,20 @@ class Budget:
         if self.seconds() + seconds > MAX_SECONDS:
             raise _too_slow()
 
-    def check(self, wanted_bytes: int = 0) -> None:
-        """Refuse if the budget is spent, or has no room for `wanted_bytes` more."""
+    def check(self, wanted_bytes: int = 0) -> float:
+        """Refuse if the budget is spent, or has no room for `wanted_bytes`. Gives `seconds()`."""
         seconds = self.seconds()
         if seconds > MAX_SECONDS:
             raise _too_slow()
         if seconds - self._memory_checked < _SECONDS_BETWEEN_MEMORY_CHECKS and not wanted_bytes:
-            return
+            return seconds
         self._memory_checked = seconds
         memory = _resident_bytes()
         if self._memory_start is None:
             self._memory_start = memory
         if memory + wanted_bytes - self._memory_start > self._memory_limit:
             raise LimitError(f"the page takes more than {MAX_MEMORY >> 20} MB of memory to parse")
+        return seconds
 
 
 def _too_slow() -> LimitError:

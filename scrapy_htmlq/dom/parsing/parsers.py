@@ -30,7 +30,7 @@ def parse(
     """
     _check_parser(parser)
     text, codec = _read(source, encoding)
-    return _root(_build(text, parser, Budget(text)), url, codec)
+    return _root(_build(text, parser, Budget(text), encoded=_web_bytes(source, codec)), url, codec)
 
 
 def parse_fragment(source: str, context: str, *, parser: str = "html5") -> Node:
@@ -53,8 +53,12 @@ def parse_response(
     encoding: str | None = None,
     parser: str = "html5",
     xhtml: bool = False,
+    encoded: bytes | None = None,
 ) -> Node:
-    """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML."""
+    """Like `parse`, but bare table parts are kept, and well-formed `xhtml` is read as XML.
+
+    A caller that decoded `source` itself saves a little time by passing the `encoded` bytes too.
+    """
     _check_parser(parser)
     text, codec = _read(source, encoding)
     budget = Budget(text)
@@ -62,7 +66,8 @@ def parse_response(
         tree = _build(table_fragments.wrap(text, budget), parser, budget)
         table_fragments.imply_table(tree)
     else:
-        tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget)
+        encoded = _web_bytes(encoded or source, codec)
+        tree = (xhtml and _build_xhtml(text, budget)) or _build(text, parser, budget, None, encoded)
     return _root(tree, url, codec)
 
 
@@ -86,17 +91,25 @@ def _read(source: str | bytes, encoding: str | None) -> tuple[str, str]:
     return decode(bytes(source), encoding)
 
 
+def _web_bytes(source: str | bytes, codec: str) -> bytes | None:
+    """The bytes, if their encoding is the web's: in each of those, every `<` shows."""
+    return source if isinstance(source, bytes) and web_encoding(codec) else None
+
+
 def _root(tree: Tree, url: str | None, codec: str) -> Node:
     tree.url = url
     tree.encoding = codec
     return Node(tree.root, tree)
 
 
-def _build(text: str, parser: str, budget: Budget, context: str | None = None) -> Tree:
+def _build(
+    text: str, parser: str, budget: Budget, context: str | None = None, encoded: bytes | None = None
+) -> Tree:
     if parser == "html5lib" and (tree := _build_with_html5lib(text, context, budget)):
         return tree
+    root: turbohtml.Document | turbohtml.Element | None
     if context is None:
-        root: turbohtml.Document | turbohtml.Element | None = engine.parse_document(text, budget)
+        root = engine.parse_document(text, budget, encoded)
     else:
         root = engine.parse_in_context(text, context, budget)
     if root is not None:

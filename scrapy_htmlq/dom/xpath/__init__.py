@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from time import perf_counter
 from typing import Any
 
 import turbohtml
 
+from scrapy_htmlq.dom.pace import SLOW_CALL_SECONDS
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.errors import XPathError
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
@@ -26,11 +28,17 @@ def select(tree: Tree, node: turbohtml.Node, expression: str, variables: Mapping
 
 
 def _run(tree: Tree, node: turbohtml.Node, plan: Plan, variables: Mapping[str, Any]) -> Any:
-    if plan.engine is not None:
+    query = plan.engine
+    if query is not None and not tree.is_too_slow(query):
         with suppress(ValueError):  # past one of the engine's limits
+            start = perf_counter()
             if isinstance(node, turbohtml.Document):
-                return plan.engine.run_on_root(node, node, variables)
-            return plan.engine.run(node, **variables)
+                found = query.run_on_root(node, node, variables)
+            else:
+                found = query.run(node, **variables)
+            if query.may_fall_behind and (seconds := perf_counter() - start) > SLOW_CALL_SECONDS:
+                tree.note_slow_call(query, seconds)
+            return found
 
     from scrapy_htmlq.dom.xpath.fallback import run_on_copy
 

@@ -17,6 +17,7 @@ from scrapy_htmlq.dom.xpath.syntax import (
     Root,
     Variable,
     operands,
+    walk,
 )
 
 # The functions that rewrites introduce.
@@ -79,6 +80,26 @@ def engine_is_exact(expr: Expr, variables: Mapping[str, Kind | None]) -> bool:
     except _Inexact:
         return False
     return True
+
+
+def picks_by_index(expr: Expr) -> bool:
+    """Whether any step has a predicate such as `[2]`."""
+    steps = (step for part in walk(expr) if isinstance(part, Path) for step in part.steps)
+    return any(is_index(predicate) for step in steps for predicate in step.predicates)
+
+
+def gives_strings(expr: Expr) -> bool:
+    """Whether the result is a string, or holds only texts and attributes."""
+    match expr:
+        case Path(_, (*_, last)):
+            return last.axis == "attribute" or last.test == "text()"
+        case Filter(nodes):
+            return gives_strings(nodes)
+        case Binary("|", left, right):
+            return gives_strings(left) and gives_strings(right)
+        case Call(name):
+            return name in _FUNCTIONS and _FUNCTIONS[name][0] is _STRING
+    return False
 
 
 def is_index(predicate: Expr) -> bool:

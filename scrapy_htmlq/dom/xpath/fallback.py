@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import turbohtml
@@ -15,7 +15,7 @@ from scrapy_htmlq.dom.xpath.errors import XPathError
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.plan import Plan
 from scrapy_htmlq.dom.xpath.rewrite import start_from
-from scrapy_htmlq.dom.xpath.row_evaluation import RowEvaluation
+from scrapy_htmlq.dom.xpath.row_evaluation import ROW_FUNCTIONS, RowEvaluation
 from scrapy_htmlq.dom.xpath.syntax import ROOT, Expr
 
 
@@ -39,22 +39,50 @@ def run_on_copy(tree: Tree, node: turbohtml.Node, plan: Plan, options: Mapping[s
 
 
 def run_on_lxml(copy: LxmlCopy, element: Any, plan: Plan, options: Mapping[str, Any]) -> Any:
-    xpath = partial(_xpath, plan, **options)
     if not isinstance(element.tag, str):  # a comment
-        return xpath(copy.root, _text_from(plan, parse("$htmlq_self")), htmlq_self=element)
+        text = _text_from(plan, parse("$htmlq_self"))
+        return _xpath(plan, copy.root, text, htmlq_self=element, **options)
     if plan.rows and copy.implied.matter_to(plan.rows, element):
+        xpath = partial(_xpath, plan, **options)
         return RowEvaluation(plan.rows, copy.implied, xpath).run(element)
-    return xpath(element, plan.text)
+    return _xpath(plan, element, plan.text, **options)
 
 
-def _xpath(plan: Plan, element: Any, text: str, /, **options: Any) -> Any:
+def _xpath(
+    plan: Plan,
+    element: Any,
+    text: str,
+    /,
+    namespaces: Mapping[str, str],
+    smart_strings: bool = False,
+    extensions: Mapping[Any, Any] | None = None,
+    **variables: Any,
+) -> Any:
     if "has-class" in str(text):
         import parsel  # noqa: F401 (it registers that function, but is slow to import)
     try:
+        # A compiled expression cannot be entered twice, as a function of the user's might.
+        if plan.engine is not None:
+            return _compiled(text, smart_strings, *namespaces.items())(element, **variables)
+        functions = {**ROW_FUNCTIONS, **(extensions or {})} if plan.rows else extensions
         # Not element.xpath: a form's also finds the fields that it owns elsewhere.
-        return etree._Element.xpath(element, text, **{"smart_strings": False, **options})
+        return etree._Element.xpath(
+            element,
+            text,
+            namespaces=namespaces,
+            extensions=functions,
+            smart_strings=smart_strings,
+            **variables,
+        )
     except etree.XPathError as error:
         raise XPathError.caused_by(error, plan.source) from None
+
+
+@lru_cache(maxsize=1024)
+def _compiled(text: str, smart_strings: bool, *namespaces: tuple[str, str]) -> Any:
+    return etree.XPath(
+        text, namespaces=dict(namespaces), extensions=ROW_FUNCTIONS, smart_strings=smart_strings
+    )
 
 
 def _text_from(plan: Plan, context: Expr) -> str:

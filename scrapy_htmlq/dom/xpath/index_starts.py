@@ -39,12 +39,19 @@ def start_from_index(expr: Expr) -> tuple[Expr, dict[str, str]]:
 
     def replace(part: Expr) -> Expr:
         steps = _search_steps(part)
-        if not steps or (css := _css(steps[0])) is None:
+        if not steps:
             return map_operands(part, replace)
-        variable = Variable(f"htmlq_start{len(starts)}")
-        starts[variable.name] = css
-        found = Filter(variable, steps[0].predicates) if steps[0].predicates else variable
-        return Path(found, steps[1:]) if steps[1:] else found
+        first, variable = steps[0], Variable(f"htmlq_start{len(starts)}")
+        if not any(map(is_positional, first.predicates)):
+            if css := _css(first):
+                starts[variable.name] = css
+                found = Filter(variable, first.predicates) if first.predicates else variable
+                return Path(found, steps[1:]) if steps[1:] else found
+        elif first.axis == "child" and _is_indexed(first.test):
+            # `//li[2]` counts within each parent, so it starts from one child of each.
+            starts[variable.name] = f"{first.test}:first-of-type"
+            return Path(variable, (Step("parent", "node()"), *steps))
+        return part
 
     return replace(expr), starts
 
@@ -61,16 +68,16 @@ def _search_steps(expr: Expr) -> tuple[Step, ...]:
 
 
 def _css(step: Step) -> str | None:
-    if any(map(is_positional, step.predicates)):
-        return None
     tests = [test for predicate in step.predicates for test in conjuncts(predicate)]
     # The last is the most telling of those that cssselect writes for a class.
     narrowing = next(filter(None, map(_attribute_css, reversed(tests))), "")
     if step.test == "*":
         return narrowing or None
-    if _PLAIN_NAME.fullmatch(step.test) and step.test not in SVG_ELEMENTS:
-        return step.test + narrowing
-    return None
+    return step.test + narrowing if _is_indexed(step.test) else None
+
+
+def _is_indexed(name: str) -> bool:
+    return _PLAIN_NAME.fullmatch(name) is not None and name not in SVG_ELEMENTS
 
 
 def _attribute_css(test: Expr) -> str | None:

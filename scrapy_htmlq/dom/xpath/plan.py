@@ -11,8 +11,15 @@ from typing import Any
 import turbohtml
 
 from scrapy_htmlq.dom.xpath import rewrite
-from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, Kind, engine_is_exact
+from scrapy_htmlq.dom.xpath.analysis import (
+    REGEX_TEST,
+    Kind,
+    engine_is_exact,
+    gives_strings,
+    picks_by_index,
+)
 from scrapy_htmlq.dom.xpath.index_starts import start_from_index
+from scrapy_htmlq.dom.xpath.nearest import start_from_nearest
 from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
 from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
 from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
@@ -31,20 +38,40 @@ REGEX_FUNCTIONS: dict[tuple[str | None, str], Any] = {(None, REGEX_TEST): _regex
 class EngineQuery:
     """The form of an expression that the engine answers exactly as lxml would."""
 
-    __slots__ = ("_indexed", "_starts", "is_absolute", "rows", "run", "uses_regex")
+    __slots__ = (
+        "_indexed",
+        "_starts",
+        "is_absolute",
+        "may_fall_behind",
+        "rows",
+        "run",
+        "uses_regex",
+    )
 
     def __init__(self, expr: Expr, rows: RowQuery | None) -> None:
         parts = walk(expr)
         self.is_absolute = any(isinstance(part, Root) for part in parts)
         self.uses_regex = any(isinstance(part, Call) and part.name == REGEX_TEST for part in parts)
+        self.may_fall_behind = picks_by_index(expr)  # see `pace`
         self.rows = rows
-        self.run: Callable[..., Any] = self._compile(expr)
+        self.run = self._for_any_node(expr)
         indexed, starts = start_from_index(expr)
-        self._indexed = self._compile(indexed) if starts else self.run
+        self._indexed = self._compile(rewrite.join_descents(rewrite.pick_nth_child(indexed)))
         self._starts = tuple(starts.items())
 
     def _compile(self, expr: Expr) -> Callable[..., Any]:
         return turbohtml.XPath(str(expr), extensions=REGEX_FUNCTIONS if self.uses_regex else None)
+
+    def _for_any_node(self, expr: Expr) -> Callable[..., Any]:
+        expr, finders = start_from_nearest(expr)
+        compiled = self._compile(rewrite.avoid_document_index(rewrite.join_descents(expr)))
+
+        def run(node: turbohtml.Node, /, **variables: Any) -> Any:
+            for name, find in finders.items():
+                variables[name] = find(node)
+            return compiled(node, **variables)
+
+        return run if finders else compiled
 
     def run_on_root(
         self, root: turbohtml.Node, document: turbohtml.Node, variables: Mapping[str, Any]
@@ -57,13 +84,16 @@ class EngineQuery:
 class Plan:
     """`engine` is None where only lxml can answer, and `expr` where only lxml can read it."""
 
-    __slots__ = ("engine", "expr", "rows", "source", "text")
+    __slots__ = ("engine", "expr", "gives_strings", "rows", "shortcut", "source", "text")
 
     def __init__(self, source: str, as_parsel: bool, kinds: Mapping[str, Kind | None]) -> None:
         self.source = self.text = source
         self.expr: Expr | None = None
         self.rows: RowQuery | None = None
         self.engine: EngineQuery | None = None
+        # The engine's own call, for a query that needs none of the care of `SelectorDocument`.
+        self.shortcut: Callable[..., Any] | None = None
+        self.gives_strings = False
         # The engine raises ValueError for an expression that is nested too deeply.
         with suppress(Unparsed, RecursionError, ValueError):
             self._prepare(as_parsel, kinds)
@@ -79,10 +109,13 @@ class Plan:
         if expr != written:
             self.text = str(expr)
         self.expr = expr
+        self.gives_strings = gives_strings(expr)
         expr = rewrite.inline_functions(expr)
         if engine_is_exact(expr, kinds):
             expr = rewrite.hide_document(expr) if as_parsel else expr
-            self.engine = EngineQuery(expr, self.rows and see_through(expr))
+            query = self.engine = EngineQuery(expr, self.rows and see_through(expr))
+            if not (query.rows or query.uses_regex or query.may_fall_behind):
+                self.shortcut = query.run
 
 
 def plan_for(source: str, variables: Mapping[str, Any], *, as_parsel: bool) -> Plan:

@@ -7,10 +7,12 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from scrapy_htmlq.dom.svg_names import SVG_ATTRIBUTES, SVG_ELEMENTS
-from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, is_index, reads_position
+from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, is_index, is_positional, reads_position
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.syntax import (
+    ANYWHERE,
     CONTEXT,
+    SELF,
     Binary,
     Call,
     Expr,
@@ -22,11 +24,14 @@ from scrapy_htmlq.dom.xpath.syntax import (
     Step,
     conjuncts,
     map_operands,
+    map_parts,
     transform,
 )
 
 _IS_FIRST = parse("position() = 1")
 _IS_NOT_DOCUMENT = parse(".. or self::*")
+_ELEMENTS_BEFORE = parse("count(preceding-sibling::*)")
+_NEAR_AXES = ("attribute", "child", "parent", "self")
 _CLASS_NAME = re.compile(r"[^\s'\"]+")
 _DEFAULT_TO_CONTEXT = frozenset(
     {"local-name", "name", "namespace-uri", "normalize-space", "number", "string", "string-length"}
@@ -82,6 +87,60 @@ def stop_at_first(expr: Expr) -> Expr:
 
 def _as_boolean(expr: Expr) -> Expr:
     return Call("boolean", (expr,)) if is_index(expr) else expr
+
+
+def pick_nth_child(expr: Expr) -> Expr:
+    """Turn `li[count(preceding-sibling::*) = 1]`, cssselect's `:nth-child(2)`, into `*[2]`."""
+
+    def shorten(step: Step) -> Step:
+        if step.axis != "child" or not step.tests_name or len(step.predicates) != 1:
+            return step
+        *tests, last = conjuncts(step.predicates[0])
+        match last:
+            case Binary("=", subject, Number(digits)) if subject == _ELEMENTS_BEFORE:
+                if not any(map(reads_position, tests)):
+                    named = Path(None, (Step("self", step.test),))
+                    place = Number(str(int(digits) + 1))
+                    return Step("child", "*", (place, named, *map(_as_boolean, tests)))
+        return step
+
+    return _map_steps(expr, shorten)
+
+
+def join_descents(expr: Expr) -> Expr:
+    """Turn `//b` into `/descendant::b` where no position tells them apart. It is one walk less."""
+
+    def join(part: Expr) -> Expr:
+        if not isinstance(part, Path):
+            return part
+        steps: list[Step] = []
+        for step in part.steps:
+            is_plain = step.axis == "child" and not any(map(is_positional, step.predicates))
+            if is_plain and steps[-1:] == [ANYWHERE]:
+                steps[-1] = replace(step, axis="descendant")
+            else:
+                steps.append(step)
+        return Path(part.start, tuple(steps))
+
+    return transform(expr, join)
+
+
+def avoid_document_index(expr: Expr) -> Expr:
+    """Keep the engine from numbering the whole document for `[descendant::b]` and its kin.
+
+    That pays in one query over the document, but not in a query for each row. The engine does it
+    only where the first step of a path calls for it, so such a path gets another first step.
+    """
+
+    def guard(part: Expr) -> Expr:
+        match part:
+            case Path(None, (first, *_)) if first.axis not in _NEAR_AXES and first != ANYWHERE:
+                if first.axis.startswith("descendant") or any(map(is_positional, first.predicates)):
+                    return Path(None, (SELF, *part.steps))
+        return part
+
+    # The outermost path is asked for all its nodes, which needs no numbering.
+    return map_parts(expr, lambda part: transform(part, guard))
 
 
 def match_svg_names_in_either_case(expr: Expr) -> Expr:

@@ -13,6 +13,7 @@ from functools import reduce
 
 from scrapy_htmlq.dom.tree import IMPLIED_TAGS
 from scrapy_htmlq.dom.xpath.analysis import IS_IMPLIED, ROW_STEPS, is_index, is_positional
+from scrapy_htmlq.dom.xpath.nearest import Finder, finder_for
 from scrapy_htmlq.dom.xpath.parser import parse
 from scrapy_htmlq.dom.xpath.row_steps import (
     ROW_TAGS,
@@ -48,6 +49,8 @@ _IS_IN_IMPLIED_SECTION = parse(f"parent::*[{_IS_IMPLIED_SECTION}]")
 _CHILD_OF_TABLE = Step(
     "ancestor-or-self", "node()", (Call("not", (_IS_IN_IMPLIED_SECTION,)), Number("1"))
 )
+_TO_IMPLIED_TABLE = Step("child", "table", (_IS_IMPLIED,))
+_MAX_NEAREST = 10
 _POSITION_FROM_END = parse("last() + 1 - position()")
 
 
@@ -59,6 +62,8 @@ class RowSteps:
     see_through: str
     # Runs on PLAIN_CONTEXTS. None after an earlier step has already seen through.
     as_written: str | None
+    # Takes a lone step such as `tr[2]` as written, on the engine's nodes.
+    nearest: Finder | None = None
 
 
 @dataclass(frozen=True)
@@ -69,6 +74,8 @@ class RowQuery:
     steps: tuple[RowSteps, ...]
     # Only implied elements below the context node can change the result.
     stays_inside: bool
+    # Only implied elements that have siblings can change it.
+    only_goes_sideways: bool
 
 
 def see_through(expr: Expr) -> RowQuery | None:
@@ -77,7 +84,9 @@ def see_through(expr: Expr) -> RowQuery | None:
     rewritten = rewriter.rewrite(expr)
     if rewritten == expr:
         return None
-    return RowQuery(str(rewritten), tuple(rewriter.found), _stays_inside(expr))
+    return RowQuery(
+        str(rewritten), tuple(rewriter.found), _stays_inside(expr), rewriter.only_goes_sideways
+    )
 
 
 class _Rewriter:
@@ -85,6 +94,7 @@ class _Rewriter:
 
     def __init__(self) -> None:
         self.found: list[RowSteps] = []
+        self.only_goes_sideways = True
         self._in_predicate = False
 
     def rewrite(self, expr: Expr, among_rows: bool = False) -> Expr:
@@ -113,6 +123,7 @@ class _Rewriter:
             step = ahead.pop(0)
             following = ahead[0] if ahead else None
             if looks_for_table(step, following):
+                self.only_goes_sideways = False
                 behind += self._to_parent(step, _IS_IMPLIED_SECTION)
                 continue
             contexts = _contexts_of_row_step(start, behind, step, following)
@@ -128,11 +139,16 @@ class _Rewriter:
 
     def _run(self, contexts: Expr, run: list[Step]) -> Expr:
         first, *rest = run
+        self.only_goes_sideways &= first.axis != "child"
         seen = self._transparent(first)
         for step in rest:
             seen = self._call(seen, RowSteps(True, str(self._transparent(step)), None))
         written = Path(PLAIN_CONTEXTS, tuple(map_predicates(step, self._predicate) for step in run))
-        return self._call(contexts, RowSteps(first.axis != "child", str(seen), str(written)))
+        is_simple = not rest and first.test == "tr" and len(first.predicates) == 1
+        nearest = finder_for(first) if is_simple else None
+        return self._call(
+            contexts, RowSteps(first.axis != "child", str(seen), str(written), nearest)
+        )
 
     def _call(self, contexts: Expr, steps: RowSteps) -> Expr:
         self.found.append(steps)
@@ -154,26 +170,36 @@ class _Rewriter:
 
 
 def _routes(step: Step) -> list[Expr]:
-    """Paths that share no node, and together reach all that the step can before its predicates."""
-    # Without this, each row of a long table would gather all the others to keep one.
-    nearest = step.predicates[:1] if step.predicates[:1] == (Number("1"),) else ()
+    """Paths that share no node, and together reach all that the step's predicates can choose."""
     may_be_implied = step.test in ("*", "node()", *IMPLIED_TAGS)
     tests = (_IS_WRITTEN,) if may_be_implied else ()
     beside, inside = Step(step.axis, step.test, tests), Step("child", step.test, tests)
     into = _to_implied(step.axis)
     routes: list[tuple[Step, ...]]
     if step.axis == "child":
-        routes = [(beside,), (into, inside), (into, into, inside)]
+        routes = [(beside,), (into, inside), (_TO_IMPLIED_TABLE, into, inside)]
     else:
         routes = [
-            (
-                Step("self", "node()", (_IS_IN_IMPLIED_SECTION,)),
-                Step(step.axis, step.test, nearest),
-            ),
+            (Step("self", "node()", (_IS_IN_IMPLIED_SECTION,)), Step(step.axis, step.test)),
             (_CHILD_OF_TABLE, beside),
             (_CHILD_OF_TABLE, into, inside),
         ]
+    match step.predicates:
+        case (Number(digits), *_) if digits.isdigit() and 0 < int(digits) <= _MAX_NEAREST:
+            routes = [near for route in routes for near in _nearest(route, step.axis, int(digits))]
     return [Path(None, route) for route in routes]
+
+
+def _nearest(route: tuple[Step, ...], axis: str, count: int) -> list[tuple[Step, ...]]:
+    """The route to each of its first nodes. Without this, a long table is gathered for each row.
+
+    lxml stops early only at a plain number, so no range will do.
+    """
+    *ahead, last = route
+    if last.predicates or (axis == "preceding-sibling" and last.axis == "child"):
+        return [route]
+    numbers = (Number(str(number)) for number in range(1, count + 1))
+    return [(*ahead, Step(last.axis, last.test, (number,))) for number in numbers]
 
 
 def _joined(operator: str, parts: list[Expr]) -> Expr:
