@@ -12,19 +12,19 @@ from __future__ import annotations
 
 import re
 from copy import deepcopy
+from itertools import islice
 from typing import Literal
 
 from turbohtml import Document, Element, Node
 
 from scrapy_htmlq.dom.content.signs import HEADINGS
-from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Part, Survey
+from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, PARAGRAPH_LENGTH, Part, Survey
 from scrapy_htmlq.dom.tree import Tree
 
 # What a page declares itself to be. In a thread, the comments are the content.
 Genre = Literal["article", "product", "thread", None]
 
-PARAGRAPH_LENGTH = 120  # a block of fewer characters counts as prose only in part
-TEASER_LENGTH = 60  # the same for a block that is a link
+TEASER_LENGTH = 60  # a block that is a link counts only in part if it has fewer characters
 TEASER_LINK_SHARE = 0.5  # a block is a link if this share of its own text is
 
 # What a character costs the element around it, where one of prose earns 1.
@@ -40,7 +40,8 @@ ESSAY_SHARE = 0.8  # and make up this share of its prose
 
 LISTING_PROSE_SHARE = 0.4  # with a smaller share of prose, a page is a listing
 LINK_LIST_SHARE = 0.6  # in prose, an element with this share of its text in links is taken out,
-LINK_LIST_PROSE = 120  # unless it holds this much prose too
+LINK_LIST_PROSE = 120  # unless it holds this much prose too,
+LEAD_LENGTH = 40  # or a sentence this long leads to it with a colon
 
 _NEVER_CONTENT = """script, style, template, svg, iframe, select, textarea, input, link, meta,
     title, video, audio, canvas, object, noembed, noframes, datalist, [popover]"""
@@ -112,10 +113,6 @@ def _genre(top: Element, tree: Tree) -> Genre:
 
 
 def _add_up(survey: Survey) -> None:
-    for places in survey.aside.values():
-        for place in places:
-            assert place.block is not None
-            place.block.put_aside += len(place.element.text.strip())
     for part in reversed(survey.parts):
         if own := part.own:
             part.text += own
@@ -198,7 +195,10 @@ def _drop_link_lists(parts: list[Part], chosen: Part) -> None:
     for part in parts:
         is_links = part.links > LINK_LIST_SHARE * part.text and part.prose < LINK_LIST_PROSE
         if is_links and part.tag not in _KEPT_WITH_LINKS and part is not chosen:
-            part.element.extract()
+            before = islice(part.element.previous_siblings, 2)  # a space may stand between
+            leads = (node.text.strip() for node in before)
+            if not any(len(lead) > LEAD_LENGTH and lead.endswith(":") for lead in leads):
+                part.element.extract()
     # The headings of what was taken out from the end are left over.
     for heading in reversed(chosen.element.select("h2, h3, h4, h5, h6")):
         if any(

@@ -12,7 +12,8 @@ from scrapy_htmlq.dom.content.signs import HEADINGS, HIDDEN, Kind, Sign, sign_of
 
 # Lengths and weights are in characters.
 LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
-ARTICLE_LENGTH = 500  # with this much of its own, a page is more than its comments
+PARAGRAPH_LENGTH = 120  # a shorter block is prose only in part
+ARTICLE_LENGTH = 500  # with this much prose of its own, a page is more than its comments
 EMPTY_PAGE_WEIGHT = 100
 # A sign is wrong on a page if its elements outweigh the rest this many times.
 ODDS: dict[Kind, float] = {"trimming": 1, "comments": 1, "furniture": 3, "hidden": 4, "frame": 10}
@@ -131,8 +132,7 @@ class Survey:
         ):
             return False
         self.aside[sign].append(place)
-        length = len(element.text.strip())
-        self._aside_lengths[sign] += length
+        self._count(place, sign, 1)
         return True
 
     def _is_panel(self, element: Element) -> bool:
@@ -151,10 +151,12 @@ class Survey:
         best, best_odds = None, 1.0
         for sign, length in self._aside_lengths.items():
             needed = ODDS[sign.kind] * (self._weight + EMPTY_PAGE_WEIGHT)
+            if length * TITLE_WEIGHT <= best_odds * needed:  # they weigh less than their length
+                continue
             elements = [place.element for place in self.aside[sign]]
             if not self.around_title.isdisjoint(elements):
                 needed /= TITLE_WEIGHT
-            if length <= best_odds * needed:  # which is more than they weigh
+            if length <= best_odds * needed:
                 continue
             if sign.kind == "comments" and self._has_article():
                 continue
@@ -168,21 +170,30 @@ class Survey:
         return best
 
     def _has_article(self) -> bool:
-        return self._weight > ARTICLE_LENGTH or any(
+        prose = (part.own for part in self.parts if part.own - part.own_links > PARAGRAPH_LENGTH)
+        return sum(prose) > ARTICLE_LENGTH or any(
             part.kind == "body" and _weight(part.element) for part in self.parts
         )
 
     def _take_back(self, sign: Sign) -> None:
+        places = self.aside[sign]
         if sign is HIDDEN:  # the page waits for a script to show it, but its dialogs stay hidden
-            place = max(self.aside[sign], key=lambda place: _weight(place.element))
-            self.aside[sign].remove(place)
-            _show(place.element)
-            self._visit([place])
+            places = [max(places, key=lambda place: _weight(place.element))]
+            self.aside[sign].remove(places[0])
+            _show(places[0].element)
         else:
             self._wrong_signs.add(sign)
             self._wants_comments |= sign.kind == "comments"
-            del self._aside_lengths[sign]
-            self._visit(self.aside.pop(sign))
+            self.aside[sign] = []
+        for place in places:
+            self._count(place, sign, -1)
+        self._visit(places)
+
+    def _count(self, place: Place, sign: Sign, direction: int) -> None:
+        length = direction * len(place.element.text.strip())
+        self._aside_lengths[sign] += length
+        if place.block is not None:
+            place.block.put_aside += length
 
 
 def _is_column(place: Place, sign: Sign) -> bool:

@@ -45,6 +45,10 @@ PAGES = {
         f"<article>{STORY}KEEP<div class=shareButtons>JUNK</div><h2>JUNK</h2>"
         "<ul><li><a href=a>JUNK about another matter</a><li><a href=b>JUNK</a></ul></article>"
     ),
+    "links that a sentence leads to": (
+        f"<article>{STORY}<p>These are the forms that you need to fill in beforehand:</p>\n"
+        "<ul><li><a href=a>KEEP1</a><li><a href=b>KEEP2</a></ul></article>"
+    ),
     "comments longer than the article": (
         f"<article>{STORY}KEEP</article><div id=comments>{f'<div>JUNK {STORY}</div>' * 5}</div>"
     ),
