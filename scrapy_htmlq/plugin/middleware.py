@@ -56,7 +56,7 @@ class Html5Middleware:
         if parser == STOCK_PARSER:
             return response
         wrapped = wrap(response, parser)
-        wrapped._comparison = self.comparison
+        wrapped._comparison, wrapped._stats = self.comparison, self.crawler.stats
         return wrapped
 
 

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import scrapy
 from scrapy.http import HtmlResponse
+from scrapy.statscollectors import StatsCollector
 from scrapy.utils.python import global_object_name
 from w3lib.html import HTML5_WHITESPACE
 
-from scrapy_htmlq.dom import Node
+from scrapy_htmlq.dom import LimitError, Node
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.plugin.compare.differences import ComparedPage, Differences
 from scrapy_htmlq.plugin.compare.selector import ComparingSelector
@@ -22,7 +23,15 @@ from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
 from scrapy_htmlq.plugin.stock_extractor import links_from_tree
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
-_OWN_CACHES = ("_decoded", "_parsed", "_selector", "_unedited", "_comparison", "_compared")
+_OWN_CACHES = (
+    "_decoded",
+    "_parsed",
+    "_selector",
+    "_unedited",
+    "_comparison",
+    "_compared",
+    "_stats",
+)
 
 
 class Html5Response(ParsedResponse):
@@ -33,6 +42,7 @@ class Html5Response(ParsedResponse):
     _unedited: Html5Response | None = None
     _comparison: Differences | None = None
     _compared: ComparedPage | None = None
+    _stats: StatsCollector | None = None
     _foreign_class: type[HtmlResponse] | None = None
 
     def __init__(self, *args: Any, parser: str | None = None, **kwargs: Any) -> None:
@@ -53,10 +63,15 @@ class Html5Response(ParsedResponse):
     @property
     def selector(self) -> Selector:
         if self._selector is None:
-            if page := self._compared_page():
-                self._selector = ComparingSelector.beside_stock(self, page)
-            else:
-                self._selector = Selector.of_response(self)
+            try:
+                if page := self._compared_page():
+                    self._selector = ComparingSelector.beside_stock(self, page)
+                else:
+                    self._selector = Selector.of_response(self)
+            except LimitError as error:
+                self._selector = Selector.of_refused_response(self, error)
+                if self._stats:
+                    self._stats.inc_value("htmlq/refused_pages")
         return self._selector
 
     def _unedited_selector(self) -> Selector:
@@ -103,7 +118,7 @@ class Html5Response(ParsedResponse):
             response = super().replace(*args, **kwargs)
             if isinstance(response, Html5Response):
                 response._parser = kwargs.get("parser") or self._parser
-                response._comparison = self._comparison
+                response._comparison, response._stats = self._comparison, self._stats
             return response
 
     def to_dict(self) -> dict[str, Any]:

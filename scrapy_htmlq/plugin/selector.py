@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import weakref
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
@@ -13,6 +14,7 @@ from parsel.selector import CannotDropElementWithoutParent
 from scrapy.http import HtmlResponse, TextResponse
 from scrapy.utils.python import to_unicode
 
+from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.dom.parsel.document import SelectorDocument
 from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
@@ -23,6 +25,8 @@ if TYPE_CHECKING:
     from scrapy.selector.unified import SelectorType
 
     from scrapy_htmlq.dom import Node
+
+logger = logging.getLogger(__name__)
 
 _NO_VARIABLES: Mapping[str, Any] = {}
 _SCALARS = (str, float, bool, tuple)
@@ -66,7 +70,11 @@ class Selector(scrapy.selector.Selector):
         *root: Any,
         **kwargs: Any,
     ) -> None:
-        page = None if root or "root" in kwargs else _html5_page(response, text, type, kwargs)
+        try:
+            page = None if root or "root" in kwargs else _html5_page(response, text, type, kwargs)
+        except LimitError as error:
+            _warn_of_stock_tree(error)
+            page = None
         if page is None:
             super().__init__(response, text, type, *root, **kwargs)
             return
@@ -85,6 +93,15 @@ class Selector(scrapy.selector.Selector):
         selector._response = weakref.ref(response)
         selector.type = "html"
         selector.namespaces = dict(cls._default_namespaces)
+        return selector
+
+    @classmethod
+    def of_refused_response(cls, response: ParsedResponse, error: LimitError) -> Self:
+        """The same over stock Scrapy's tree, for a page that is past our parser's limits."""
+        _warn_of_stock_tree(error)
+        root = parsel.Selector(response.text, type="html", base_url=response.url).root
+        selector = cls(root=root, type="html")
+        selector._response = weakref.ref(response)
         return selector
 
     @property
@@ -205,6 +222,10 @@ class Selector(scrapy.selector.Selector):
 
     def __bool__(self) -> bool:
         return self._page is not None or bool(self.get())
+
+
+def _warn_of_stock_tree(error: LimitError) -> None:
+    logger.warning("%s. css() and xpath() read stock Scrapy's tree of it instead.", error)
 
 
 def _html5_page(

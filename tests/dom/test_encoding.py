@@ -83,3 +83,42 @@ def test_a_caller_may_name_a_codec_that_the_web_lacks():
 def test_an_xml_declaration_names_the_encoding(label, codec, text):
     page = f'<?xml version="1.0" encoding="{label}"?><p>{text}'
     assert decode(page.encode(codec)) == (page, codec)
+
+
+SHOP = "<title>Our shop</title><h1>Welcome</h1><p>{}</p><div>Free delivery on all orders.</div>"
+SIGNS = [
+    "£12.99",
+    "10 µm",
+    "Home » Shop",
+    "25°C ± 2",
+    "½ cup",
+    "5 m³",
+    "«Hi»",
+    "“£5–£10”",
+    "£\xa05",
+]
+
+
+@pytest.mark.parametrize("times", [1, 50])
+@pytest.mark.parametrize("text", [*SIGNS, "£5 at the café", "Home\xa0»\xa0Shop"])
+def test_signs_alone_are_windows_1252(text, times):
+    page = SHOP.format(f"{text} " * times)
+    assert decode(page.encode("cp1252")) == (page, "cp1252")
+
+
+@pytest.mark.parametrize(
+    ("text", "codec"),
+    [
+        ("Zażółć gęślą jaźń, wysyłka już dziś", "cp1250"),
+        ("Dziękujemy, wysyłka w ciągu dnia", "iso8859-2"),
+        ("Děkujeme za nákup", "cp1250"),
+        ("Teşekkür ederiz, ağaç ışık", "cp1254"),
+        ("Цена двенадцать рублей » далее", "cp1251"),
+        ("価格は千円です", "cp932"),
+        ("今天的天氣很好", "big5hkscs"),
+        ("£5 » µ", "utf-8"),
+    ],
+)
+def test_words_still_tell_their_encoding(text, codec):
+    page = SHOP.format(text)
+    assert decode(page.encode(codec)) == (page, codec)

@@ -30,6 +30,17 @@ PAGES = {
         <input name=c value=3>{GO}</form><form id=g></form>""",
     "end tag in a script": f"""<table>{FORM}<tr><td><script>"</form>"</script><!-- </form> -->
         <template></form><input name=no></template><input name=a value=1>{GO}</table>""",
+    "disabled": f"""{FORM}<input name=a value=1 disabled><input name=b value=2>
+        <textarea name=c disabled>x</textarea><select name=d disabled><option>x</select>
+        <input type=checkbox name=e value=1 checked disabled><button name=f disabled>x</button>
+        {GO}</form><input form=f name=g value=1 disabled>""",
+    "disabled fieldset": f"""{FORM}<fieldset disabled><legend><input name=a value=1></legend>
+        <legend><input name=b value=2></legend><p><input name=c value=3>
+        <fieldset><legend><input name=d value=4></legend></fieldset></fieldset>{GO}""",
+    "disabled options": f"""{FORM}<select name=a><option disabled selected>Choose<option>1</select>
+        <select name=b><option disabled>Choose<option>2</select>
+        <select name=c multiple><optgroup disabled><option selected>3</optgroup>
+        <option selected>4</select><select name=d><option disabled>5</select>{GO}""",
     "ordinary": f"{FORM}<table><tr><td><input name=a value=1>{GO}</table></form><input name=b>",
 }
 
@@ -68,3 +79,10 @@ def test_the_tree_stays_the_browsers():
 def test_a_form_keeps_its_fields_without_its_selector():
     form = Selector(text=PAGES["closed early by a div"]).root.forms[0]
     assert form2request(form).body == b"a=1&b=2&go=Go"
+
+
+def test_disabled_controls_can_still_be_found_and_sent():
+    response = Html5Response("http://a.example/", body=PAGES["disabled"].encode())
+    form = response.css("form")[0].root
+    assert form.fields["a"] == form.xpath("descendant::input/@value")[0] == "1"
+    assert FormRequest.from_response(response, formdata={"a": "9"}).body == b"b=2&go=Go&a=9"

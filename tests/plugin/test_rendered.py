@@ -246,7 +246,7 @@ def test_a_dom_that_no_markup_could_give_can_be_queried(browser, script, markup)
 def test_a_dom_past_the_limits_is_refused(browser):
     huge = snapshot_after(browser, "document.head.append('x'.repeat(41 * 2**20))")
     with pytest.raises(LimitError, match="more than 41,943,040 characters"):
-        rendered(huge).css("p")
+        rendered(huge).select("p")
     nested = [value for depth in range(10_002) for value in (depth, 1, "div", 0, 0)]
     with pytest.raises(LimitError, match="levels deep"):
         from_snapshot(json.dumps([1, "http://a.test/", "http://a.test/", "UTF-8", False, *nested]))

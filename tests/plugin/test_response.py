@@ -154,12 +154,16 @@ def test_xhtml_is_parsed_as_such(parses):
     assert [options["xhtml"] for options in parses] == [True, False]
 
 
-def test_a_page_past_the_limits_is_refused_once_and_keeps_its_text(parses):
-    page = "<div>" * 100_000
+def test_a_page_past_the_limits_is_refused_once_and_keeps_its_text(parses, caplog):
+    page = "<a href=b>é</a>" + "<div>" * 100_000
     response = served(page.encode())
-    for query in response.select, response.css:
+    for _ in range(2):
         with pytest.raises(LimitError, match=URL):
-            query("div")
+            response.select("div")
+        assert response.css("a::text").get() == response.xpath("//a/text()").get() == "é"
+    [warning] = caplog.messages
+    assert warning.startswith(f"{URL}: the page nests")
+    assert "stock Scrapy's tree" in warning
     assert len(parses) == 1
     assert response.text == page
 

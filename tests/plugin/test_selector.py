@@ -255,3 +255,13 @@ def test_selectors_form_no_cycle():
         assert [reference() for reference in references] == [None, None]
     finally:
         gc.enable()
+
+
+@pytest.mark.parametrize("parser", ["html5", "html5lib"])
+def test_root_has_the_lines_of_the_source(parser):
+    page = "<html\n><p>a\r\n<b\n{x}=1>b</b><table>\n<tr>" + "\n" * 70_000 + "<td><input name=q>"
+    response = Html5Response("http://a.example/", body=page.encode(), parser=parser)
+    lines = {found.root.tag: found.root.sourceline for found in response.css("html, body *")}
+    wanted = {"html": 1, "p": 2, "b": 3, "table": 4, "tbody": None, "tr": 5}
+    assert lines == {**wanted, "td": 70_005, "input": 70_005}
+    assert response.css("input")[0].root.name == "q"

@@ -14,11 +14,19 @@ from copy import deepcopy
 from typing import Any
 
 import turbohtml
-from lxml import html
+from lxml import etree, html
 
 _FIELD_TAGS = ("button", "input", "select", "textarea")
 # Enough to pair a tag with its element, and not what a spider would change before it submits.
 _TELLING_ATTRIBUTES = ("name", "id", "type")
+# How form2request and Scrapy begin their searches for what to send and for what to click.
+_SUBMITTING = ("descendant::textarea|", "descendant::input[re:test(")
+# A fieldset does not disable what is in its first legend.
+_IS_DISABLED = etree.XPath(
+    "@disabled or ancestor-or-self::*[parent::fieldset/@disabled]"
+    "[not(self::legend) or preceding-sibling::legend]"
+)
+_DISABLED_OPTIONS = etree.XPath(".//option[@disabled or parent::optgroup/@disabled]")
 
 
 def tie_fields_to_forms(root: Any, source: str) -> None:
@@ -46,11 +54,28 @@ class FormElement(html.FormElement):  # type: ignore[misc]
         originals = dict(zip(stand_in, outside, strict=True))
         more = [originals[copy] for copy in stand_in.xpath(_path, **options) if copy in originals]
         found = [item for item in found if item not in disowned]
-        return super().xpath("$found | $more", found=found, more=more) if more else found
+        if more:
+            found = super().xpath("$found | $more", found=found, more=more)
+        return list(_enabled(found)) if _path.startswith(_SUBMITTING) else found
 
     @property
     def inputs(self) -> Any:
         return _Inputs(self)
+
+
+def _enabled(fields: list[Any]) -> Iterator[Any]:
+    """The fields that a browser would send, each `select` without its disabled options."""
+    for field in fields:
+        if _IS_DISABLED(field):
+            continue
+        if field.tag == "select" and _DISABLED_OPTIONS(field):
+            chosen = field.xpath("(.//option[@selected])[last()]")
+            if not field.multiple and chosen and chosen[0] in _DISABLED_OPTIONS(field):
+                continue
+            field = deepcopy(field)
+            for option in _DISABLED_OPTIONS(field):
+                option.drop_tree()
+        yield field
 
 
 class _Inputs(html.InputGetter):  # type: ignore[misc]

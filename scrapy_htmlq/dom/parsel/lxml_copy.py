@@ -7,8 +7,9 @@ from __future__ import annotations
 
 from contextlib import suppress
 from copy import deepcopy
-from functools import cached_property
+from functools import cache, cached_property
 from html import escape
+from operator import attrgetter
 from typing import Any
 
 import turbohtml
@@ -21,6 +22,8 @@ from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements
 
 _TEXT_CARRIER = "htmlq-text"
+_ENGINE_LINE = attrgetter("source_line")
+_MAX_LXML_LINE = 65_535
 
 
 def _html_parser() -> Any:
@@ -51,6 +54,7 @@ class LxmlCopy:
     def __init__(self, tree: Tree) -> None:
         # Original and copy by turns. Most callers only want the root, so this is no dict yet.
         self._pairs: list[Any] = []
+        self._source_line = tree.lines.get if tree.lines is not None else _ENGINE_LINE
         top = tree.root if isinstance(tree.root, Element) else tree.root.root
         assert top is not None
         self.root = self._copy_subtree(top)
@@ -95,8 +99,8 @@ class LxmlCopy:
         return self._copies[original]
 
     def _copy_subtree(self, top: Element) -> Any:
-        """Scrapy's own LinkExtractor pays for this loop on every page, so it is kept flat."""
-        pairs, sub_element = self._pairs, etree.SubElement
+        """Most of the cost of `.root` is in this loop, so it is kept flat."""
+        pairs, sub_element, source_line = self._pairs, etree.SubElement, self._source_line
         set_attribute = etree._Element.set  # lxml.html's own is slower
         root = _element_apart(top)
         has_carriers = False
@@ -104,6 +108,11 @@ class LxmlCopy:
         while pending:
             original, parent = pair = pending.pop()
             pairs += pair
+            line = source_line(original) or 0  # which lxml reads as None
+            if line > _MAX_LXML_LINE:
+                parent.sourceline = _MAX_LXML_LINE
+                parent.__class__ = _with_own_line(parent.__class__)
+            parent.sourceline = line
             last: Any = None
             for child in original:
                 if type(child) is Element:
@@ -145,6 +154,12 @@ class LxmlCopy:
             copy = _parsed(original.html)
         self._pairs += original, copy
         return copy
+
+
+@cache
+def _with_own_line(cls: Any) -> Any:
+    """A class whose `sourceline` is an ordinary attribute, which holds any number."""
+    return type(cls.__name__, (cls,), {"sourceline": None})
 
 
 # lxml's API refuses control characters and some names, which its HTML parser lets through.

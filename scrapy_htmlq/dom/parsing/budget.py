@@ -35,8 +35,8 @@ class Budget:
 
     __slots__ = ("_memory_checked", "_memory_limit", "_memory_start", "_start", "_steps")
 
-    def __init__(self, text: str) -> None:
-        self._start = time.thread_time()
+    def __init__(self, text: str, start: float | None = None) -> None:
+        self._start = time.thread_time() if start is None else start
         self._steps = 0
         self._memory_checked = 0.0
         self._memory_start: int | None = None

@@ -11,14 +11,16 @@ import turbohtml
 from turbohtml.detect import detect  # the import also registers the whatwg-* decoders
 
 _PRESCAN_BYTES = 1024
-_DETECTOR_BYTES = 1 << 20
 _META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)["']""")
-_NON_ASCII = re.compile(rb"[\x80-\xff]")
-# It runs on to the end of a character: to a byte that is part of none, or else to UTF-8's next.
-_SAMPLE = re.compile(
-    rb"(?s).{0,%d}(?:[\x30-\xff]{0,65536}+(?![\x30-\xff])|[\x80-\xbf]{0,3})" % _DETECTOR_BYTES
+# Windows-1252's signs and punctuation, such as £, µ and », other than inside a word. The detector
+# takes each for a letter of another encoding, and no option of it stops that but keeps Polish.
+_SIGN = rb"[\x80\x85\x91-\x97\x99\xa0-\xbe]"
+_LONE_SIGNS = re.compile(
+    rb"(?s)%b(?<![\x80-\xff].)(?:(?<![A-Za-z][^\xa0])%b{0,3}+|%b{0,3}+(?![A-Za-z]))(?![\x80-\xff])"
+    % (_SIGN, _SIGN, _SIGN)
 )
+_MAX_LONE_SIGNS = 100_000
 # Confirming a late <meta> parses all that precedes it, which must stay cheap.
 _LATE_META_BYTES = 1 << 20
 _LATE_META_TAGS = 2_000
@@ -124,11 +126,9 @@ def _xml_declared(body: bytes) -> str | None:
 
 
 def _guess(body: bytes) -> str:
-    if len(body) <= _DETECTOR_BYTES:
-        return detect(body).encoding or "windows-1252"
-    # The detector is slow, so it reads one sample, from where the evidence begins.
-    first = None if body.isascii() else _NON_ASCII.search(body)
-    start = max(first.start() - _PRESCAN_BYTES, 0) if first else 0
-    sample = _SAMPLE.match(body, start)
-    assert sample is not None
-    return detect(b" " * _PRESCAN_BYTES + sample[0]).encoding or "windows-1252"
+    """On weak evidence, Windows-1252."""
+    try:
+        body.decode()
+    except UnicodeDecodeError:
+        body = _LONE_SIGNS.sub(b" ", body, _MAX_LONE_SIGNS)
+    return detect(body).encoding or "windows-1252"

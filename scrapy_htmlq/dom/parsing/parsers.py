@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+
 import turbohtml
 
 from scrapy_htmlq.dom.errors import LimitError
@@ -29,8 +31,8 @@ def parse(
     Malformed markup never raises. A page that costs too much to parse raises LimitError.
     """
     _check_parser(parser)
-    text, codec = _read(source, encoding)
-    return _root(_build(text, parser, Budget(text), encoded=_web_bytes(source, codec)), url, codec)
+    text, codec, budget = _read(source, encoding)
+    return _root(_build(text, parser, budget, encoded=_web_bytes(source, codec)), url, codec)
 
 
 def parse_fragment(source: str, context: str, *, parser: str = "html5") -> Node:
@@ -60,8 +62,7 @@ def parse_response(
     A caller that decoded `source` itself saves a little time by passing the `encoded` bytes too.
     """
     _check_parser(parser)
-    text, codec = _read(source, encoding)
-    budget = Budget(text)
+    text, codec, budget = _read(source, encoding)
     if table_fragments.is_bare_rows(text):
         tree = _build(table_fragments.wrap(text, budget), parser, budget)
         table_fragments.imply_table(tree)
@@ -76,7 +77,8 @@ def _check_parser(parser: str) -> None:
         raise ValueError(f"unknown parser {parser!r}: use {' or '.join(map(repr, PARSERS))}")
 
 
-def _read(source: str | bytes, encoding: str | None) -> tuple[str, str]:
+def _read(source: str | bytes, encoding: str | None) -> tuple[str, str, Budget]:
+    start = time.thread_time()  # guessing the encoding of a huge page takes a second
     if not isinstance(source, str | bytes | bytearray):
         raise TypeError(f"a page must be str or bytes, not {type(source).__name__}")
     if not isinstance(encoding, str | None):
@@ -85,10 +87,12 @@ def _read(source: str | bytes, encoding: str | None) -> tuple[str, str]:
     codec = codec_name(encoding or "utf-8")
     if isinstance(source, str):
         # A file read as UTF-8 keeps its byte order mark, which would push the head into the body.
-        return source.removeprefix("\ufeff"), codec
-    if encoding and not web_encoding(encoding):
-        return source.decode(codec, "replace"), codec
-    return decode(bytes(source), encoding)
+        text = source.removeprefix("\ufeff")
+    elif encoding and not web_encoding(encoding):
+        text = source.decode(codec, "replace")
+    else:
+        text, codec = decode(bytes(source), encoding)
+    return text, codec, Budget(text, start)
 
 
 def _web_bytes(source: str | bytes, codec: str) -> bytes | None:
