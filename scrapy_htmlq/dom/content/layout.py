@@ -104,7 +104,7 @@ NOT_PLAIN = (
 class Reader(Protocol):
     """Is told, in the page's order, of all that is shown."""
 
-    reads_inline: bool  # whether it wants to hear of inline elements too
+    wants_all: bool  # or else not inline elements, nor a block's edge that touches another's
 
     def open(self, box: Box, tag: str, element: Element) -> None: ...
 
@@ -142,7 +142,7 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
         children = iter([root] if isinstance(root, Text | CData) else root)
     # Most elements are laid out by their tag alone, and most texts are spaces between blocks.
     unusual = {*root.select("[hidden], [style], [popover]"), *without}
-    reads_inline = reader.reads_inline
+    wants_all = reader.wants_all
     is_after_block = False
     stack: list[tuple[Iterator[Node], _Context, Box, str]] = []
     while True:
@@ -151,7 +151,10 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
                 if type(node) is Text or type(node) is CData:
                     text = node.data
                     if not (is_after_block and context is _PLAIN and not text.strip(SPACES)):
-                        _read_text(text, context, reader)
+                        if context is _PLAIN:
+                            reader.text(text)
+                        else:
+                            _read_text(text, context, reader)
                         is_after_block = False
                 continue
             tag = node.tag
@@ -168,7 +171,7 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
                     box, tag = "inline", ""
             if box == "none":
                 continue
-            if reads_inline or box != "inline":
+            if wants_all or not (box == "inline" or (is_after_block and box == "block")):
                 reader.open(box, tag, node)
                 is_after_block = box == "block"
             stack.append((children, context, box, tag))
@@ -178,7 +181,7 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
             if not stack:
                 return
             children, context, box, tag = stack.pop()
-            if reads_inline or box != "inline":
+            if wants_all or not (box == "inline" or (is_after_block and box == "block")):
                 reader.close(box, tag)
                 is_after_block = box == "block" or box == "paragraph"
 
@@ -195,11 +198,9 @@ def shows_content(element: Element) -> bool:
 
 
 def _read_text(text: str, context: _Context, reader: Reader) -> None:
-    if context is _PLAIN:
-        reader.text(text)
-    elif not (context.is_visible and context.shows_text):
-        pass
-    elif context.spaces == "keep":
+    if not (context.is_visible and context.shows_text):
+        return
+    if context.spaces == "keep":
         reader.verbatim(text)
     else:
         lines = text.split("\n") if context.spaces == "keep-breaks" else [text]

@@ -49,7 +49,7 @@ _MAX_BONUS = TITLE_BONUS * max(BODY_BONUS, ESSAY_BONUS * REGION_BONUS)
 _PARTS_OF_TEXT = {*HEADINGS, *"li ol p pre table tbody ul".split()}
 _KEPT_WITH_LINKS = {*HEADINGS, *"dd dt li pre table tbody thead tr".split()}
 _THREAD_NAME = re.compile("forum|thread|topic|discussion", re.IGNORECASE)
-_THREAD_TYPE = re.compile("DiscussionForum|QAPage")
+_THREAD_ITEM = "[itemtype$=DiscussionForumPosting], [itemtype$=QAPage]"
 _THREAD_URL = re.compile(r"/(?:forums?|threads?|topic|discuss(?:ions?)?|questions|comments)[./]")
 
 
@@ -83,7 +83,8 @@ def _extract(top: Element, tree: Tree) -> Element:
             for place in places:
                 place.element.extract()
     content = chosen.element.extract()
-    if not is_listing:
+    is_index = chosen.tag == "main" and chosen.prose < ARTICLE_LENGTH  # a few words, and links
+    if not (is_listing or is_index):
         _drop_link_lists(survey.parts, chosen)
     if genre != "article" and chosen.kind != "body" and content.select_one("h1") is None:
         titles = (part for part in survey.parts if part.tag == "h1" and part.text > part.links)
@@ -99,13 +100,7 @@ def _genre(top: Element, tree: Tree) -> Genre:
     canonical = head.select_one("link[rel=canonical]")
     url = tree.url or (canonical and canonical.attr("href")) or ""
     names = " ".join([element.attr("class") or "" for element in (top, *top.select("main"))])
-    if (
-        _THREAD_NAME.search(names)
-        or _THREAD_URL.search(url)
-        or any(
-            _THREAD_TYPE.search(item.attr("itemtype") or "") for item in top.select("[itemtype]")
-        )
-    ):
+    if _THREAD_NAME.search(names) or _THREAD_URL.search(url) or top.select_one(_THREAD_ITEM):
         return "thread"
     declared = head.select_one('meta[property="og:type"]')
     kind = (declared and declared.attr("content")) or ""
@@ -178,16 +173,12 @@ def _with_its_like(best: Part, survey: Survey) -> Part:
     unit = best
     while unit.parent is not None and unit.parent.prose == best.prose:
         unit = unit.parent
-    names = unit.element.attr("class")
-    if (
-        unit.parent is not None
-        and (names or unit.tag == "section")
-        and unit.element not in survey.around_title
-    ):
+    names, parent = unit.element.attr("class"), unit.parent
+    if parent and (names or unit.tag == "section") and unit.element not in survey.around_title:
         for part in survey.parts:
-            is_sibling = part.parent is unit.parent and part is not unit and part.tag == unit.tag
+            is_sibling = part.parent is parent and part is not unit and part.tag == unit.tag
             if is_sibling and part.prose and part.element.attr("class") == names:
-                return unit.parent
+                return parent
     return best
 
 
@@ -201,8 +192,6 @@ def _drop_link_lists(parts: list[Part], chosen: Part) -> None:
                 part.element.extract()
     # The headings of what was taken out from the end are left over.
     for heading in reversed(chosen.element.select("h2, h3, h4, h5, h6")):
-        if any(
-            node.text.strip() or getattr(node, "tag", "") == "img" for node in heading.following
-        ):
+        if any(node.text.strip() or node.matches("img") for node in heading.following):
             return
         heading.extract()

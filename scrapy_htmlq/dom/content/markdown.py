@@ -81,7 +81,7 @@ class _Container:
 class _Writer:
     """Turns what is shown into Markdown blocks."""
 
-    reads_inline = True
+    wants_all = True
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree

@@ -40,7 +40,7 @@ _TAGS = {
     "noscript": HIDDEN,
     **_all("frame", "dialog footer nav"),
     **_all("furniture", "aside button label"),
-    **_all("trimming", "address figcaption form header"),
+    **_all("trimming", "figcaption form header"),
     **_all("region", "article main"),
 }
 _ROLES = {
@@ -86,13 +86,13 @@ _ONLY_LETTERS = bytes(code if chr(code).isalpha() else ord(" ") for code in rang
 _REMARKS = frozenset("category has is no tag with without".split())
 # A name for a state or a screen size, as in "md:sr-only", and one for a quoted post.
 _NO_SIGN = re.compile(r"[:\[]|embed|tweet")
+_MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i]"
 _HIDING_CLASSES = frozenset(("d-none", "hidden", "hide", "is-hidden"))
 _SHOWING_CLASS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
 _HIDDEN_BY_CLASS = Sign("hidden", "class")
 _ARTICLE_BODY = Sign("body", "")
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_ANY_HEADING = ",".join(HEADINGS)
 
 
 def sign_of(element: Element, tag: str) -> Sign | None:
@@ -101,16 +101,14 @@ def sign_of(element: Element, tag: str) -> Sign | None:
         sign = _stronger(sign, _TAGS[tag])
     if not element.matches("[id], [style], [role], [hidden], [itemprop]"):  # quicker than attr()
         return sign
-    if element.matches("[hidden], [style*=none i], [style*=hidden i]") and not shows_content(
-        element
-    ):
+    if element.matches(_MAYBE_HIDDEN) and not shows_content(element):
         return HIDDEN
     if element.matches("[itemprop=articleBody]"):
         return _ARTICLE_BODY
     if role := element.attr("role"):
         sign = _stronger(sign, _ROLES.get(role))
     if (name := element.attr("id")) and _may_tell(name) and (named := _sign_of_name(name)):
-        return sign if _is_anchor(element, tag, name) else _stronger(sign, named)
+        return sign if _is_anchor(element, name) else _stronger(sign, named)
     return sign
 
 
@@ -120,14 +118,16 @@ def _may_tell(names: str) -> bool:
     return not (names.islower() and _TELLING_WORDS.isdisjoint(words))
 
 
-def _is_anchor(element: Element, tag: str, identifier: str) -> bool:
+def heading_in(element: Element) -> Element | None:
+    return next(element.iter_elements(HEADINGS, include_self=True), None)
+
+
+def _is_anchor(element: Element, name: str) -> bool:
     """Whether an id is made from a heading, as for a manual's section on cookies."""
-    if tag in HEADINGS or tag == "dt":
-        return True
-    heading = element.select_one(_ANY_HEADING)
-    if heading is None or _WORD.findall(heading.text.lower()) != _WORD.findall(identifier.lower()):
-        return False
-    return identifier.lower() != "comments" or heading.select_one("a") is not None
+    heading, name = heading_in(element), name.lower()
+    if heading is None or _WORD.findall(heading.text.lower()) != _WORD.findall(name):
+        return element.tag in (*HEADINGS, "dt")
+    return name != "comments" or heading.select_one("a") is not None
 
 
 @lru_cache(maxsize=4096)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from scrapy_htmlq.dom.content.signs import HEADINGS, HIDDEN, Kind, Sign, sign_of
+from scrapy_htmlq.dom.content.signs import HEADINGS, HIDDEN, Kind, Sign, heading_in, sign_of
 
 # Lengths and weights are in characters.
 LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
@@ -27,25 +28,25 @@ INLINE = frozenset(
 )
 # In these, a name such as "date" or "tooltip" marks words of a sentence or a column of a table.
 _SENTENCES = frozenset((*HEADINGS, "dt", "p", "pre", "tr"))
+_BLOCKS = "div, table, ul, td > a ~ a"  # but a cell with these is a column of the page
 
 
+@dataclass(slots=True, eq=False)
 class Part:
     """A block of the page, and how much text of each sort it holds."""
 
-    __slots__ = (
-        *("element", "tag", "parent", "kind"),
-        *("own", "own_links", "text", "links", "put_aside", "prose", "paragraphs", "teasers"),
-    )
-
-    def __init__(self, element: Element, tag: str, parent: Part | None, kind: Kind | None) -> None:
-        self.element = element
-        self.tag = tag
-        self.parent = parent
-        self.kind = kind
-        self.own = self.own_links = 0  # in itself and its inline children
-        self.text = self.links = self.put_aside = 0
-        self.prose = self.teasers = 0.0
-        self.paragraphs = 0.0  # the prose of itself and of the paragraphs directly in it
+    element: Element
+    tag: str
+    parent: Part | None
+    kind: Kind | None
+    own: int = 0  # in itself and its inline children
+    own_links: int = 0
+    text: int = 0
+    links: int = 0
+    put_aside: int = 0
+    prose: float = 0
+    teasers: float = 0
+    paragraphs: float = 0  # the prose of itself and of the paragraphs directly in it
 
 
 class Place(NamedTuple):
@@ -78,7 +79,8 @@ class Survey:
         self._wants_comments = wants_comments
         self._visit([Place(top, "body", None, None, False, False)])
         for _ in range(MAX_WRONG_SIGNS):
-            if (sign := self._most_wrong_sign()) is None:
+            odds, sign = max([(1, HIDDEN), *((self._odds_against(s), s) for s in self.aside)])
+            if odds == 1:
                 break
             self._take_back(sign)
 
@@ -124,15 +126,17 @@ class Survey:
             return bool(other and other.kind != "hidden" and self._puts_aside(place, other))
         if sign.kind not in ODDS or sign in self._wrong_signs:
             return False
+        is_words = place.is_in_sentence and place.tag in INLINE
         if sign.kind != "hidden" and (
-            (place.is_in_sentence and place.tag in INLINE and not _is_column(place, sign))
+            (is_words and (sign.kind == "trimming" or not element.select_one(_BLOCKS)))
+            or (sign.source.endswith("header") and heading_in(element))
             or (sign.kind == "comments" and self._wants_comments)
             or (sign.kind == "trimming" and element in self.around_title)
             or element in self._around_main
         ):
             return False
         self.aside[sign].append(place)
-        self._count(place, sign, 1)
+        self._count(place, sign, len(element.text.strip()))
         return True
 
     def _is_panel(self, element: Element) -> bool:
@@ -147,27 +151,19 @@ class Survey:
     def _controlled_ids(self) -> set[str | None]:
         return {button.attr("aria-controls") for button in self._top.select("[aria-controls]")}
 
-    def _most_wrong_sign(self) -> Sign | None:
-        best, best_odds = None, 1.0
-        for sign, length in self._aside_lengths.items():
-            needed = ODDS[sign.kind] * (self._weight + EMPTY_PAGE_WEIGHT)
-            if length * TITLE_WEIGHT <= best_odds * needed:  # they weigh less than their length
-                continue
-            elements = [place.element for place in self.aside[sign]]
-            if not self.around_title.isdisjoint(elements):
-                needed /= TITLE_WEIGHT
-            if length <= best_odds * needed:
-                continue
-            if sign.kind == "comments" and self._has_article():
-                continue
-            weight = sum(map(_weight, elements))
-            if weight <= best_odds * needed:
-                continue
-            links = sum(_weight(link) for element in elements for link in element.select("a"))
-            odds = (weight - (1 - LINK_WEIGHT) * links) / needed
-            if odds > best_odds:
-                best, best_odds = sign, odds
-        return best
+    def _odds_against(self, sign: Sign) -> float:
+        """Over 1 if the sign is wrong on this page."""
+        needed = ODDS[sign.kind] * (self._weight + EMPTY_PAGE_WEIGHT)
+        elements = [place.element for place in self.aside[sign]]
+        if not self.around_title.isdisjoint(elements):
+            needed /= TITLE_WEIGHT
+        if self._aside_lengths[sign] <= needed:  # they weigh less than their length
+            return 0
+        weight = sum(map(_weight, elements))
+        if weight <= needed or (sign.kind == "comments" and self._has_article()):
+            return 0
+        links = sum(_weight(link) for element in elements for link in element.select("a"))
+        return (weight - (1 - LINK_WEIGHT) * links) / needed
 
     def _has_article(self) -> bool:
         prose = (part.own for part in self.parts if part.own - part.own_links > PARAGRAPH_LENGTH)
@@ -186,23 +182,13 @@ class Survey:
             self._wants_comments |= sign.kind == "comments"
             self.aside[sign] = []
         for place in places:
-            self._count(place, sign, -1)
+            self._count(place, sign, -len(place.element.text.strip()))
         self._visit(places)
 
-    def _count(self, place: Place, sign: Sign, direction: int) -> None:
-        length = direction * len(place.element.text.strip())
+    def _count(self, place: Place, sign: Sign, length: int) -> None:
         self._aside_lengths[sign] += length
         if place.block is not None:
             place.block.put_aside += length
-
-
-def _is_column(place: Place, sign: Sign) -> bool:
-    """Whether this is a cell of a table that lays out the page, holding a menu or the like."""
-    return (
-        place.tag == "td"
-        and sign.kind != "trimming"
-        and place.element.select_one("a ~ a, div, table, ul") is not None
-    )
 
 
 def _around(elements: list[Element]) -> set[Node]:

@@ -37,7 +37,7 @@ def one_line(root: Node, spaced: bool = False, without: Collection[Node] = ()) -
 class TextWriter:
     """Collects texts, and the line breaks that blocks ask for, and drops spaces at line ends."""
 
-    reads_inline = False
+    wants_all = False
 
     def __init__(self) -> None:
         self._items: list[str | int] = []
@@ -116,7 +116,7 @@ class TextWriter:
 class _SpacedWriter(TextWriter):
     """Also puts a space wherever an element starts or ends."""
 
-    reads_inline = True
+    wants_all = True
 
     def open(self, box: Box, tag: str, element: Element) -> None:
         self.text(" ")

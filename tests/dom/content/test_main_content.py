@@ -60,6 +60,11 @@ PAGES = {
         f"<main><h1>KEEP1</h1>{STORY}<section id=cookies><h2>Cookies</h2><p>KEEP2</section>"
         "<h2 id=navigation>KEEP3</h2><pre><span class=comment># KEEP4</span></pre></main>"
     ),
+    "an index": f"<main><p>{SENTENCE * 2}<ul><li><a href=a>KEEP1</a><li><a href=b>KEEP2</a></main>",
+    "headings in headers": (
+        f"<main>{STORY}<section><header><h2>KEEP1</h2></header>{STORY}</section>"
+        f"<h3 class=section-header>KEEP2</h3>{STORY}</main>"
+    ),
     "answers that open": (
         f"<main>{STORY}<details><summary>Why?</summary>KEEP1</details><h3><button "
         "aria-controls=a>KEEP2</button></h3><div id=a hidden>KEEP3</div><p hidden>JUNK</main>"
