@@ -20,6 +20,7 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
+from scrapy_htmlq.induction.wrappers.rules import Reading, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
 
 # A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
@@ -51,23 +52,46 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = Inputs.from_arguments(arguments)
     is_csv_name = (arguments.output or "").lower().endswith(".csv")
     is_csv = arguments.format == "csv" or (is_csv_name and not arguments.format)
+    table = _Table(wrapper, arguments.source)
     found = was_read = False
     with open_output(arguments.output) as output:
         if is_csv:
-            output.write(_csv_line([*filter(None, [arguments.source]), *wrapper.fields]))
+            output.write(_csv_line(table.header))
         for page in inputs:
             was_read = True
             if not arguments.all and not wrapper.matches(page.document):
                 report(f"{page.name}: skipped, as it is of another template (--all reads it)")
                 continue
-            item = wrapper.extract(page.document)
+            item = wrapper.read(page.document, reading := Reading())
+            for name, text in reading.refused.items():
+                report(f"{page.name}: {refusal(name, text)}")
             found = found or any(value is not None for value in item.values())
             if arguments.source:
                 item = {arguments.source: page.name, **item}
-            output.write(_csv_line(item.values()) if is_csv else _json_line(item))
+            output.write("".join(map(_csv_line, table.rows(item))) if is_csv else _json_line(item))
         if arguments.output and not was_read:  # an earlier result stays as it is
             raise CommandError("no page could be read")
     return TROUBLE if inputs.failed else FOUND if found else NOT_FOUND
+
+
+class _Table:
+    """Items as CSV rows. Of a single list, each record is a row, beside its page's fields."""
+
+    def __init__(self, wrapper: Wrapper, source: str | None) -> None:
+        lists = {name: list(field.fields) for name, field in wrapper.fields.items() if field.fields}
+        self._list = next(iter(lists)) if len(lists) == 1 else None
+        self._keys = [] if self._list is None else lists[self._list]
+        self._names = [n for n in (*filter(None, [source]), *wrapper.fields) if n != self._list]
+        self.header = self._names + [
+            f"{self._list}.{k}" if k in self._names else k for k in self._keys
+        ]
+
+    def rows(self, item: dict[str, Any]) -> list[list[Any]]:
+        own = [item[name] for name in self._names]
+        if self._list is not None and item[self._list]:
+            return [[*own, *record.values()] for record in item[self._list]]
+        has_values = self._list is None or any(value is not None for value in own)
+        return [own + [None] * len(self._keys)] if has_values else []
 
 
 def _json_line(item: dict[str, Any]) -> str:

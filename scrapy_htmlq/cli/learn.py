@@ -7,6 +7,7 @@ import json
 import shutil
 import sys
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -41,7 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[],
         type=_example,
         metavar="FIELD=VALUE",
-        help="a value on the first page; repeat a FIELD, or write FIELD[]=VALUE, for a list",
+        help="a value on the first page; repeat a FIELD, or write FIELD[]=VALUE, for a list; "
+        "LIST[].FIELD=VALUE is a part of one record of a list",
     )
     parser.add_argument(
         "--examples",
@@ -51,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", metavar="FILE", help="save the wrapper here; - for standard output"
     )
-    parser.epilog = "With no example, it proposes fields itself."
+    parser.epilog = "With no example, it proposes the pages' main list, or else fields."
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -86,7 +88,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.output != "-":
         saved = f"Saved to {one_line(arguments.output)}." if arguments.output else ""
         shown.line(f"\n{saved or 'Not saved: add -o FILE.'}")
-    if len(pages) == 1:
+    if len(pages) == 1 and not all(field.fields for field in wrapper.fields.values()):
         report("rules from one page are guesses; name more pages of the template")
     return TROUBLE if inputs.failed else FOUND
 
@@ -102,11 +104,19 @@ def _values(arguments: argparse.Namespace) -> list[dict[str, Any]]:
     """The example values of each page, from the first on."""
     pages = _read_examples(arguments.examples) if arguments.examples else []
     typed: dict[str, list[str]] = {}
+    records: dict[str, dict[str, Any]] = {}
     for name, value in arguments.example:
-        typed.setdefault(name.removesuffix("[]"), []).append(value)
+        rows, is_column, key = name.partition("[].")
+        if not is_column:
+            typed.setdefault(name.removesuffix("[]"), []).append(value)
+        elif key.removesuffix("[]") in (record := records.setdefault(rows, {})):
+            raise CommandError(f"{name} is given twice; for more than one record, use --examples")
+        else:
+            record[key.removesuffix("[]")] = [value] if key.endswith("[]") else value
     lists = {name.removesuffix("[]") for name, _ in arguments.example if name.endswith("[]")}
-    if typed:
+    if arguments.example:
         pages = pages or [{}]
+        pages[0] |= {name: [record] for name, record in records.items()}
         pages[0] |= {n: v if len(v) > 1 or n in lists else v[0] for n, v in typed.items()}
     return pages
 
@@ -123,36 +133,42 @@ def _read_examples(path: str) -> list[dict[str, Any]]:
 
 
 def _preview(wrapper: Wrapper, pages: Iterable[Page], output: Output) -> None:
-    """A line for each field: on how many pages it is found, and its value on the first few."""
-    hits = dict.fromkeys(wrapper.fields, 0)
+    """A line for each field: in how many pages or rows it is found, and its first values."""
+    names = [(n, key) for n, f in wrapper.fields.items() for key in (None, *(f.fields or ()))]
+    hits, totals = Counter[object](), Counter[object]()
     columns: list[list[str]] = []
     foreign: list[str] = []
-    total = 0
     for page in pages:
         if not wrapper.matches(page.document):
             foreign.append(page.name)
             continue
-        total += 1
         item = wrapper.extract(page.document)
-        for name, value in item.items():
-            hits[name] += value is not None
-        if len(columns) < _SHOWN_PAGES:
-            columns.append([Path(page.name).name or page.name, *map(_cell, item.values())])
-    coverage = [f"{count}/{total} {count / total:4.0%}".rjust(8) for count in hits.values()]
+        cells = [Path(page.name).name or page.name]
+        for name, key in names:
+            values = [item[name]] if key is None else [row[key] for row in item[name] or ()]
+            hits[name, key] += sum(value is not None for value in values)
+            totals[name, key] += len(values)
+            cells.append("; ".join(map(_cell, values)) or _MISSING)
+        columns += [cells] * (len(columns) < _SHOWN_PAGES)
+    coverage = [f"{hits[n]}/{totals[n]} {hits[n] / max(1, totals[n]):4.0%}".rjust(8) for n in names]
     longest = max(map(len, coverage))
-    fixed = [["field", *hits], ["coverage", *(text.rjust(longest) for text in coverage)]]
+    fixed = [
+        ["field", *(name if key is None else f"  {key}" for name, key in names)],
+        ["coverage", *(text.rjust(longest) for text in coverage)],
+    ]
     _table(fixed, columns, output)
     if foreign:
-        names = ", ".join(foreign[:3]) + (
+        listed = ", ".join(foreign[:3]) + (
             f" and {len(foreign) - 3} more" if len(foreign) > 3 else ""
         )
-        output.line(f"\nNot counted, as of another template: {one_line(names)}")
+        output.line(f"\nNot counted, as of another template: {one_line(listed)}")
 
 
 def _cell(value: Any) -> str:
+    if isinstance(value, list) and isinstance(value[0], dict):
+        return f"{len(value)} record{'s' * (len(value) > 1)}"
     if isinstance(value, list):
-        items = (" / ".join(map(_cell, v.values())) if isinstance(v, dict) else v for v in value)
-        return f"[{len(value)}] " + "; ".join(map(str, items))
+        return f"[{len(value)}] " + "; ".join(map(str, value))
     return _MISSING if value is None else str(value)
 
 

@@ -8,6 +8,9 @@ from scrapy_htmlq.dom.svg_names import SVG_ELEMENTS
 
 # ASCII only: the engine and lxml disagree on which other letters a name may hold.
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_.\-]*")
+_STATE = re.compile(
+    r"(?:^|[-_ ])(?:odd|even|alt|first|last|active|selected|current)(?:row)?(?:$|[-_ ])", re.I
+)
 _APOSTROPHES = re.compile("('+)")
 
 
@@ -23,6 +26,11 @@ def literal(text: str) -> str:
 def is_writable(text: str) -> bool:
     """Whether text can stand in a path as it is: lxml takes it, and it shows on one line."""
     return text.isprintable()
+
+
+def is_state_class(names: str) -> bool:
+    """Whether a class says where a row is or what state it is in, and not what it is."""
+    return _STATE.search(names) is not None
 
 
 def element_test(name: str) -> str:

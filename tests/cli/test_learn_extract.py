@@ -3,11 +3,13 @@ import io
 import json
 import re
 import shlex
+import shutil
 
 import pytest
 
 from scrapy_htmlq.induction import Wrapper
 from tests.cli.runner import run, run_on_terminal
+from tests.induction.listings import records, rows_markup
 from tests.support.needs import ROOT
 from tests.support.site import Site
 
@@ -116,10 +118,38 @@ def test_csv_keeps_text_as_text(folder, tmp_path):
     )
 
 
+def test_a_list_is_one_csv_row_a_record(tmp_path):
+    rows = records(1)
+    (tmp_path / "list.html").write_text(f"<h1>Fees</h1>{rows_markup('table', rows)}")
+
+    def table(*examples):
+        learned = run("learn", "list.html", *examples, "-o", "w.json", cwd=tmp_path)
+        assert re.search(r"^  name +12/12 100%", learned.out, re.MULTILINE)
+        out = run("extract", "w.json", "list.html", "--format=csv", cwd=tmp_path).out
+        return list(csv.reader(io.StringIO(out)))
+
+    header, *lines = table()
+    assert header == ["date", "no", "name", "link", "fee"]
+    assert [(line[1], line[4]) for line in lines] == [(r["code"], r["fee"] or "") for r in rows]
+    assert table("-e", "name=Fees", "-e", f"cases[].name={rows[7]['name']}") == [
+        ["name", "cases.name"],
+        *(["Fees", row["name"]] for row in rows),
+    ]
+
+
 def test_a_bad_wrapper_gets_one_line(folder):
     status, _, err = run("extract", "1.html", "2.html", cwd=folder)
     assert status == 2
     assert err == "scrapy-htmlq: 1.html: not valid JSON at line 1, column 1: Expecting value\n"
+
+
+def test_the_manual_s_list(tmp_path):
+    manual = (ROOT / "docs/induction.md").read_text("utf-8")
+    pattern = r"\$ scrapy-htmlq (learn index.*)\n([^$]*)\$ scrapy-htmlq (.*) \| head -3\n([^`]*)"
+    learning, preview, extracting, table = re.search(pattern, manual).groups()
+    shutil.copy(ROOT / "example_project/site/dishes/index.html", tmp_path)
+    assert run(*shlex.split(learning), cwd=tmp_path, env={"COLUMNS": "90"}).out == preview
+    assert run(*extracting.split(), cwd=tmp_path).out.splitlines()[:3] == table.splitlines()
 
 
 def test_the_manual_s_command_makes_the_example_s_wrapper(tmp_path):

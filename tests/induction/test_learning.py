@@ -1,4 +1,3 @@
-import logging
 import random
 import subprocess
 import sys
@@ -111,6 +110,18 @@ def ld(json):
         ),
         (ld('{"tags": ["a", "b"]}'), ["a", "b"], ld('{"tags": ["c", "d", "e"]}'), ["c", "d", "e"]),
         ("<p id=a>one<br>two", ["one", "two"], "<p id=a>a<br>b<br>c", ["a", "b", "c"]),
+        ("<p>By Al, Bo and Cy", ["Al", "Bo", "Cy"], "<p>By Di and Ed", ["Di", "Ed"]),
+        ("<p>By Al and Bo", ["Al", "Bo"], "<p>By Cy, Di, and Ed", ["Cy", "Di", "Ed"]),
+        ("<p>Von Al, Bo und Cy", ["Al", "Bo", "Cy"], "<p>Von Di", ["Di"]),
+        ("<p id=a>Jazz, Pop", ["Jazz", "Pop"], "<p id=a>Rock and Roll", ["Rock and Roll"]),
+        ("<p id=a>R$ 1,50", 1.5, "<p id=a>-R$ 2,50", -2.5),
+        ("<p id=a>($1.50)", -1.5, "<p id=a>$2.50", 2.5),
+        ("<p id=a>($1.50)", 1.5, "<p id=a>($2.50)", 2.5),
+        ("<p id=a>815 stars", 815, "<p id=a>1.2k stars", 1200),
+        ("<p id=a>1.2k", 1200, "<p id=a>815", 815),
+        ("<p id=a>$1.2M", 1.2, "<p id=a>$900K", None),
+        ("<p id=a>a1 | b2 | c3 | d4 | e5", "c3", "<p id=a>f | g | h | i | j", "h"),
+        ("<p id=a>Oak<i hidden>x</i>", "Oak", "<p id=a>Tin <i hidden>x</i>", "Tin"),
         ("<p id=a>x1, y2", ["x1", "y2"], "<p id=a>z3", ["z3"]),
         ("<ul id=a><li>one</ul>", ["one"], "<ul id=a><li>two<li>six</ul>", ["two", "six"]),
         ("<ul id=a><li>one<li>two</ul>", ["one", "two"], "<ul><li>menu</ul>", None),
@@ -231,13 +242,11 @@ def test_none_rules_out_what_a_page_must_not_give():
     assert wrapper(parse(page("Pink", "Grey"))) == {"x": "Grey"}
 
 
-def test_examples_that_contradict_each_other_are_reported(caplog):
+def test_examples_that_contradict_each_other_are_refused():
     page = "<p>{}<p>{}".format
     values = [("a", "b", "a"), ("c", "d", "c"), ("e", "f", "f")]
-    with caplog.at_level(logging.WARNING):
-        wrapper = learn([(parse(page(*row)), {"x": row[2]}) for row in values])
-    assert wrapper(parse(page("g", "h"))) == {"x": "g"}
-    assert "example 3 these give 'e', not 'f'" in caplog.text
+    with pytest.raises(ExampleError, match="example 3 these give 'e', not 'f'"):
+        learn([(parse(page(*row)), {"x": row[2]}) for row in values])
 
 
 def test_learning_from_elements():

@@ -37,6 +37,14 @@ def test_a_missing_line_is_not_filled_from_its_neighbour(line, name):
     assert found == [facts.get(name) for facts in FACTS[1:]]
 
 
+def test_a_value_that_two_labels_share_stays_with_its_own():
+    counts = [(2, 2), (3, 1), (None, 1), (4, 2), (1, 1), (None, 2), (2, None), (3, 3)]
+    data = [{"Bedrooms": beds, "Bathrooms": baths} for beds, baths in counts]
+    lines = ("".join(f"<dt>{k}<dd>{v}" for k, v in facts.items() if v) for facts in data)
+    pages = [parse(f"<main><dl>{markup}</dl></main>") for markup in lines]
+    assert [*map(learn([(pages[0], data[0])], pages), pages)] == data
+
+
 def test_a_missing_list_is_not_filled_from_the_next():
     page = "<div class=body>{}<h3>Needs</h3><ul><li>Care {}<li>Wit</ul></div>".format
     perks = "<h3>Perks</h3><ul><li>{}<li>{}</ul>".format

@@ -11,6 +11,7 @@ import pytest
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.induction import Watch, learn
+from tests.induction.listings import only, records
 from tests.support.needs import ROOT
 from tests.support.site import Site
 
@@ -62,6 +63,26 @@ def test_a_collapse_is_reported_once(watch, caplog, healthy, broken):
     assert [record.levelname for record in caplog.records] == ["ERROR"]
     assert "field 'price'" in caplog.text
     assert watch._stats["htmlq/shop/collapsed/price"] is True
+
+
+def test_a_moved_column_is_reported_at_once(caplog):
+    def table(*keys):
+        return parse(
+            "<table>" + "".join("<tr><td>" + "<td>".join(map(row.get, keys)) for row in rows)
+        )
+
+    rows = records(0)
+    wrapper = learn([(table("code", "date", "name"), {"rows": [only(rows[3], "code", "name")]})])
+    watch = Watch(wrapper, Stats(), logging.getLogger("spider"))
+    watch.extract(table("code", "date", "name"))
+    assert not caplog.records
+    for _ in range(3):
+        found = watch.extract(table("date", "code", "name"))["rows"]
+        assert found == [{"code": None, "name": row["name"]} for row in rows]
+    assert caplog.text.count("'rows.code' is left empty, as 'January 1, 2024' is unlike") == 1
+    assert watch._stats["htmlq/wrapper/refused/rows.code"] == 3
+    assert watch._stats["htmlq/wrapper/collapsed/rows.code"] is True
+    assert watch._stats["htmlq/wrapper/hit_rate/rows.name"] == 1
 
 
 def test_a_long_run_of_foreign_pages_is_reported(watch, caplog):

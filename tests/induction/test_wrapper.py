@@ -9,10 +9,16 @@ from scrapy.http import HtmlResponse
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.induction import Wrapper, WrapperError
-from scrapy_htmlq.induction.wrappers.number_forms import first_number, form_of, write_number
+from scrapy_htmlq.induction.wrappers.number_forms import (
+    first_number,
+    form_of,
+    write_number,
+    written_numbers,
+)
 from scrapy_htmlq.scrapers import each, record
 
 FORMAT_1 = Path(__file__).parent / "wrappers" / "format-1.json"
+FORMAT_2 = FORMAT_1.with_name("format-2.json")
 PAGE = """<title>Shop: Oak - Desk - Buy now</title><nav>Home > Office > Desks (12)</nav>
 <p class=price>1.299,5 €</p><p id=post>$4<sup>90</sup></p><data value=7.00 id=007.10></data>
 <address>1 Elm St, 99501 (907) 279-7311</address><a href=../care>Care</a><p class=tags>oak, big
@@ -48,10 +54,29 @@ def test_a_file_of_format_1_always_loads():
     assert not wrapper.matches(parse("<nav>Home</nav>"))
 
 
-def test_saving_and_pickling_lose_nothing(tmp_path):
-    wrapper = Wrapper.load(FORMAT_1)
+def test_a_file_of_format_2_always_loads():
+    page = parse(
+        "<p>By Al, Bo and Cy<h2>Teas</h2><dl><dt>Mint<dd>a|2|b<dt>Sage</dl>"
+        "<pre>Id  Size\nx   7</pre>"
+        "<table><tr><th>No.<th>Day<tr><td>A-1<td>2024-01-02</table>"
+    )
+    assert Wrapper.load(FORMAT_2).extract(page) == {
+        "authors": ["Al", "Bo", "Cy"],
+        "menu": [
+            {"kind": "Teas", "name": "Mint", "cost": "2"},
+            {"kind": "Teas", "name": "Sage", "cost": None},
+        ],
+        "files": [{"size": "7"}],
+        "cases": [{"day": "2024-01-02", "wrong": None}],
+    }
+
+
+@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+def test_saving_and_pickling_lose_nothing(tmp_path, sample):
+    wrapper = Wrapper.load(sample)
     wrapper.save(tmp_path / "saved.json")
-    assert json.loads((tmp_path / "saved.json").read_bytes()) == json.loads(FORMAT_1.read_bytes())
+    saved = json.loads((tmp_path / "saved.json").read_bytes())
+    assert saved == json.loads(sample.read_bytes()) | {"format": 2}
     assert pickle.loads(pickle.dumps(wrapper)) == wrapper
 
 
@@ -83,7 +108,7 @@ def test_it_is_a_scraper():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ('{"format": 2, "anything": 1}', "format 2 is newer"),
+        ('{"format": 3, "anything": 1}', "format 3 is newer"),
         ("[]", "not a wrapper"),
         ('{"format": true, "fields": {}}', "not a wrapper"),
         ('{"format": 1,\n "fields": {},}', "line 2, column"),
@@ -116,6 +141,8 @@ def test_a_bad_file_is_named_with_its_fault(tmp_path, source, message):
         ({"xpath": "//p", "after": 3}, "must be a string"),
         ({"xpath": "//p", "number": "%d"}, "such as '0.00'"),
         ({"xpath": "//p", "case": "eval"}, "must be one of"),
+        ({"xpath": "//p", "rows": "cells"}, "must be one of"),
+        ({"xpath": "//p", "part": -1}, "counts from 1"),
         ({"xpath": "//p", "json": [[1]]}, "no key, index"),
     ],
 )
@@ -157,6 +184,27 @@ def test_unusable_json_on_a_page_is_a_missing_value(script):
         ("Rs.450", ".", "450.00"),
         ("$.99", ".", "0.99"),
         ("-$5.10", ".", "-5.10"),
+        ("-R$ 2,50", ",", "-2.50"),
+        ("R$ -2,50", ",", "-2.50"),
+        ("-US$2.50", ".", "-2.50"),
+        ("Net: –$2.50", ".", "-2.50"),
+        ("− 2,50 €", ",", "-2.50"),
+        ("-EUR 2.50", ".", "-2.50"),
+        ("($2.50)", ".", "-2.50"),
+        ("$(2.50)", ".", "-2.50"),
+        ("Balance: (2,50 €)", ",", "-2.50"),
+        ("2,50- €", ",", "-2.50"),
+        ("Tea ($2.50)", ".", "2.50"),
+        ("Tea - $2.50", ".", "2.50"),
+        ("(12)", ".", "12.00"),
+        ("2.50-3.00", ".", "2.50"),
+        ("1.2k", ".", "1200.00"),
+        ("$3.45M", ".", "3450000.00"),
+        ("£2bn", ".", "2000000000.00"),
+        ("1.5 million", ".", "1500000.00"),
+        ("1.2kg", ".", "1.20"),
+        ("1.2m", ".", "1.20"),
+        ("5700K", ".", "5700.00"),
         ("Size-5", ".", "5.00"),
         ("£ 1,019 99", " ", "1019.99"),
         ("1.2.3", ".", None),
@@ -166,6 +214,11 @@ def test_unusable_json_on_a_page_is_a_missing_value(script):
 def test_numbers_as_pages_write_them(text, decimal, expected):
     number = first_number(text, decimal)
     assert (number and write_number(number, "0.00")) == expected
+
+
+@pytest.mark.parametrize("text", ["£30–£45", "£30 -£45", "30€-45€", "30 € –45 €", "30-45"])
+def test_the_dash_of_a_range_is_no_sign(text):
+    assert [found.number.negative for found in written_numbers(text, ".")] == [False, False]
 
 
 def test_any_amount_comes_back_in_the_typed_form():

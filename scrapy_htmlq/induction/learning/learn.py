@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning.fields import learn_field
-from scrapy_htmlq.induction.learning.locate.examples import check_names, is_blank
+from scrapy_htmlq.induction.learning.locate.examples import check_names, difference
+from scrapy_htmlq.induction.learning.main_list import main_list
 from scrapy_htmlq.induction.learning.pages.index import PageIndex, Sample
 from scrapy_htmlq.induction.learning.pages.samples import Samples
-from scrapy_htmlq.induction.learning.suggestions import propose
+from scrapy_htmlq.induction.learning.score.hits import described
+from scrapy_htmlq.induction.learning.suggestions import suggest
 from scrapy_htmlq.induction.learning.template_marks import template_marks
-from scrapy_htmlq.induction.wrappers.reading import fold
 from scrapy_htmlq.induction.wrappers.rules import Field
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
 
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.scrapers.scraper import Response
 
 MOST_PAGES = 50
-
-logger = logging.getLogger(__name__)
 
 
 def learn(
@@ -36,7 +33,7 @@ def learn(
 
     A value is a string, a number, a list of those, or a list of dicts. None says that the page
     lacks the field. The first 50 unlabelled `pages` decide between rules that fit the examples.
-    With no examples, the wrapper has the fields that the pages suggest, the likeliest first.
+    With no examples, the wrapper has the pages' main list as `rows`, or else likely fields.
     """
     by_node: dict[Node, Sample] = {}
 
@@ -64,41 +61,36 @@ def learn(
 
     samples = Samples(by_node.values())
     if known:
-        fields = {name: learn_field(samples, name, known[name], titles) for name in known}
-    elif not (fields := propose(samples)):
+        fields = {n: learn_field(samples, n, known[n], titles, _rivals(n, known)) for n in known}
+    elif rows := main_list(samples):
+        fields = {"rows": rows}
+    elif not (fields := suggest(samples)):
         raise ExampleError("no field stands out on these pages: give more pages, or examples")
-    _warn_of_conflicts(fields, known, titles)
-    return _finished(samples, fields, list(titles))
-
-
-def _warn_of_conflicts(
-    fields: Mapping[str, Field],
-    known: Mapping[str, Mapping[Sample, Any]],
-    titles: Mapping[Sample, str],
-) -> None:
+    wrapper = _finished(samples, fields, list(titles))
     for name, values in known.items():
         for sample, value in values.items():
-            found = fields[name].read(sample.root.node, sample.page.scripts)
-            if is_blank(value):
-                differs = found is not None
-            else:
-                differs = isinstance(value, str) and fold(found or "") != fold(value)
-            if differs:
-                message = "field %r: no rules fit all examples; on %s these give %r, not %r"
-                logger.warning(message, name, titles[sample], found, value)
+            if problem := difference(value, sample.read(wrapper.fields[name])):
+                raise ExampleError(
+                    f"field {name!r}: no rules fit all examples; "
+                    f"on {titles[sample]} these give {problem}"
+                )
+    return wrapper
+
+
+def _rivals(name: str, known: Mapping[str, Mapping[Sample, Any]]) -> dict[Sample, list[Any]]:
+    rivals: dict[Sample, list[Any]] = {}
+    for sample, value in (pair for n in known if n != name for pair in known[n].items()):
+        if isinstance(value, list | tuple) and value and isinstance(value[0], Mapping):
+            rivals.setdefault(sample, []).append(value[0])
+    return rivals
 
 
 def _finished(samples: Samples, fields: dict[str, Field], taught: list[Sample]) -> Wrapper:
-    """Add the template's marks, and each field's hit rate on the pages that have them."""
-    plain = Wrapper(fields)
-    found = {
-        sample: {name for name, value in plain(sample.root.node).items() if value is not None}
-        for sample in samples.all
-    }
-    sure = taught or [max(samples.all, key=lambda sample: len(found[sample]))]
+    """Add the template's marks, and describe each field by the pages that have them."""
+    sure = taught or [
+        max(samples.all, key=lambda s: sum(s.read(field) is not None for field in fields.values()))
+    ]
     marks = template_marks(samples, fields, sure)
     marked = Wrapper(fields, marks)
     members = [s for s in samples.all if s in sure or marked.matches(s.root.node)]
-    rates = {name: sum(name in found[s] for s in members) / len(members) for name in fields}
-    rated = {name: replace(field, hit_rate=round(rates[name], 2)) for name, field in fields.items()}
-    return Wrapper(rated, marks)
+    return Wrapper({name: described(field, members) for name, field in fields.items()}, marks)

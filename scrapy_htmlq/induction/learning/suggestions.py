@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, count, islice
 
 from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning.choose.lists import list_rules
@@ -15,7 +15,6 @@ from scrapy_htmlq.induction.learning.choose.single import Chooser
 from scrapy_htmlq.induction.learning.locate.examples import Typed
 from scrapy_htmlq.induction.learning.locate.locations import (
     Location,
-    has_currency,
     is_amount,
     is_figure,
     json_locations,
@@ -31,13 +30,16 @@ from scrapy_htmlq.induction.learning.pages.index import (
 )
 from scrapy_htmlq.induction.learning.pages.likeness import words
 from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.wrappers.number_forms import has_currency
 from scrapy_htmlq.induction.wrappers.reading import clean, fold, text_of
-from scrapy_htmlq.induction.wrappers.rules import Field, Trim
+from scrapy_htmlq.induction.wrappers.rules import Field
+from scrapy_htmlq.induction.wrappers.shapes import shapes_of
+from scrapy_htmlq.induction.wrappers.trim import Trim
 
 MOST_FIELDS = 20
 _MOST_SLOTS = 200
 _MOST_PAGES = 12
-_INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
+INLINE_LABEL = re.compile(r"([^\W\d_][^:：]{1,28}[:：])\s*(?!//)(\S.*)")
 _AFTER_LABEL = re.compile(r"^.*?(?:: |： ?)")
 # Classes that say how an element looks, not what it holds.
 _STYLE = re.compile(r"(?:odd|even|first|last|row|col|flex|grid|gap|css|sc|[mp][tbxy]?)(?:$|[-_\d])")
@@ -56,7 +58,36 @@ class _Slot:
         return {sample: value for sample, (_, value) in self.found.items()}
 
 
-def propose(samples: Samples) -> dict[str, Field]:
+class Suggestions:
+    """The fields suggested so far. Each has a name and values of its own."""
+
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.fields: dict[str, Field] = {}
+        self._samples = samples
+        self._taken: list[dict[Sample, str]] = []
+
+    def is_new(self, values: Mapping[Sample, str]) -> bool:
+        """Whether there is room, and no field has these values, with or without their label."""
+        folded = {s: (fold(v), _AFTER_LABEL.sub("", fold(v))) for s, v in values.items()}
+        same = (
+            sum(fold(t.get(s, "")) in forms for s, forms in folded.items()) for t in self._taken
+        )
+        return len(self.fields) < MOST_FIELDS and max(same, default=0) < 0.8 * len(values)
+
+    def add(self, name: str, field: Field, values: dict[Sample, str]) -> bool:
+        # The rules may lead from two places, such as a price and a sale price, to one field.
+        found = (
+            (sample, field.find(sample.source, sample.page.reading)) for sample in self._samples
+        )
+        read = {sample: some[0].value for sample, some in found if some}
+        if is_new := self.is_new(read):
+            names = (f"{name}_{number}" for number in count(2))
+            self.fields[next(n for n in chain([name], names) if n not in self.fields)] = field
+            self._taken += [values, read]
+        return is_new
+
+
+def suggest(samples: Samples) -> dict[str, Field]:
     """The likeliest fields first."""
     pages = samples.all[:_MOST_PAGES]
     slots: dict[Hashable, _Slot] = {}
@@ -75,28 +106,25 @@ def propose(samples: Samples) -> dict[str, Field]:
 
     scores = dict(sorted(scores.items(), key=lambda pair: -pair[1])[:_MOST_SLOTS])
 
-    fields: dict[str, Field] = {}
-    taken: list[dict[Sample, str]] = []
+    found = Suggestions(pages)
     crowd: Counter[object] = Counter()
-    while len(fields) < MOST_FIELDS and scores:
+    while len(found.fields) < MOST_FIELDS and scores:
         # One long table of details should not crowd out the rest of the page.
         slot = max(scores, key=lambda slot: scores[slot] - 0.05 * crowd[_region(slot)])
         values = slot.values()
-        if scores.pop(slot) <= 0 or any(_repeats(values, other) for other in taken):
+        if scores.pop(slot) <= 0 or not found.is_new(values):
             continue
         sample, (location, value) = next(iter(slot.found.items()))
-        name = "title" if location.index == headings[sample] != 0 else _name(slot, location)
+        name = (
+            "title"
+            if location.index == headings[sample] != 0
+            else name_of(location, slot.label, value)
+        )
         proposed = _as_list(samples, slot, name) or Field(
             Chooser(samples, name, {sample: value}).choose({sample: [location]}, quota=5)
         )
-        # The rules may lead from two places, such as a price and a sale price, to one field.
-        read = _first_values(proposed, pages)
-        if read and not any(_repeats(read, other) for other in taken):
-            names = (f"{name}_{number}" for number in range(2, MOST_FIELDS + 2))
-            fields[next(n for n in (name, *names) if n not in fields)] = proposed
-            taken += [values, read]
-            crowd[_region(slot)] += 1
-    return fields
+        crowd[_region(slot)] += found.add(name, proposed, values)
+    return found.fields
 
 
 def _as_list(samples: Samples, slot: _Slot, name: str) -> Field | None:
@@ -112,12 +140,7 @@ def _as_list(samples: Samples, slot: _Slot, name: str) -> Field | None:
         listed = Field(list_rules(samples, Typed(name, values, {}), {sample: values}), True)
     except ExampleError:
         return None
-    return listed if listed.read(sample.root.node, sample.page.scripts) == values else None
-
-
-def _first_values(proposed: Field, pages: list[Sample]) -> dict[Sample, str]:
-    found = ((sample, proposed.read(sample.root.node, sample.page.scripts)) for sample in pages)
-    return {sample: value[0] if proposed.repeated else value for sample, value in found if value}
+    return listed if sample.read(listed) == values else None
 
 
 def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, Location, str]]:
@@ -139,7 +162,7 @@ def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, L
             if any(len(part.value) == 1 and has_currency(part.value) for part in parts):
                 location, value = Location(sample, box), whole  # the sign has an element of its own
         location.is_amount = is_amount(value)
-        inline = _INLINE_LABEL.fullmatch(value) if text.parent.tag != "title" else None
+        inline = INLINE_LABEL.fullmatch(value) if text.parent.tag != "title" else None
         if label is not None and samples.label(sample, text.index + 1) is not text:
             if value.startswith(":"):
                 location.trims, value = [(Trim(after=":"), 0.0)], clean(value[1:])
@@ -259,21 +282,14 @@ def _region(slot: _Slot) -> object:
     return next((e for e in location.element.lineage() if e.end - e.start > 12), sample)
 
 
-def _repeats(values: dict[Sample, str], other: dict[Sample, str]) -> bool:
-    """Whether a field has these values already, with or without their label."""
-    pairs = ((fold(value), fold(other.get(sample, ""))) for sample, value in values.items())
-    same = sum(known in (value, _AFTER_LABEL.sub("", value)) for value, known in pairs)
-    return same >= 0.8 * len(values)
-
-
-def _name(slot: _Slot, location: Location) -> str:
-    around = list(islice(location.element.lineage(), 3))
+def name_of(location: Location, label: str, value: str) -> str:
+    around = [e for e in islice(location.element.lineage(), 3) if location.sample.holds(e)]
     alone = list(sole_holders(location.text)) if location.text else []
     sources = [element.attrs.get("itemprop", "") for element in alone]
-    sources += [slot.label, *(_TAG_NAMES.get(element.tag, "") for element in around)]
+    sources += [label, *(_TAG_NAMES.get(element.tag, "") for element in around)]
     for element in around:
         sources += [element.attrs.get("id", ""), _class_of(element)]
     for source in sources:
-        if parts := words(source, digits=source == slot.label):
+        if parts := words(source, digits=source == label):
             return "_".join(parts[-4:])
-    return "heading" if location.element.tag in HEADINGS else "text"
+    return "heading" if HEADINGS & {e.tag for e in around} else shapes_of(value)[0]

@@ -41,7 +41,7 @@ def template_marks(
 
 def _is_member(sample: Sample, marks: list[str], fields: Mapping[str, Field]) -> bool:
     count = sum(bool(sample.select(mark)) for mark in marks)
-    values = (field.read(sample.root.node, sample.page.scripts) for field in fields.values())
+    values = (sample.read(field) for field in fields.values())
     has_fields = 3 * count >= len(marks) and all(value is not None for value in values)
     return has_fields or 2 * count >= len(marks)
 

@@ -12,16 +12,12 @@ from enum import IntEnum
 from zlib import crc32
 
 from scrapy_htmlq.induction.untemplating.outline import NAMING_ATTRIBUTES, TEXT, Place, is_telling
-from scrapy_htmlq.induction.xpath_text import is_writable, literal
+from scrapy_htmlq.induction.xpath_text import is_state_class, is_writable, literal
 
 _SPACES = re.compile("[ \t\r\n]+")
 _CLASS_NAMES = re.compile("[^ \t\r\n\f]+")
 _PLAIN_CLASS = re.compile(r"[^\s'\"]+")
 _FROM_A_NUMBER_ON = re.compile(r"(?:(?<=[-_])[a-f]+)?\d.*")
-# Classes that say where a row is or what state it is in, not what it is.
-_STATE = re.compile(
-    r"(?:^|[-_ ])(?:odd|even|alt|first|last|active|selected|current)(?:row)?(?:$|[-_ ])", re.I
-)
 _LABEL_LENGTH = 48
 _MAX_STEMS = 64
 HEADINGS = frozenset({"dt", "h1", "h2", "h3", "h4", "h5", "h6"})
@@ -88,13 +84,13 @@ class Describer:
             value = place.attributes[name]
             if name in NAMING_ATTRIBUTES:
                 traits[predicate] = Kind.NAME
-            elif self._cut(value, "") != value or (name == "class" and _STATE.search(value)):
+            elif self._cut(value, "") != value or (name == "class" and is_state_class(value)):
                 traits[predicate] = Kind.UNSTEADY
             else:
                 traits[predicate] = Kind.ID if name == "id" else Kind.CLASSES
         if classes := place.attributes.get("class"):
             kept = _CLASS_NAMES.findall(self._cut(classes, "\0"))
-            steady = {name for name in kept if not _STATE.search(name)}
+            steady = {name for name in kept if not is_state_class(name)}
             for name in _CLASS_NAMES.findall(classes):
                 if _PLAIN_CLASS.fullmatch(name) and is_telling(name):
                     traits[f"[has-class('{name}')]"] = (

@@ -15,15 +15,21 @@ from scrapy_htmlq.dom.xpath.syntax import Call, Path, Variable, walk
 from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.wrappers.number_forms import DECIMAL_MARKS, JSON_NUMBER, is_form
 from scrapy_htmlq.induction.wrappers.reading import JsonStep
-from scrapy_htmlq.induction.wrappers.rules import CASES, LONGEST_MASK, WHOLE, Field, Rule, Trim
+from scrapy_htmlq.induction.wrappers.rows import ROW_KINDS
+from scrapy_htmlq.induction.wrappers.rules import Field, Rule
+from scrapy_htmlq.induction.wrappers.shapes import SHAPES
+from scrapy_htmlq.induction.wrappers.trim import CASES, LONGEST_MASK, WHOLE, Trim
 
-FORMAT = 1
+FORMAT = 2  # format 1 is a part of it
 
 _TRIM_DEFAULTS = asdict(WHOLE)
-_RULE_KEYS = {"xpath": str, "json": list, "spaced": bool} | {
+_OPTIONS = {"rows": str, "column": str, "outside": bool, "spaced": bool}
+_RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS} | {
     key: type(default) for key, default in _TRIM_DEFAULTS.items()
 }
-_FIELD_KEYS = {"rules": list, "repeated": bool, "fields": dict, "hit_rate": float}
+_FIELD_KEYS = {"rules": list, "fields": dict, "shapes": list, "hit_rate": float} | dict.fromkeys(
+    ("repeated", "required"), bool
+)
 _TOP_KEYS = {"format": int, "fields": dict, "template": list}
 _KINDS = {
     str: "a string",
@@ -64,6 +70,7 @@ def _fields_data(fields: Mapping[str, Field]) -> dict[str, Any]:
         data["rules"] = [_rule_data(rule) for rule in field.rules]
         if field.fields:
             data["fields"] = _fields_data(field.fields)
+        data |= {key: value for key in ("shapes", "required") if (value := getattr(field, key))}
         if field.hit_rate is not None:
             data["hit_rate"] = field.hit_rate
         result[name] = data
@@ -74,8 +81,7 @@ def _rule_data(rule: Rule) -> dict[str, Any]:
     data: dict[str, Any] = {"xpath": rule.xpath}
     if rule.json:
         data["json"] = [dict(step) if isinstance(step, tuple) else step for step in rule.json]
-    if rule.spaced:
-        data["spaced"] = True
+    data |= {key: value for key in _OPTIONS if (value := getattr(rule, key))}
     return data | {k: value for k, value in asdict(rule.trim).items() if value != _TRIM_DEFAULTS[k]}
 
 
@@ -130,13 +136,23 @@ def _field(data: Any, place: str) -> Field:
     if rate is not None and not 0 <= rate <= 1:
         raise WrapperError(f"{place}.hit_rate must be between 0 and 1")
     rules = tuple(_rule(rule, f"{place}.rules[{n}]") for n, rule in enumerate(data["rules"]))
+    shapes, required = tuple(data.get("shapes", ())), data.get("required", False)
+    if any(shape not in SHAPES for shape in shapes):
+        raise WrapperError(f"{place}.shapes must be among {SHAPES}")
     if "fields" not in data:
-        return Field(rules, data.get("repeated", False), None, rate)
-    if any(rule != Rule(rule.xpath, rule.json) for rule in rules):
-        raise WrapperError(f"{place}.rules select rows, so they take only 'xpath' and 'json'")
+        if any(rule.rows for rule in rules):
+            raise WrapperError(f"{place} has a rule with 'rows', so it needs 'fields'")
+        return Field(rules, data.get("repeated", False), None, rate, shapes, required)
+    if any(
+        rule not in (Rule(rule.xpath, rule.json), Rule(rule.xpath, rows=rule.rows))
+        for rule in rules
+    ):
+        raise WrapperError(
+            f"{place}.rules select rows, so they take only 'xpath', and 'json' or 'rows'"
+        )
     if not data["fields"]:
         raise WrapperError(f"{place}.fields is empty")
-    return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate)
+    return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate, (), required)
 
 
 def _rule(data: Any, place: str) -> Rule:
@@ -148,6 +164,10 @@ def _rule(data: Any, place: str) -> Rule:
         raise WrapperError(f"{place}.decimal must be one of {DECIMAL_MARKS}")
     if trim.case and trim.case not in CASES:
         raise WrapperError(f"{place}.case must be one of {tuple(CASES)}")
+    if data.get("rows", ROW_KINDS[0]) not in ROW_KINDS:
+        raise WrapperError(f"{place}.rows must be one of {ROW_KINDS}")
+    if trim.part < 0:
+        raise WrapperError(f"{place}.part counts from 1")
     if len(trim.like) > LONGEST_MASK:
         raise WrapperError(f"{place}.like is longer than {LONGEST_MASK} characters")
     if trim.number and trim.url:
@@ -155,7 +175,8 @@ def _rule(data: Any, place: str) -> Rule:
     if trim.keep_text and trim.number == JSON_NUMBER:
         raise WrapperError(f"{place} cannot both be a JSON number and 'keep_text'")
     path = tuple(_json_step(step, f"{place}.json") for step in data.get("json", []))
-    return Rule(_xpath(data["xpath"], f"{place}.xpath"), path, data.get("spaced", False), trim)
+    options = {key: data[key] for key in _OPTIONS if key in data}
+    return Rule(_xpath(data["xpath"], f"{place}.xpath"), path, trim=trim, **options)
 
 
 def _json_step(step: Any, place: str) -> JsonStep:

@@ -15,25 +15,36 @@ DECIMAL_MARKS = (".", ",", " ", "")
 
 _FORM = re.compile(r"0(?:([.,])(0{1,9})|\[([.,])(0{1,9})\])?")
 _TYPED = re.compile(r"(-?)(0|[1-9][0-9]{0,14})(?:([.,])([0-9]{1,9}))?")
-_SIGN = r"(?P<sign>(?<![\w%])[-−](?=[^\w\s]?[0-9]))?[^\w\s.,-]?"
 _GROUPED = r"[0-9]{1,3}(?:[ '’][0-9]{3}){1,5}(?![0-9])"
 _WRITTEN = re.compile(
-    rf"{_SIGN}(?P<digits>(?:{_GROUPED}|[0-9]+|(?<!\w)(?=\.[0-9]))"
+    rf"(?P<digits>(?:{_GROUPED}|[0-9]+|(?<!\w)(?=\.[0-9]))"
     r"(?:€[0-9]{2}(?![0-9.,€])|(?:[.,][0-9]+)*))"
 )
 # Cents in an element of their own, as in $19<sup>99</sup>.
-_RAISED = re.compile(
-    rf"{_SIGN}(?P<digits>[0-9]+(?:[.,][0-9]{{3}}(?![0-9]))*(?: [0-9]{{2}}(?![0-9]))?)"
-)
+_RAISED = re.compile(r"(?P<digits>[0-9]+(?:[.,][0-9]{3}(?![0-9]))*(?: [0-9]{2}(?![0-9]))?)")
 _THOUSANDS = re.compile(r"[0-9]*|[1-9][0-9]{0,2}(?:\D[0-9]{2,3})*\D[0-9]{3}")
 _NOT_DIGIT = re.compile(r"\D")
 _OTHER_DIGITS = re.compile(r"[^\D0-9]|(?<=\d)[٫٬．，](?=\d)")
 _OTHER_MARKS = {"٫": ".", "٬": ",", "．": ".", "，": ","}
 _CURRENCY = r"[$¢-¥֏؋৳฿៛\u20a0-\u20cf﷼＄￠￡￥￦]"
-_CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?[-−]?$")
+_CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?[-−–(]?$")
+# What may stand between a sign and its digits: $, R$, US$, EUR or kr.
+_UNIT = rf"(?:[A-Z]{{0,3}}{_CURRENCY}|[A-Z]{{3}}(?= )|kr\.?|Rs\.?) ?"
+_MINUS_BEFORE = re.compile(
+    rf"(?:(?<![\w%.,])(?<!\d )(?<!\d{_CURRENCY})(?<!\d {_CURRENCY})"
+    rf"(?<!\d {_CURRENCY} )(?<!\d{_CURRENCY} )(?:[-–]|− ?)(?:{_UNIT})?)$"
+)
+_MINUS_AFTER = re.compile(rf"-(?: ?{_CURRENCY})?$")
+_BRACKETED = re.compile(rf"(?:[^:()]*: ?)?(?:{_UNIT})?\((?:{_UNIT})?[0-9.,'’ ]+{_CURRENCY}?\)")
+_SCALE = re.compile(r"([kKM]|bn| (?i:thousand|million|billion)|[mB])(?![\w/²])")
+_ZEROS = {"k": 3, "t": 3, "m": 6, "b": 9}
+_REACH = 12
+_HAS_CURRENCY = re.compile(_CURRENCY).search
 _CURRENCY_AFTER = re.compile(rf"(?:[.,][-–]{{1,2}})? ?{_CURRENCY}(?![0-9])")
 _FORMER = re.compile(r"\b(?:was|rrp|msrp|uvp|statt)\W*$", re.IGNORECASE)
-_BARE_AMOUNT = re.compile(r"(?:[A-Z]{3} ?)?-?[0-9][0-9.,'’ ]*[-–]?(?:[^\W\d_]{1,3}\.?)?")
+_BARE_AMOUNT = re.compile(
+    r"\(?[-−–]?(?:[A-Z]{3} ?)?[-−–]?[0-9][0-9.,'’ ]*[-–]?(?:[^\W\d_]{1,3}\.?)?\)?"
+)
 
 
 class Number(NamedTuple):
@@ -54,6 +65,7 @@ class Written(NamedTuple):
     end: int
     number: Number
     is_money: bool
+    digits: str  # without the sign and a factor such as k
 
 
 def typed_number(text: str) -> Number | None:
@@ -73,8 +85,9 @@ def written_numbers(text: str, decimal: str) -> Iterator[Written]:
     """Each number in a text."""
     for match in _matches(text, decimal):
         if number := _read(match, decimal):
-            start = match.start("sign" if number.negative else "digits")
-            yield Written(start, match.end(), number, _is_money(match))
+            minus = _minus(match)
+            start = minus.start() if minus else match.start()
+            yield Written(start, match.end(), number, _is_money(match), match[0])
 
 
 def first_number(text: str, decimal: str, money: bool = False) -> Number | None:
@@ -95,7 +108,7 @@ def _matches(text: str, decimal: str) -> Iterator[re.Match[str]]:
 
 def _is_money(match: re.Match[str]) -> bool:
     text, (start, end) = match.string, match.span("digits")
-    if _FORMER.search(text, max(0, start - 12), start):
+    if _FORMER.search(text, max(0, start - _REACH), start):
         return False
     before = _CURRENCY_BEFORE.search(text, max(0, start - 3), start)
     return bool(before or _CURRENCY_AFTER.match(text, end) or "€" in match["digits"])
@@ -112,7 +125,24 @@ def _read(match: re.Match[str], decimal: str) -> Number | None:
             whole, fraction = head, tail
             if mark in head or not _THOUSANDS.fullmatch(head):
                 return None
-    return Number(bool(match["sign"]), _NOT_DIGIT.sub("", whole).lstrip("0") or "0", fraction)
+    whole, text, is_money = _NOT_DIGIT.sub("", whole), match.string, _is_money(match)
+    scale = _SCALE.match(text, match.end()) if len(whole) <= 3 else None
+    if scale and (is_money or scale[1] not in ("m", "B") or (scale[1] == "B" and fraction)):
+        zeros = _ZEROS[scale[1].strip()[0].lower()]
+        whole, fraction = whole + fraction.ljust(zeros, "0")[:zeros], fraction[zeros:]
+    # Accounts write a debit as ($2.50) or 2.50-, but "Tea ($2.50)" and "(12)" are none.
+    is_debit = is_money and len(text) < 5 * _REACH and _BRACKETED.fullmatch(text)
+    is_negative = _minus(match) or is_debit or (fraction and _MINUS_AFTER.match(text, match.end()))
+    return Number(bool(is_negative), whole.lstrip("0") or "0", fraction)
+
+
+def _minus(match: re.Match[str]) -> re.Match[str] | None:
+    """The sign before a number. After a word or another number, a dash is none."""
+    return _MINUS_BEFORE.search(match.string, max(0, match.start() - _REACH), match.start())
+
+
+def has_currency(text: str) -> bool:
+    return len(text) < 40 and _HAS_CURRENCY(text) is not None
 
 
 def is_form(form: str) -> bool:

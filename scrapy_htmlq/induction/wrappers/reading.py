@@ -7,20 +7,17 @@ import json
 import re
 import unicodedata
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.dom.reading import one_line
 from scrapy_htmlq.dom.surrogates import replace_surrogates
 
 # A key, an index, or the members that an object must have.
 JsonStep = str | int | tuple[tuple[str, str], ...]
 
 UNSEEN_TAGS = frozenset("script style template noscript iframe noembed noframes".split())
-_BLOCK_TAGS = frozenset(
-    """address article aside blockquote br caption center dd details div dl dt fieldset figcaption
-    figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section
-    summary table td th tr ul""".split()
-)
 _BLANK = " \u200b\u200e\u200f\ufeff"
 _TYPESET = str.maketrans("‘’“”„‐–—", '\'\'"""---')
 _HIDING = re.compile(r"(?://|/\*)?\s{0,9}(?:<!\[CDATA\[|<!--)(?:\s*\*/)?")
@@ -38,6 +35,11 @@ def fold(text: str) -> str:
     return clean(plain(text))
 
 
+def typed_text(value: object) -> str:
+    """As `fold`, for numbers too."""
+    return fold(value) if isinstance(value, str) else f"{Decimal(str(value)).normalize():f}"
+
+
 def plain(text: str) -> str:
     """Text as a keyboard writes it: straight quotes, hyphens, no ligatures or wide letters."""
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TYPESET)
@@ -45,23 +47,7 @@ def plain(text: str) -> str:
 
 def text_of(node: Node, spaced: bool = False) -> str:
     """Visible text, with a space at each line break, or with `spaced` at each tag."""
-    if not node.children():
-        return clean(node.text())
-    parts: list[str] = []
-    ahead: list[Node | None] = [*reversed(node.child_nodes())]
-    while ahead:
-        child = ahead.pop()
-        if child is None:
-            parts.append(" ")
-        elif not (tag := child.tag()):
-            if child.kind() == "text":
-                parts.append(child.text())
-        elif tag not in UNSEEN_TAGS:
-            if spaced or tag in _BLOCK_TAGS:
-                parts.append(" ")
-                ahead.append(None)
-            ahead.extend(reversed(child.child_nodes()))
-    return clean("".join(parts))
+    return clean(one_line(node, spaced=spaced))
 
 
 def json_roots(source: str) -> list[Any]:

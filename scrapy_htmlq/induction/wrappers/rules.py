@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
-from scrapy_htmlq.dom import Node, resolve
-from scrapy_htmlq.induction.wrappers.number_forms import JSON_NUMBER, first_number, write_number
+from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.wrappers.reading import (
     JsonStep,
     clean,
@@ -18,71 +17,37 @@ from scrapy_htmlq.induction.wrappers.reading import (
     json_values,
     text_of,
 )
+from scrapy_htmlq.induction.wrappers.rows import Columns, gathered_rows
+from scrapy_htmlq.induction.wrappers.shapes import is_placeholder, misfit
+from scrapy_htmlq.induction.wrappers.trim import WHOLE, Found, Trim
 
-CASES: dict[str, Callable[[str], str]] = {
-    "lower": str.lower,
-    "upper": str.upper,
-    "title": str.title,
-}
-LONGEST_MASK = 64
-_LONGEST_JSON_NUMBER = 40
-_DECIMAL = re.compile(r"(0|[1-9][0-9]*)[.,][0-9]{1,2}")
 _FROM_DOCUMENT = re.compile(r"^//(?=[\w*-]+(?:\[(?![0-9]|last|position)|/|$))")
 
 
-@dataclass(frozen=True, slots=True)
-class Trim:
-    """How a value is taken out of a longer text. The steps apply in this order."""
+class Reading:
+    """What the fields share while one page is read, and the texts that their shapes refused."""
 
-    after: str = ""
-    after_last: str = ""
-    before: str = ""
-    before_last: str = ""
-    split: str = ""
-    like: str = ""
-    number: str = ""
-    money: bool = False  # the number is the first with a currency sign
-    decimal: str = "."
-    keep_text: bool = False  # for a field that may hold codes: only "12.50" is a number
-    case: str = ""
-    url: bool = False
+    def __init__(self) -> None:
+        self.columns = Columns()
+        self.refused: dict[str, str] = {}  # a text for each field, named as in "rows.docket"
+        self._scripts: dict[Node | str, list[Any]] = {}
 
-    def apply(self, text: str, context: Node) -> list[str]:
-        """No value if a step finds nothing; several only with `split`."""
-        if self.after:
-            text = text.partition(self.after)[2]
-        if self.after_last:
-            _, found, text = text.rpartition(self.after_last)
-            text = found and text
-        if self.before:
-            text, found, _ = text.lstrip().partition(self.before)
-            text = found and text
-        if self.before_last:
-            text = text.rpartition(self.before_last)[0]
-        parts = text.split(self.split) if self.split else [text]
-        return [value for part in parts if (value := self._convert(clean(part), context))]
-
-    def _convert(self, text: str, context: Node) -> str | None:
-        if self.like:
-            match = _mask_pattern(self.like).search(text)
-            text = match[0] if match else ""
-        if self.number and (not self.keep_text or _DECIMAL.fullmatch(text)):
-            number = first_number(text, self.decimal, self.money)
-            text = write_number(number, self.number) if number else ""
-            if self.number == JSON_NUMBER and len(text) > _LONGEST_JSON_NUMBER:
-                return None
-        if self.case:
-            text = CASES[self.case](text)
-        return resolve(text, context.base_url()) if self.url and text else text
+    def json(self, script: Node | str) -> list[Any]:
+        if script not in self._scripts:
+            self._scripts[script] = json_roots(script if isinstance(script, str) else script.text())
+        return self._scripts[script]
 
 
-@lru_cache(maxsize=256)
-def _mask_pattern(mask: str) -> re.Pattern[str]:
-    """A 9 is any digit. Nothing repeats, so a search takes linear time."""
-    return re.compile(rf"(?<![0-9]){re.escape(mask).replace('9', '[0-9]')}(?![0-9])")
+def refusal(name: str, text: str) -> str:
+    return f"field {name!r} is left empty, as {text[:80]!r} is unlike its usual values"
 
 
-WHOLE = Trim()
+class Source(NamedTuple):
+    """What a field is read from: a page, or one of its rows."""
+
+    node: Node
+    origin: Node | None = None  # where the page has a row that was gathered from its parts
+    data: list[Any] | None = None  # the JSON object that is the row
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,22 +58,37 @@ class Rule:
     json: tuple[JsonStep, ...] = ()
     spaced: bool = False
     trim: Trim = WHOLE
+    rows: str = ""  # one of ROW_KINDS, where a row is no single element
+    column: str = ""  # start from the row's cell under this head
+    outside: bool = False  # start from where a gathered row stands in the page
 
-    def values(self, context: Node, scripts: dict[Node | str, list[Any]]) -> Iterator[Any]:
-        """`scripts` keeps the page's JSON from one rule to the next."""
-        for match in select(context, self.xpath):
-            for text in self.texts(match, scripts):
-                for value in self.trim.apply(text, context):
-                    if self.trim.number == JSON_NUMBER:
-                        yield float(value) if "." in value else int(value)
-                    else:
-                        yield value
+    def values(self, source: Source, reading: Reading) -> Iterator[Found]:
+        start = (self.outside and source.origin) or source.node
+        context = reading.columns.cells(start).get(self.column) if self.column else start
+        for match in select(context, self.xpath) if context else ():
+            is_row = source.data is not None and self.json and match == start
+            texts = (
+                json_values(source.data or [], self.json) if is_row else self.texts(match, reading)
+            )
+            for text in texts:
+                yield from self.trim.apply(text, start)
 
-    def texts(self, match: Node | str, scripts: dict[Node | str, list[Any]]) -> list[str]:
-        """What one match of the XPath holds, before the trim."""
+    def texts(self, match: Node | str, reading: Reading) -> list[str]:
+        """What one match of the XPath holds, before it is trimmed."""
         if self.json:
-            return json_values(_roots(match, scripts), self.json)
+            return json_values(reading.json(match), self.json)
         return [clean(match) if isinstance(match, str) else text_of(match, self.spaced)]
+
+    def select_rows(self, source: Source, reading: Reading) -> list[Source]:
+        nodes = [match for match in select(source.node, self.xpath) if isinstance(match, Node)]
+        if self.rows:
+            return [Source(*pair) for pair in gathered_rows(nodes, self.rows)]
+        if not self.json:
+            return [Source(node) for node in nodes]
+        roots = ((n, (n == source.node and source.data) or reading.json(n)) for n in nodes)
+        return [
+            Source(n, None, [item]) for n, data in roots for item in json_items(data, self.json)
+        ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -121,37 +101,54 @@ class Field:
     rules: tuple[Rule, ...]
     repeated: bool = False
     fields: dict[str, Field] | None = None
-    hit_rate: float | None = None  # the share of pages that had it while learning
+    hit_rate: float | None = None  # the share of pages, or rows, that had it while learning
+    shapes: tuple[str, ...] = ()
+    required: bool = False  # a row without it is no record
 
-    def read(self, context: Node, scripts: dict[Node | str, list[Any]]) -> Any:
+    def read(self, sources: Sequence[Source], reading: Reading, name: str = "") -> list[Any]:
+        """The value in each source. The rows of a page come together, to be judged as a column."""
+        if self.fields:
+            return [self._records(source, reading, name) for source in sources]
+        found = [self.find(source, reading) for source in sources]
+        if self.shapes and (odd := misfit([f.text for some in found for f in some], self.shapes)):
+            reading.refused[name] = odd
+            return [None] * len(sources)
+        values = ([value for value, _ in some] for some in found)
+        return [(some if self.repeated else some[0]) if some else None for some in values]
+
+    def find(self, source: Source, reading: Reading) -> list[Found]:
+        most = None if self.repeated else 1
         for rule in self.rules:
-            if self.fields:
-                found: Any = self._records(rule, context, scripts) or None
-            elif self.repeated:
-                found = list(rule.values(context, scripts)) or None
-            else:
-                found = next(rule.values(context, scripts), None)
-            if found is not None:
-                return found
+            if found := list(islice(rule.values(source, reading), most)):
+                return [it for it in found if not (self.shapes and is_placeholder(it.text))]
+        return []
+
+    def fits(self, source: Source, reading: Reading) -> bool:
+        """Whether a row has this field, with a digit if its shapes all have one."""
+        found = self.find(source, reading)
+        needs_digit = self.shapes and "text" not in self.shapes
+        return bool(found) and (not needs_digit or any(map(str.isdigit, found[0].text)))
+
+    def _records(self, source: Source, reading: Reading, name: str) -> list[dict[str, Any]] | None:
+        fields = self.fields or {}
+        for rule in self.rules:
+            rows = rule.select_rows(source, reading)
+            columns = {key: f.read(rows, reading, f"{name}.{key}") for key, f in fields.items()}
+            # A column that has moved costs no row its other values.
+            required = [
+                f
+                for key, f in fields.items()
+                if f.required and f"{name}.{key}" not in reading.refused
+            ]
+            records = [
+                dict(zip(columns, values, strict=True))
+                for row, *values in zip(rows, *columns.values(), strict=True)
+                if any(value is not None for value in values)
+                and all(field.fits(row, reading) for field in required)
+            ]
+            if records:
+                return records
         return None
-
-    def _records(
-        self, rule: Rule, context: Node, scripts: dict[Node | str, list[Any]]
-    ) -> list[dict[str, Any]]:
-        nodes = [match for match in select(context, rule.xpath) if isinstance(match, Node)]
-        rows = [(node, scripts) for node in nodes]
-        if rule.json:  # each object stands in for its script's data
-            items = ((n, item) for n in nodes for item in json_items(_roots(n, scripts), rule.json))
-            rows = [(node, {node: [item]}) for node, item in items]
-        fields = (self.fields or {}).items()
-        records = ({name: field.read(*row) for name, field in fields} for row in rows)
-        return [row for row in records if any(value is not None for value in row.values())]
-
-
-def _roots(match: Node | str, scripts: dict[Node | str, list[Any]]) -> list[Any]:
-    if match not in scripts:
-        scripts[match] = json_roots(match if isinstance(match, str) else match.text())
-    return scripts[match]
 
 
 def select(context: Node, xpath: str) -> list[Node | str]:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import logging
 import math
-from collections import deque
+from collections import Counter, defaultdict, deque
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
+from scrapy_htmlq.induction.wrappers.rules import Field, Reading, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
 
 if TYPE_CHECKING:
@@ -42,29 +44,49 @@ class Watch:
         self._stats = stats
         self._logger = logger
         self._name = name
-        self._recent = {field: deque[bool](maxlen=_WINDOW) for field in wrapper.fields}
-        self._hits = dict.fromkeys(wrapper.fields, 0)
+        self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=_WINDOW))
+        self._seen: Counter[str] = Counter()
+        self._hits: Counter[str] = Counter()
+        self._refused: set[str] = set()
         self._collapsed: set[str] = set()
         self._pages = self._skipped = self._skipped_in_a_row = 0
 
     def extract(self, page: Node | Response) -> dict[str, Any] | None:
         """The page's fields; None if it is of another template."""
-        node = node_of(page)
+        node, reading = node_of(page), Reading()
         if not self.wrapper.matches(node):
             self._skip()
             return None
-        item = self.wrapper.extract(node)
+        item = self.wrapper.read(node, reading)
         self._pages += 1
         self._skipped_in_a_row = 0
         self._stats.inc_value(self._key("pages"))
-        for field, value in item.items():
-            self._hits[field] += value is not None
-            self._recent[field].append(value is not None)
-            rate = round(self._hits[field] / self._pages, 3)
-            self._stats.set_value(self._key(f"hit_rate/{field}"), rate)
-            if field not in self._collapsed and self._has_collapsed(field):
-                self._report(field, node.document_url())
+        where = f"; see {url}" if (url := node.document_url()) else "."
+        for name, text in reading.refused.items():
+            self._stats.inc_value(self._key(f"refused/{name}"))
+            if name not in self._refused:
+                self._refused.add(name)
+                self._logger.error(
+                    "%s: %s. The site may have changed%s", self._name, refusal(name, text), where
+                )
+        self._count(self.wrapper.fields, [item], "", where)
         return item
+
+    def _count(
+        self, fields: Mapping[str, Field], items: list[dict[str, Any]], prefix: str, where: str
+    ) -> None:
+        """A page's fields are counted by pages, and those of its records by rows."""
+        for key, field in fields.items():
+            name, hits = prefix + key, [item[key] is not None for item in items]
+            self._seen[name] += len(hits)
+            self._hits[name] += sum(hits)
+            self._recent[name].extend(hits)
+            rate = round(self._hits[name] / self._seen[name], 3)
+            self._stats.set_value(self._key(f"hit_rate/{name}"), rate)
+            if name not in self._collapsed and self._has_collapsed(name, field.hit_rate or 0.0):
+                self._report(name, field.hit_rate or 0.0, "rows" if prefix else "pages", where)
+            if field.fields and (rows := [row for item in items for row in item[key] or ()]):
+                self._count(field.fields, rows, f"{name}.", where)
 
     def close(self) -> None:
         """Call this when the crawl ends: only then is it certain that no page matched."""
@@ -88,9 +110,9 @@ class Watch:
                 _FOREIGN_RUN,
             )
 
-    def _has_collapsed(self, field: str) -> bool:
+    def _has_collapsed(self, field: str, learned: float) -> bool:
         """Whether the recent rate is under half of the learned one, and not by chance."""
-        expected = min(self.wrapper.fields[field].hit_rate or 0.0, _SUREST)
+        expected = min(learned, _SUREST)
         pages, hits = len(self._recent[field]), sum(self._recent[field])
         if 2 * hits >= expected * pages:
             return False
@@ -99,21 +121,22 @@ class Watch:
             for n in range(hits + 1)
         )
         # A long crawl looks at many windows, so each has to be the more unlikely.
-        return sum(chances) < _CHANCE / math.ceil(self._pages / _WINDOW)
+        return sum(chances) < _CHANCE / math.ceil(self._seen[field] / _WINDOW)
 
-    def _report(self, field: str, url: str | None) -> None:
+    def _report(self, field: str, learned: float, unit: str, where: str) -> None:
         recent = self._recent[field]
         self._collapsed.add(field)
         self._stats.set_value(self._key(f"collapsed/{field}"), True)
         self._logger.error(
-            "%s: field %r was on %d of the last %d pages, but on %.0f%% when it was learned. "
+            "%s: field %r was on %d of the last %d %s, but on %.0f%% when it was learned. "
             "The site may have changed%s",
             self._name,
             field,
             sum(recent),
             len(recent),
-            100 * (self.wrapper.fields[field].hit_rate or 0.0),
-            f"; see {url}" if url else ".",
+            unit,
+            100 * learned,
+            where,
         )
 
     def _key(self, name: str) -> str:

@@ -13,7 +13,7 @@ import scrapy_htmlq
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.wrappers import file_format
-from scrapy_htmlq.induction.wrappers.rules import Field, confined
+from scrapy_htmlq.induction.wrappers.rules import Field, Reading, Source, confined
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
@@ -30,10 +30,12 @@ class Wrapper:
 
     def extract(self, page: Node | Response) -> dict[str, Any]:
         """Each field's value, or None where the page lacks it. An element is searched alone."""
-        node = node_of(page)
+        return self.read(node_of(page), Reading())
+
+    def read(self, node: Node, reading: Reading) -> dict[str, Any]:
+        """As `extract`. Afterwards, `reading` tells which fields refused what they found."""
         fields = self.fields if node.kind() == "document" else self._confined_fields
-        scripts: dict[Node | str, list[Any]] = {}
-        return {name: field.read(node, scripts) for name, field in fields.items()}
+        return {name: f.read([Source(node)], reading, name)[0] for name, f in fields.items()}
 
     def __call__(self, page: Node | Response, /) -> dict[str, Any]:
         return self.extract(page)
@@ -42,7 +44,8 @@ class Wrapper:
         """Whether a page is of the template, by its marks and, in doubt, by its fields."""
         node = node_of(page)
         if not self.template:
-            return any(value is not None for value in self.extract(node).values())
+            values = self.read(node, reading := Reading()).values()
+            return any(value is not None for value in values) or bool(reading.refused)
         marks = self.template if node.kind() == "document" else map(confined, self.template)
         share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
         if not 1 / 3 <= share < 1 / 2:

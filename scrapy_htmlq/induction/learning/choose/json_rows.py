@@ -10,7 +10,7 @@ from scrapy_htmlq.induction.learning.locate.locations import Location
 from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.propose.routes import Routes
-from scrapy_htmlq.induction.wrappers.reading import JsonStep
+from scrapy_htmlq.induction.wrappers.reading import JsonStep, typed_text
 from scrapy_htmlq.induction.wrappers.rules import Field, Rule
 
 Records = Mapping[Sample, Sequence[Mapping[str, Any]]]
@@ -38,11 +38,11 @@ def json_records(samples: Samples, typed: Mapping[str, Typed], known: Records) -
         for key in typed:
             options = (Field((rule,), key in lists) for rule in _cell_rules(rows, locations[key]))
             for option in options:
-                if _gives(Field((rows,), True, {key: option}), typed, known):
+                if _gives(Field((rows,), True, {key: option}), known):
                     fields[key] = option
                     break
         field = Field((rows,), True, fields)
-        if len(fields) == len(typed) and _gives(field, typed, known):
+        if len(fields) == len(typed) and _gives(field, known):
             return field
     return None
 
@@ -66,18 +66,18 @@ def _cell_rules(rows: Rule, locations: list[Location]) -> Iterator[Rule]:
             yield from (Rule(".", rest, trim=trim) for trim, _ in location.trims)
 
 
-def _gives(field: Field, typed: Mapping[str, Typed], known: Records) -> bool:
+def _gives(field: Field, known: Records) -> bool:
     """Whether the examples' records are among the field's, in order."""
 
     def agrees(record: Mapping[str, Any], row: Mapping[str, Any]) -> bool:
         pairs = ((key, leaves(record.get(key)), leaves(row[key])) for key in row)
         return all(
-            [*map(typed[key].text, given)] == [*map(typed[key].text, found[: len(given)])]
+            [*map(typed_text, given)] == [*map(typed_text, found[: len(given)])]
             for key, given, found in pairs
         )
 
     for sample, records in known.items():
-        rows = iter(field.read(sample.root.node, sample.page.scripts) or ())
+        rows = iter(sample.read(field) or ())
         wanted = (r for r in records if any(leaves(r.get(key)) for key in field.fields or ()))
         if not all(any(agrees(record, row) for row in rows) for record in wanted):
             return False

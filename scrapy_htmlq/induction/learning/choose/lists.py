@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, product
@@ -15,10 +16,12 @@ from scrapy_htmlq.induction.learning.propose.routes import Routes
 from scrapy_htmlq.induction.learning.propose.steps import Way
 from scrapy_htmlq.induction.learning.score.hits import Reader
 from scrapy_htmlq.induction.learning.score.judge import Judge
-from scrapy_htmlq.induction.wrappers.reading import fold
-from scrapy_htmlq.induction.wrappers.rules import WHOLE, Rule, Trim
+from scrapy_htmlq.induction.wrappers.reading import fold, text_of, typed_text
+from scrapy_htmlq.induction.wrappers.rules import Rule
+from scrapy_htmlq.induction.wrappers.trim import WHOLE, Trim
 
-_SEPARATORS = (", ", ",", ";", "|", "/", "·", "•", ">", "›", "»", " - ", " and ")
+_SEPARATORS = (", ", ",", ";", "|", "/", "·", "•", ">", "›", "»", " - ")
+_ANDS = (" and ", " & ")
 _LIKELY_SEPARATORS = (", ", "; ", " / ", " | ", " · ")  # after a label and a single item
 _LOCATIONS = 6
 _ROUTES = 14
@@ -29,7 +32,7 @@ def list_rules(
     samples: Samples, typed: Typed, known: Mapping[Sample, Sequence[object]]
 ) -> tuple[Rule, ...]:
     """An example may leave out the end of its list, but a rule that gives just that list wins."""
-    wanted = {sample: [typed.text(value) for value in values] for sample, values in known.items()}
+    wanted = {sample: [typed_text(value) for value in values] for sample, values in known.items()}
     judge = Judge(samples, typed.name, [value for values in wanted.values() for value in values])
     candidates: dict[Rule, tuple[Location, float]] = {}
     for sample, values in known.items():
@@ -87,9 +90,11 @@ def list_rules(
 
 def _values(rule: Rule, sample: Sample) -> list[str]:
     texts = (
-        t for match in sample.select(rule.xpath) for t in rule.texts(match, sample.page.scripts)
+        t for match in sample.select(rule.xpath) for t in rule.texts(match, sample.page.reading)
     )
-    return [fold(value) for text in texts for value in rule.trim.apply(text, sample.root.node)]
+    return [
+        typed_text(value) for text in texts for value, _ in rule.trim.apply(text, sample.root.node)
+    ]
 
 
 def _fit(found: list[str], wanted: list[str]) -> float:
@@ -122,15 +127,22 @@ def _rules_at(
 
 def _splits(location: Location, wanted: list[str]) -> Iterator[tuple[Trim, float]]:
     """Trims for a list that is written as one text."""
-    leads = dict.fromkeys(
-        replace(trim, before="", before_last="", like="") for trim, _ in location.trims
-    )
+    trims = (trim for trim, _ in location.trims if not trim.split)
+    leads = dict.fromkeys(replace(trim, before="", before_last="", like="") for trim in trims)
     trails = "".join(trim.before for trim, _ in location.trims)
     separators = [separator for separator in _SEPARATORS if separator.strip() in trails]
     if not separators and len(wanted) == 1 and words(location.prefix):
         separators = list(_LIKELY_SEPARATORS)
-    for separator, lead in product(separators, leads):
-        yield replace(lead, split=separator), -0.01 * min(2, len(separator))
+    text = text_of(location.element.node)
+    last = re.search(r",?( \S{1,4} )".join(map(re.escape, wanted[-2:])), fold(text))
+    # Only "A, B" shows that a list does without the "and".
+    lasts = [last[1]] if last and len(wanted) > 1 else []
+    lasts += [word for word in _ANDS if len(wanted) == 1 and words(location.prefix)]
+    for lead in leads:
+        for separator in separators:
+            yield replace(lead, split=separator), -0.01 * min(2, len(separator))
+        for separator, word in product((", ", "; "), lasts):
+            yield replace(lead, split=separator, split_last=word), -0.03 if len(wanted) > 1 else 0.0
 
 
 def repeating_routes(samples: Samples, location: Location) -> Iterator[Way]:
@@ -140,7 +152,7 @@ def repeating_routes(samples: Samples, location: Location) -> Iterator[Way]:
         return
     repeated: list[Element] = []
     for level, element in enumerate(islice(location.element.lineage(), _LEVELS)):
-        if element in location.sample.tops or element.tag in ("body", "html"):
+        if element is location.sample.root or element.tag in ("body", "html"):
             break
         has_twins = sum(other.tag == element.tag for other in element.siblings()) > 1
         if has_twins or level < 2:

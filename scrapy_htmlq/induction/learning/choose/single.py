@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 
 from scrapy_htmlq.induction.learning.choose.variants import Variants
 from scrapy_htmlq.induction.learning.locate.locations import Location
@@ -18,6 +20,8 @@ from scrapy_htmlq.induction.wrappers.rules import Rule
 
 # How many rules to try on every page, for an example's best location, its second best, and so on.
 _QUOTAS = (16, 12, 10, 8, 6, 5, 4, 4, 3, 3)
+_NEAR = re.compile(r"[^\W\d]+|\d+|\W+")
+_WORD = 3
 _MOST_TRIMS = 2
 _BROADEST = 40
 _MOST_RULES = 5
@@ -49,10 +53,54 @@ class Chooser:
                 self._try(location, self.known[sample] or "", min(most, quota))
         self._weigh()
         chosen = self._cover()
-        if chosen and self._try_variants(chosen):
+        if chosen:
+            self._drop_other_fields(chosen[0].location)
+            self._try_variants(self._cover())
             self._weigh()
             chosen = self._cover()
-        return tuple(candidate.rule for candidate in chosen + self._spares(chosen))
+        rules = tuple(candidate.rule for candidate in chosen + self._spares(chosen))
+        return self._wordier(chosen[0]) + rules + self._untrimmed(chosen) if chosen else rules
+
+    def _drop_other_fields(self, best: Location) -> None:
+        """A value that the example's page also has under another label is equal by chance."""
+        own = self.judge.label_of(best.sample, best.index)
+        for rule, candidate in list(self.candidates.items()) if own else ():
+            label = (
+                self.judge.label_of(best.sample, candidate.location.index)
+                if candidate.location.sample is best.sample
+                else None
+            )
+            if label not in (None, own) and not self.judge.are_synonyms(label, own):
+                del self.candidates[rule]
+
+    def _is_chance_ending(self, candidate: Candidate) -> bool:
+        """Whether a rule cuts off the end of a row's text at a mark that many rows lack."""
+        trim = candidate.rule.trim
+        if candidate.location.sample.is_document or trim.after or trim.after_last:
+            return False
+        texts = sum(bool(sample.select(candidate.rule.xpath)) for sample in self.samples.all)
+        return bool(trim.before or trim.before_last) and len(candidate.hits) < 0.8 * texts
+
+    def _wordier(self, best: Candidate) -> tuple[Rule, ...]:
+        """A rule to put first: the comma that ends each row's value may be inside the next one."""
+        mark = best.rule.trim.before
+        follows = {hit.around[1][: len(mark) + _WORD] for hit in best.hits.values()}
+        if len(best.hits) <= 3 or len(follows) > 1 or not mark or mark.strip() not in ",-":
+            return ()
+        longer = follows.pop().rstrip()
+        is_worded = longer[len(mark) :].strip()[:1].isalpha()
+        return (replace(best.rule, trim=replace(best.rule.trim, before=longer)),) * is_worded
+
+    def _untrimmed(self, chosen: list[Candidate]) -> tuple[Rule, ...]:
+        """The first rule for the rows that lack its example's ending, such as " et al."."""
+        rule = chosen[0].rule
+        whole = replace(rule, trim=replace(rule.trim, before="", before_last=""))
+        lacking = (s for s, value in self.known.items() if value is None)
+        if self._is_chance_ending(chosen[0]) and not any(
+            self.reader.hit(whole, s) for s in lacking
+        ):
+            return (whole,)
+        return ()
 
     def _try(self, location: Location, value: str, quota: int, merit: float | None = None) -> None:
         """Add the cheapest rules that read the value at a location."""
@@ -85,9 +133,13 @@ class Chooser:
 
     def _promise(self, candidate: Candidate) -> float:
         """A quick guess at a rule's score."""
-        hits = self.candidates[candidate.rule].hits.items()
+        candidate.hits = self.candidates[candidate.rule].hits
+        hits = candidate.hits.items()
         right = sum(hit.value == self.known.get(sample) for sample, hit in hits)
-        likely = sum(self.judge.verdict(hit, sample, candidate.location) for sample, hit in hits)
+        likely = sum(
+            self.judge.verdict(hit, s, candidate.location) - _miscut(candidate, hit)
+            for s, hit in hits
+        )
         return right + likely / len(self.samples.all) + _COST_WEIGHT * candidate.prior
 
     def _fits_examples(self, candidate: Candidate) -> bool:
@@ -111,12 +163,18 @@ class Chooser:
                 places[sample, hit.value].add(_place(hit, candidate))
         for candidate in self.candidates.values():
             values = {hit.value for hit in candidate.hits.values()}
+            is_chance = self._is_chance_ending(candidate)
+            miscuts = {s: _miscut(candidate, hit, is_chance) for s, hit in candidate.hits.items()}
+            # Where most values stand between the same words, one that does not is cut wrongly.
+            strictness = 1 if 2 * sum(map(bool, miscuts.values())) > len(miscuts) else 5
             is_constant = len(values) == 1 and len(candidate.hits) > 2
             for sample, hit in candidate.hits.items():
                 if sample in self.known:
                     belief = 1.2 if hit.value == self.known[sample] else 2 * WRONG
                 else:
                     belief = self.judge.verdict(hit, sample, candidate.location)
+                    least = WRONG if is_chance else min(belief, 2 * _NOTHING)
+                    belief = max(least, belief - min(1.0, strictness * miscuts[sample]))
                     if is_constant:
                         # Without a label it is more likely a menu's entry than the data.
                         label = self.judge.label_of(
@@ -190,7 +248,7 @@ class Chooser:
         is_no_chance = candidate.location.is_whole or not both or len(set(same)) > 1
         return len(same) >= 0.8 * len(both) and is_no_chance
 
-    def _try_variants(self, chosen: list[Candidate]) -> bool:
+    def _try_variants(self, chosen: list[Candidate]) -> None:
         """Where the rules fail, take a likely value as an example and write rules for it."""
         finder = Variants(self.judge, list(self.candidates.values()), self.known)
         seen: set[object] = set()
@@ -207,7 +265,6 @@ class Chooser:
                 if layout not in seen:
                     seen.add(layout)
                     self._try(location, value, 6, min(prior, self.judge.merit(location)))
-        return bool(seen)
 
     def _spares(self, chosen: list[Candidate]) -> list[Candidate]:
         """Rules for layouts that learning did not see: other places that always agreed."""
@@ -234,6 +291,24 @@ class Chooser:
             ):
                 spares.append(candidate)
         return spares
+
+
+def _miscut(candidate: Candidate, hit: Hit, is_chance: bool = False) -> float:
+    """Where a trim cuts at the right place, the words beside the value are the example's again."""
+    model = candidate.hits.get(candidate.location.sample, hit)
+    if is_chance and hit.around[1].lower() != model.around[1].lower():
+        return 1.0
+    befores = [_NEAR.findall(it.around[0][::-1][:40])[:2] for it in (hit, model)]
+    afters = [_NEAR.findall(it.around[1][:40])[:2] for it in (hit, model)]
+    return 0.3 * sum(_unlike(*pair) for pair in (befores, afters))
+
+
+def _unlike(one: list[str], other: list[str]) -> float:
+    shapes = [
+        [token.isalpha() or token.isdigit() * 2 or token for token in it] for it in (one, other)
+    ]
+    words = [[token for token in it if token.isalpha()] for it in (one, other)]
+    return ((shapes[0] != shapes[1]) + (words[0] != words[1])) / 2
 
 
 def _varied(routes: list[Way]) -> list[Way]:

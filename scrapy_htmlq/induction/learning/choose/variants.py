@@ -12,7 +12,7 @@ from scrapy_htmlq.induction.learning.locate.surroundings import is_struck, is_st
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample, Text
 from scrapy_htmlq.induction.learning.score.hits import Candidate
 from scrapy_htmlq.induction.learning.score.judge import Judge
-from scrapy_htmlq.induction.wrappers.reading import fold
+from scrapy_htmlq.induction.wrappers.reading import typed_text
 
 _BEST_SOURCES = 20
 
@@ -86,17 +86,19 @@ class Variants:
                 continue
             if source.location.text is None:  # the example is spread over several texts
                 yield from self._in_element(sample, text, source)
-            for value in source.rule.trim.apply(text.value, sample.root.node):
-                if self._judge.is_like_examples(fold(value)):
-                    yield _moved(source, sample, text.parent, text, fold(value))
+            for value, _ in source.rule.trim.apply(text.value, sample.root.node):
+                if self._judge.is_like_examples(typed_text(value)):
+                    yield _moved(source, sample, text.parent, text, typed_text(value))
 
     def _in_element(self, sample: Sample, first: Text, source: Candidate) -> Iterator[Variant]:
         rule, size = source.rule, source.location.element.end - source.location.element.start
         for element in first.parent.lineage():
             if (element.start, element.end) == (first.index, first.index + size) and not rule.json:
-                for value in rule.trim.apply(rule.texts(element.node, {})[0], sample.root.node):
-                    if self._judge.is_like_examples(fold(value)):
-                        yield _moved(source, sample, element, None, fold(value))
+                for value, _ in rule.trim.apply(
+                    rule.texts(element.node, sample.page.reading)[0], sample.root.node
+                ):
+                    if self._judge.is_like_examples(typed_text(value)):
+                        yield _moved(source, sample, element, None, typed_text(value))
 
     def _by_position(self, sample: Sample) -> Variant | None:
         """What a looser rule finds. A line with an unlike label is another field."""

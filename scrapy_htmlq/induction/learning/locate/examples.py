@@ -16,7 +16,7 @@ from scrapy_htmlq.induction.learning.locate.locations import (
 )
 from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.wrappers.number_forms import JSON_NUMBER, form_of
-from scrapy_htmlq.induction.wrappers.reading import clean, fold
+from scrapy_htmlq.induction.wrappers.reading import clean, typed_text
 
 _COMPARED = 120
 _SHOWN = 80
@@ -36,25 +36,20 @@ class Typed:
                     f"not {type(value).__name__}"
                 )
         is_numeric = not any(isinstance(value, str) for value in given)
-        self._form = form_of([self.text(value) for value in given])
-        self._all_whole = all(self.text(value).isdigit() for value in given)
+        self._form = form_of([typed_text(value) for value in given])
+        self._all_whole = all(typed_text(value).isdigit() for value in given)
         if self._form and is_numeric:
             self._form = JSON_NUMBER
 
-    def text(self, value: object) -> str:
-        if isinstance(value, str):
-            return fold(value)
-        return f"{Decimal(str(value)).normalize():f}"
-
     def locations(self, sample: Sample, value: object, every: bool = False) -> list[Location]:
-        wanted = Wanted(self.text(value), self._form, self._all_whole, sample.page)
+        wanted = Wanted(typed_text(value), self._form, self._all_whole, sample.page)
         return find_locations(sample, wanted, every)
 
     def require(self, sample: Sample, value: object, every: bool = False) -> list[Location]:
         """As `locations`, but there must be some."""
         if locations := self.locations(sample, value, every):
             return locations
-        nearest = nearest_text(sample, self.text(value))
+        nearest = nearest_text(sample, typed_text(value))
         hint = f"the nearest text is {_short(nearest)!r}" if nearest else "the page has no text"
         raise self.error(f"{_short(str(value))!r} is not on {self.where(sample)}; {hint}")
 
@@ -81,6 +76,26 @@ def leaves(value: Any) -> list[Any]:
         )
         return [leaf for member in members for leaf in leaves(member)]
     return [] if is_blank(value) else [value]
+
+
+def difference(given: Any, found: Any) -> str | None:
+    """How a wrapper's value departs from its example. A list may have further items."""
+    if is_blank(given) or found is None:
+        is_same = is_blank(given) and found is None
+    elif isinstance(given, Mapping):
+        is_same = not any(difference(given.get(key), found[key]) for key in found)
+    elif isinstance(given, list | tuple):
+        rest = iter(found)
+        for item in (item for item in given if not is_blank(item)):
+            if all(difference(item, other) for other in rest):
+                nearest = max(
+                    found, key=lambda o: SequenceMatcher(None, str(o), str(item)).quick_ratio()
+                )
+                return f"{nearest!r}, not {item!r}"
+        return None
+    else:
+        is_same = typed_text(given) == typed_text(found)
+    return None if is_same else f"{found!r}, not {given!r}"
 
 
 def check_names(names: Sequence[object]) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +14,8 @@ from scrapy_htmlq.induction.learning.locate.trims import trims_around
 from scrapy_htmlq.induction.learning.pages.index import Element, PageIndex, Sample, Text, search_key
 from scrapy_htmlq.induction.wrappers.number_forms import (
     JSON_NUMBER,
+    first_number,
+    has_currency,
     typed_number,
     written_numbers,
 )
@@ -22,12 +23,11 @@ from scrapy_htmlq.induction.wrappers.reading import (
     JsonStep,
     clean,
     fold,
-    json_roots,
     json_text,
     plain,
     text_of,
 )
-from scrapy_htmlq.induction.wrappers.rules import CASES, WHOLE, Trim
+from scrapy_htmlq.induction.wrappers.trim import CASES, WHOLE, Trim
 
 _MOST_LOCATIONS = 150
 _MOST_JSON_VALUES = 20_000
@@ -83,6 +83,7 @@ class Wanted:
         self.key = search_key(self.value)
         if self.number:
             self.key = self.number.whole.lstrip("0") + self.number.fraction.rstrip("0") or "0"
+            self.key = self.key.rstrip("0") if len(self.key) > 3 else self.key  # as in 1.2k
 
     def trims(self, text: str, is_visible: bool = True) -> tuple[list[tuple[Trim, float]], str]:
         """The ways to get the value out of a text with their costs, and the text before it."""
@@ -104,7 +105,18 @@ class Wanted:
         if self.number and not may_be_code and len(text) <= 10 * _LONGEST_CONTEXT:
             seen = set()
             for decimal in (" ", ".", ","):
-                for start, end, number, is_money in written_numbers(text, decimal):
+                for start, end, number, is_money, digits in written_numbers(text, decimal):
+                    bare = first_number(digits, decimal)
+                    if bare and bare != number and bare.equals(self.number):
+                        # The example sees no sign in "($2.50)", or no factor in "1.2M".
+                        at = end - len(digits)
+                        marks = text[at - 1 : at] * number.negative, text[end : end + 2].rstrip()
+                        yield (
+                            0,
+                            len(text),
+                            Trim(marks[0], "", marks[1], number=self.form, decimal=decimal),
+                            0.3,
+                        )
                     is_read = number.fraction or decimal != " "
                     if is_read and number.equals(self.number) and start not in seen:
                         seen.add(start)
@@ -138,10 +150,6 @@ def is_figure(text: str) -> bool:
 
 def is_amount(text: str) -> bool:
     return has_currency(text) and is_figure(text)
-
-
-def has_currency(text: str) -> bool:
-    return len(text) < 40 and any(unicodedata.category(c) == "Sc" for c in text)
 
 
 def _places(text: str, value: str) -> Iterator[tuple[int, int]]:
@@ -261,10 +269,8 @@ def json_locations(sample: Sample) -> Iterator[tuple[Location, str]]:
         kind = element.attrs.get("type", "").lower()
         if element.tag != "script" or "json" not in kind:
             continue
-        scripts = sample.page.scripts
-        if element.node not in scripts:
-            scripts[element.node] = json_roots(element.node.text())
-        leaves = (leaf for root in scripts[element.node] for leaf in _leaves(root, _typed(root)))
+        roots = sample.page.reading.json(element.node)
+        leaves = (leaf for root in roots for leaf in _leaves(root, _typed(root)))
         for _, (path, value) in zip(range(_MOST_JSON_VALUES), leaves, strict=False):
             cost = 0.03 * len(path) + (0.0 if "ld+" in kind else 0.4)
             cost += 0.3 * sum(isinstance(step, int) for step in path)

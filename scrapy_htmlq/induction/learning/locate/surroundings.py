@@ -11,7 +11,7 @@ from scrapy_htmlq.induction.learning.pages.samples import Samples
 
 STRUCK_TAGS = ("del", "s", "strike")
 _STRUCK = re.compile(r"strike|line-?through|crossed|(?<![a-z])(old|was)(?![a-z])", re.IGNORECASE)
-_ASIDE_TAGS = frozenset("nav footer aside select".split())
+ASIDE_TAGS = frozenset("nav footer aside select".split())
 
 
 def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
@@ -38,7 +38,7 @@ def is_outside_home(element: Element, model: Element, samples: Samples) -> bool:
 def is_in_card(location: Location) -> bool:
     """Whether a place is in one of a row of blocks that are built alike and link to other pages."""
     for block in islice(location.element.lineage(), 10):
-        if block in location.sample.tops or block.end - block.start > 25:
+        if block is location.sample.root or block.end - block.start > 25:
             break
         if block.end - block.start > 1 and len(block.siblings()) > 2:
             build = _build(block)
@@ -94,4 +94,4 @@ def names_of(element: Element) -> str:
 
 
 def is_aside(element: Element) -> bool:
-    return any(ancestor.tag in _ASIDE_TAGS for ancestor in element.lineage())
+    return any(ancestor.tag in ASIDE_TAGS for ancestor in element.lineage())

@@ -7,14 +7,16 @@ import unicodedata
 from dataclasses import replace
 from itertools import product
 
-from scrapy_htmlq.induction.wrappers.number_forms import written_numbers
-from scrapy_htmlq.induction.wrappers.rules import LONGEST_MASK, Trim
+from scrapy_htmlq.induction.wrappers.number_forms import has_currency, written_numbers
+from scrapy_htmlq.induction.wrappers.trim import LONGEST_MASK, Trim
 
 _REACH = 40
 _TOKEN = re.compile(r"\w+|[^\w\s]+")
 _DIGIT = re.compile("[0-9]")
 _LETTER = re.compile(r"[^\W\d_]")
 _SEPARATOR = re.compile("[|·•]")
+_SIGN_AND_SPACE = re.compile(r"[^\w\s] ")
+_BETWEEN_PARTS = (" | ", " · ", " • ", " - ", " – ", " — ", " / ", "; ", ", ", "|", ";", ",", " ")
 _MOST_TRIMS = 8
 
 _Side = tuple[str, str, float]  # the name of Trim's member, its text, and the cost
@@ -32,7 +34,7 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
         earlier = written_numbers(text[:start], base.decimal)
         is_first = not any(number.is_money or not base.money for number in earlier)
         sides = [("after", "", 0.0)] if is_first and around < 15 else []
-        if _LETTER.search(text, 0, start) or not sides:
+        if _LETTER.search(text, 0, start) or not sides or text[:start].strip()[:1] in tuple("(-–"):
             sides += _leads(text, start)
         sides = sides or [("after", "", 0.2)] * is_first
         for name, mark, cost in sides:
@@ -44,9 +46,23 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
             trim = replace(base, **{lead[0]: lead[1], trail[0]: trail[1]})  # type: ignore[arg-type]
             found.append((trim, doubt + lead[2] + trail[2]))
         mask = _DIGIT.sub("9", text[start:end])
-        if mask.count("9") >= 4 and len(mask) <= LONGEST_MASK and not _LETTER.search(mask):
+        if (
+            mask.count("9") >= 4
+            and len(mask) <= LONGEST_MASK
+            and not _LETTER.search(mask)
+            and not has_currency(mask)
+        ):
             found.append((replace(base, like=mask), doubt + (0.4 if mask.isdigit() else 0.25)))
-    return sorted(found, key=lambda pair: pair[1])[:_MOST_TRIMS]
+    found = sorted(found, key=lambda pair: pair[1])[:_MOST_TRIMS]
+    between = next((mark for mark in _BETWEEN_PARTS if text.endswith(mark, 0, start)), None)
+    if (
+        between
+        and text[end : end + len(between)] in (between, "")
+        and between not in text[start:end]
+    ):
+        part = text.count(between, 0, start) + 1
+        found.append((replace(base, split=between, part=part), doubt + _cost(between) + 0.2))
+    return found
 
 
 def _leads(text: str, start: int) -> list[_Side]:
@@ -55,6 +71,8 @@ def _leads(text: str, start: int) -> list[_Side]:
     window = max(0, start - _REACH)
     starts = [token.start() for token in _TOKEN.finditer(text, window, start)]
     edges = [*starts[-3:], *([start - 1] if _is_gap(text, start - 1, start - 2) else [])]
+    if start > 2 and _SIGN_AND_SPACE.fullmatch(text, start - 2, start) and start - 2 not in edges:
+        edges.append(start - 2)
     if not window and 0 not in edges:
         edges.append(0)
     sides = []
@@ -63,7 +81,7 @@ def _leads(text: str, start: int) -> list[_Side]:
         cost = _cost(mark) - (0.08 if edge == 0 and mark.rstrip().endswith(":") else 0)
         if text.find(mark) == edge:
             sides.append(("after", mark.strip() if _LETTER.search(mark) else mark, cost))
-        elif text.rfind(mark) == edge:
+        if text.rfind(mark) == edge and (text.find(mark) < edge or not _LETTER.search(mark)):
             sides.append(("after_last", mark, cost + 0.1))
         # A separator is likelier to be the template's than the word before it.
         if not _LETTER.search(mark) and text.find(spaced := f" {mark}") == edge - 1 >= 0:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.wrappers.number_forms import ascii_digits
 from scrapy_htmlq.induction.wrappers.reading import UNSEEN_TAGS, clean, fold
-from scrapy_htmlq.induction.wrappers.rules import select
+from scrapy_htmlq.induction.wrappers.rules import Field, Reading, Source, select
 
 _DECIMAL_MARK = re.compile(r"(?<![0-9.,])[0-9]+([.,])[0-9]{1,2}(?![.,]?[0-9])")
 _COMMA_LANGUAGES = frozenset(
@@ -45,6 +45,13 @@ class Element:
             yield element
             element = element.parent
 
+    def subtree(self) -> Iterator[Element]:
+        """This element, then its descendants."""
+        ahead = [self]
+        while ahead:
+            yield (element := ahead.pop())
+            ahead.extend(reversed(element.children))
+
     def holds(self, text: Text) -> bool:
         return self.start <= text.index < self.end
 
@@ -70,9 +77,9 @@ class PageIndex:
 
     def __init__(self, node: Node) -> None:
         self.root = Element(node, node.tag(), None, 0)
-        self.elements = {node: self.root}
+        self.elements: dict[Node | str, Element] = {node: self.root}
         self.texts: list[Text] = []
-        self.scripts: dict[Node | str, list[Any]] = {}
+        self.reading = Reading()
         texts = self.texts
         open_elements = [(self.root, iter(node.child_nodes()))]
         while open_elements:
@@ -103,13 +110,15 @@ class PageIndex:
 
 
 class Sample:
-    """What one value is read from: a page, or a row of sibling elements in one."""
+    """What one value is read from: a page, or one of its rows."""
 
-    def __init__(self, page: PageIndex, tops: Sequence[Element] = ()) -> None:
+    def __init__(
+        self, page: PageIndex, root: Element | None = None, origin: Node | None = None
+    ) -> None:
         self.page = page
-        self.tops = list(tops) or [page.root]
-        self.root = self.tops[0]
-        self.start, self.end = self.root.start, self.tops[-1].end
+        self.root = root or page.root
+        self.source = Source(self.root.node, origin)
+        self.start, self.end = self.root.start, self.root.end
         self.texts = page.texts[self.start : self.end]
         self.values = {text.value for text in self.texts}
         self.is_document = self.root.tag == "#document"
@@ -120,15 +129,16 @@ class Sample:
             self._matches[xpath] = select(self.root.node, xpath)
         return self._matches[xpath]
 
+    def element_of(self, row: Sample) -> Element:
+        """Where this page has one of its rows, which may be a gathered copy."""
+        return self.page.elements[row.source.origin or row.root.node]
+
+    def read(self, field: Field) -> Any:
+        return field.read([self.source], self.page.reading)[0]
+
     @cached_property
     def elements(self) -> list[Element]:
-        if self.root is self.page.root:
-            return list(self.page.elements.values())
-        found, ahead = [], self.tops[::-1]
-        while ahead:
-            found.append(ahead.pop())
-            ahead.extend(reversed(found[-1].children))
-        return found
+        return list(self.root.subtree())
 
     @cached_property
     def texts_by_raw(self) -> dict[str, list[Text]]:
@@ -157,9 +167,8 @@ class Sample:
 
     def holds(self, element: Element) -> bool:
         """Whether an element is below the sample's own, and could be one of several there."""
-        if element.tag in ("html", "body") or element in self.tops:
-            return False
-        return any(ancestor in self.tops for ancestor in element.lineage())
+        is_top = element.tag in ("html", "body") or element is self.root
+        return not is_top and self.root in element.lineage()
 
     def text_at(self, index: int) -> Text | None:
         return self.page.texts[index] if self.start <= index < self.end else None

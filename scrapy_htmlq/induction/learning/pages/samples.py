@@ -11,6 +11,7 @@ from itertools import islice
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample, Text, sole_holders
 
 _LABEL_TAGS = frozenset("th dt label legend".split())
+_BOLD_TAGS = frozenset({"b", "strong"})
 _LONGEST_LABEL = 50
 _LARGEST_HEADED_TABLE = 80
 _LETTER = re.compile(r"[^\W\d_]")
@@ -81,21 +82,29 @@ class Samples:
         value = text.value
         if len(value) > _LONGEST_LABEL or not _LETTER.search(value):
             return False
-        if value.endswith(_COLONS) or any(e.tag in ("dt", "label") for e in sole_holders(text)):
+        tags = {element.tag for element in sole_holders(text)}
+        if not self.all[0].is_document:
+            # Rows repeat their dates and categories too, so a label must look like one.
+            is_marked = tags & (_LABEL_TAGS | _BOLD_TAGS) or "label" in text.parent.attrs.get(
+                "class", ""
+            )
+            is_steady = self.text_share(value) == 1 and "td" not in tags
+            is_worded = (
+                len(self.all) > 1 and self.is_usual(value) and not any(map(str.isdigit, value))
+            )
+            return value.endswith(_COLONS) or (is_worded and bool(is_marked or is_steady))
+        if value.endswith(_COLONS) or tags & {"dt", "label"}:
             return True
-        if ": " in value or (len(self.all) == 1 and not self.all[0].is_document):
+        if ": " in value:
             return False
         if len(self.all) == 1:
-            tags = {element.tag for element in sole_holders(text)}
             return bool(tags & {"th", "b", "strong"}) or _starts_row(text)
-        if self._is_usual(value) or self._stands_among_labels(text):
+        if self.is_usual(value) or self._stands_among_labels(text):
             return True
         is_repeated = self.text_share(value) * len(self.all) > 1.5
-        return _starts_row(text) and (
-            is_repeated or (len(self.all) < 4 and self.all[0].is_document)
-        )
+        return _starts_row(text) and (is_repeated or len(self.all) < 4)
 
-    def _is_usual(self, value: str) -> bool:
+    def is_usual(self, value: str) -> bool:
         return self.text_share(value) > max(0.4, 1 / len(self.all))
 
     def _stands_among_labels(self, text: Text) -> bool:
@@ -113,7 +122,7 @@ class Samples:
         firsts = (other.children[0] for other in near if other is not line and other.children)
         kind = (own[0].tag, own[0].attrs.get("class"))
         alike = (e for e in firsts if (e.tag, e.attrs.get("class")) == kind)
-        return any(self._is_usual(e.texts[0].value) for e in alike if e.texts)
+        return any(self.is_usual(e.texts[0].value) for e in alike if e.texts)
 
     def label(self, sample: Sample, index: int) -> Text | None:
         """The text that names the value which starts at a text, such as "Price:" before it."""
@@ -138,7 +147,7 @@ class Samples:
         if tags & _LABEL_TAGS or _starts_row(label) or self._alternates(shared, label, sample):
             return label
         is_pair = shared.start == label.index and shared.end - shared.start <= 4
-        is_marked = tags & {"b", "strong"} or any(
+        is_marked = tags & _BOLD_TAGS or any(
             "label" in element.attrs.get("class", "") for element in around
         )
         return label if is_pair or (is_marked and shared is around[-1].parent) else None
@@ -149,7 +158,7 @@ class Samples:
         if size != len(grid.children) or size % 2 or (label.index - grid.start) % 2:
             return False
         cells = sample.page.texts[grid.start : grid.end][:40]
-        usual = [self._is_usual(text.value) for text in cells]
+        usual = [self.is_usual(text.value) for text in cells]
         return sum(usual[::2]) > max(size // 4, 2 * sum(usual[1::2]))
 
 

@@ -99,7 +99,7 @@ class Routes:
                 yield element, f"/text()[{lead}]", 0.2
 
     def _is_inside(self, element: Element) -> bool:
-        return element.tag != "#document" and any(e in self.sample.tops for e in element.lineage())
+        return element.tag != "#document" and self.sample.root in element.lineage()
 
     def anchored(self, element: Element) -> list[Way]:
         """Paths from the nearest ancestors that have a name, and from the sample's root."""
@@ -107,8 +107,7 @@ class Routes:
         ways: list[Way] = []
         anchors, has_id = 0, False
         for ancestor in element.lineage():
-            if ancestor in self.sample.tops:
-                start = self._to_top(ancestor)
+            if ancestor is self.sample.root:
                 if self.sample.is_document:
                     return [
                         *ways,
@@ -118,7 +117,7 @@ class Routes:
                             if path[:2] != "//"
                         ),
                     ]
-                return ways + [(start + path, cost) for path, cost in steps.down(ancestor, element)]
+                return ways + [(f".{path}", cost) for path, cost in steps.down(ancestor, element)]
             named = steps.named(ancestor)
             is_id = bool(named) and named[0][1] < 0.05
             if named and (anchors < _ANCHORS or (is_id and not has_id)):
@@ -129,23 +128,6 @@ class Routes:
                 anchors += 1
                 has_id = has_id or is_id
         return ways
-
-    def _to_top(self, top: Element) -> str:
-        """In a row of siblings, the step from the first; it stops at the next row."""
-        root = self.sample.root
-        if top is root:
-            return "."
-        own, next_row = (self.steps.child(e, by_name=True)[0] for e in (top, root))
-        own, next_row = (re.sub(r"\[\d+\]$", "", step) for step in (own, next_row))
-        twins = [
-            e
-            for e in self.sample.tops[1 : self.sample.tops.index(top)]
-            if (e.tag, e.attrs.get("class")) == (top.tag, top.attrs.get("class"))
-        ]
-        if twins or own == next_row or all(len(row.tops) <= 2 for row in self.samples.all):
-            distance = top.position - root.position
-            return f"following-sibling::*[{distance}][self::{element_test(top.tag)}]"
-        return f"following-sibling::*[self::{own} or self::{next_row}][1][self::{own}]"
 
     def _labels(self, index: int) -> Iterator[tuple[Text, float]]:
         """Texts of the template that are near enough to lean on."""
@@ -245,7 +227,7 @@ class Routes:
             cost = 0.03 * len(climb)
         ways = [(self.anywhere + path, beside, cost)]
         if sum(text.value == label.value for text in self.sample.texts) > 1:
-            inside = (e for e in shared.lineage() if e not in self.sample.tops)
+            inside = (e for e in shared.lineage() if e is not self.sample.root)
             scopes = (
                 named[0][0] for e in islice(inside, 1, None) if (named := self.steps.named(e))
             )
@@ -278,16 +260,18 @@ class Routes:
     def _by_own_words(self) -> Iterator[Way]:
         """Paths to a text that names itself, as "Date: June 2010" and "3 beds" do."""
         location, prefix = self.location, self.location.prefix.strip()
-        if location.attribute or self.steps.repeated or location.element in self.sample.tops:
+        if location.attribute or self.steps.repeated:
             return
         tag = element_test(location.element.tag)
         is_part = location.text and location.element.end - location.element.start > 1
         step = f"{tag}/text()" if is_part else tag
+        if is_root := location.element is self.sample.root:
+            step = "text()" if is_part else "self::*"
         if len(prefix) <= 50 and prefix.isprintable() and _WORDS.search(prefix):
             step += f"[starts-with(normalize-space(), {literal(prefix)})]"
             cost = _LABEL_BONUS if prefix.endswith((":", "：")) else 0.05
             cost += 0.6 * (not _is_wording(prefix))
-            yield self.anywhere + step, cost + (0.1 if tag == "div" else 0.03)
+            yield self.anywhere * (not is_root) + step, cost + (0.1 if tag == "div" else 0.03)
         elif (
             location.text
             and (unit := unit_of(location.text.value))
@@ -297,7 +281,7 @@ class Routes:
             cost = 0.1
         else:
             return
-        if location.element.parent is not None:
+        if location.element.parent is not None and not is_root:
             for path, own in self.anchored(location.element.parent)[:2]:
                 yield f"{path}/{step}", cost + own
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import islice, takewhile
 
 from scrapy_htmlq.induction.learning.locate.locations import Location, is_amount, is_figure
 from scrapy_htmlq.induction.learning.locate.surroundings import (
@@ -22,6 +22,7 @@ from scrapy_htmlq.induction.learning.pages.likeness import likeness, words
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.score.hits import Hit
 from scrapy_htmlq.induction.wrappers.number_forms import first_number
+from scrapy_htmlq.induction.wrappers.shapes import shapes_of
 
 WRONG = -1.5
 
@@ -108,6 +109,16 @@ class Judge:
 
     def _verdict(self, hit: Hit, sample: Sample, location: Location) -> float:
         belief = 2 * max(likeness(hit.value, value) for value in self.values) - 1
+        if not sample.is_document and hit.element:
+            if hit.value.endswith("...") and not self.values[0].endswith("..."):
+                return 0.0  # cut short, and perhaps whole elsewhere
+            shapes, models = shapes_of(hit.value), {shapes_of(value)[0] for value in self.values}
+            if models.isdisjoint(shapes) and {"date", "amount"} & {*models, shapes[0]}:
+                return -0.5
+            if _lineage(hit.element, sample) == _lineage(
+                location.element, location.sample
+            ) and not any(hit.around):
+                belief = (1 + belief) / 2  # the example may be the odd one of its column
         if location.index is None or hit.element is None or hit.index is None:
             return belief
         if self.is_outdated(sample, hit.index) != self.is_outdated(location.sample, location.index):
@@ -145,10 +156,23 @@ class Judge:
         text, model = sample.page.texts[hit.index], location.sample.page.texts[location.index]
         if _is_another_part(text.parent, model.parent, location.sample):
             return min(belief, 0.0) - 0.5
+        if hit.text is None and self._has_remark(hit.element, sample) > self._has_remark(
+            location.element, location.sample
+        ):
+            belief -= 0.5
         name = hit.element.attrs.get("class")
         is_named = name and name == location.element.attrs.get("class")
         belief -= 0.5 * is_outside_home(hit.element, location.element, self.samples)
         return belief - 0.3 * bool(expected) - 0.8 * (not is_named and self._is_fixed(hit.value))
+
+    def _has_remark(self, element: Element, sample: Sample) -> bool:
+        """Whether an element ends with words that others have too, set apart like a badge."""
+        last = sample.page.texts[element.end - 1]
+        if element.end - element.start < 2 or last.parent is element:
+            return False
+        before = last.parent.siblings()[: last.parent.position][-1:]
+        is_apart = "class" in last.parent.attrs or any(e.tag == "br" for e in before)
+        return is_apart and self.samples.text_share(last.value) * len(self.samples.all) > 1.5
 
     def is_outdated(self, sample: Sample, index: int) -> bool:
         """Whether a text is struck, or is a list price: a lower one of a like name comes next."""
@@ -195,6 +219,11 @@ def _is_another_part(element: Element, model: Element, home: Sample) -> bool:
     around = (e.attrs.get("class", "").split() for e in islice(model.lineage(), 5))
     is_known = bool(own) and all((".", name) in home.names for name in own)
     return is_known and all(map(own.isdisjoint, around))
+
+
+def _lineage(element: Element, sample: Sample) -> list[object]:
+    inside = takewhile(lambda e: e is not sample.root, element.lineage())
+    return [(e.tag, e.position if e.tag == "td" else e.attrs.get("class")) for e in inside]
 
 
 def _is_term(element: Element) -> bool:
