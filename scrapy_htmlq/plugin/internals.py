@@ -17,6 +17,8 @@ from typing import TYPE_CHECKING, Any, cast
 
 import scrapy
 import scrapy.core.scraper
+import scrapy.exceptions
+import twisted.internet.error
 from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
@@ -32,6 +34,11 @@ if TYPE_CHECKING:
     from scrapy.link import Link
 
 Block = AbstractContextManager[object]
+
+DownloadTimeoutError: type[Exception] = getattr(
+    scrapy.exceptions, "DownloadTimeoutError", twisted.internet.error.TimeoutError
+)
+"""What a download handler raises, and the retry middleware expects: Twisted's before 2.15."""
 
 # The add-on: responses
 

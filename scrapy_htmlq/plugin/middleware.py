@@ -17,7 +17,7 @@ from scrapy_htmlq.plugin.response import Html5Response, wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
 if TYPE_CHECKING:
-    from scrapy import Request
+    from scrapy import Request, Spider
     from scrapy.crawler import Crawler
     from scrapy.http import Response
 
@@ -43,7 +43,10 @@ class Html5Middleware:
             stop = page_objects.serve_page_objects(lambda: reading)
             self.crawler.signals.connect(stop, signals.engine_stopped, weak=False)
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    # Scrapy 2.13 passes the spider.
+    def process_response(
+        self, request: Request, response: Response, spider: Spider | None = None
+    ) -> Response:
         if isinstance(response, HtmlResponse) and not isinstance(response, Html5Response):
             response = self._with_tree(response, self.options.parser_for(request))
         if page_objects.is_web_poet_in_use():

@@ -100,6 +100,10 @@ class Html5Response(ParsedResponse):
 
     if not TYPE_CHECKING:  # Scrapy's signatures describe these
 
+        def jmespath(self, query, **kwargs):
+            """JSON that is served as HTML is no business of the HTML5 tree."""
+            return super().selector.jmespath(query, **kwargs)
+
         def follow(self, url, *args, **kwargs):
             href = href_of(url)
             url = url if href is None else href.strip(HTML5_WHITESPACE)

@@ -7,7 +7,12 @@ import scrapy
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
+from scrapy.link import Link
+from scrapy.linkextractors import LinkExtractor
 from scrapy.loader import ItemLoader
+from scrapy.settings import Settings
+from scrapy.utils.asyncgen import as_async_generator
+from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, ensureDeferred, inlineCallbacks
 
 from scrapy_htmlq.plugin import internals
@@ -56,6 +61,35 @@ def test_loaders_parse_with_their_default_selector_class(monkeypatch):
     assert type(selector) is Own, "ItemLoader ignores default_selector_class"
 
 
+def test_a_link_extractors_arguments_can_be_read():
+    extractor = LinkExtractor(tags="img", attrs="src", strip=False, process_value=str.upper)
+    scanner = internals.scanner_of(extractor)
+    found = scanner.tags, scanner.attributes, scanner.strips, scanner.process_value
+    assert found == (["img"], ["src"], False, str.upper), "LxmlParserLinkExtractor has changed"
+    assert internals.scanner_of(LinkExtractor()).process_value is None
+    assert scanner.deduplicate([Link(URL), Link(URL)]) == [Link(URL)]
+
+
+def test_a_link_extractor_has_only_the_options_and_methods_that_we_know():
+    extractor = LinkExtractor(deny="b$")
+    assert internals.reads_as_stock(extractor), "LinkExtractor has a new option, and is now slow"
+    assert internals.filters_as_stock(extractor), "LinkExtractor has renamed its filter methods"
+    links = [Link(f"{URL}a"), Link(f"{URL}b")]
+    assert internals.filter_links(extractor, links) == links[:1], "_process_links does not filter"
+
+
+def test_a_shortcut_comes_before_scrapys_link_extraction(monkeypatch):
+    monkeypatch.setattr(LinkExtractor, "extract_links", LinkExtractor.extract_links)
+    internals.shortcut_link_extraction(lambda _, response: [] if response.status == 204 else None)
+    responses = [HtmlResponse(URL, status, body=b"<a href=a>") for status in (200, 204)]
+    assert [len(LinkExtractor().extract_links(response)) for response in responses] == [1, 0]
+
+
+def test_a_download_timeout_is_retried():
+    retried = tuple(map(load_object, Settings().getlist("RETRY_EXCEPTIONS")))
+    assert issubclass(internals.DownloadTimeoutError, retried), "timeouts have another class"
+
+
 def test_twisted_calls_its_coroutines_directly():
     seen, fired = {}, [Deferred() for _ in range(3)]
 
@@ -94,12 +128,18 @@ def block(name="download"):
     BLOCK.set(None)
 
 
+async def process_and_mark(outputs, limit, process, response):
+    async for output in as_async_generator(outputs):
+        await process(output | {"workers": limit}, response)
+
+
 class Patched(scrapy.Spider):
     name = "patched"
 
     async def start(self):
         internals.around_each_item(self.crawler, block)
         internals.around_each_download(self.crawler, block)
+        internals.replace_output_workers(process_and_mark)
         yield scrapy.Request(self.url)
 
     def parse(self, response):
@@ -151,6 +191,8 @@ def test_the_patches_of_a_running_crawler_take_effect():
     assert item["pipeline"] == url, "items no longer pass Scraper.start_itemproc(_async)"
     assert item["downloader"] == "download", "downloads no longer start in Downloader.fetch"
     assert "exporter" in item, "feeds no longer take their class from FeedExporter.exporters"
+    if scrapy.version_info >= (2, 14):
+        assert item.get("workers") == 100, "read this version's _parallel_asyncio, and admit it"
 
 
 # Feeds from a journal

@@ -3,6 +3,7 @@ import random
 import re
 
 import pytest
+import scrapy
 from scrapy.http import HtmlResponse, XmlResponse
 from scrapy.linkextractors import LinkExtractor as StockLinkExtractor
 
@@ -128,6 +129,8 @@ ARGUMENTS = {
         lambda value: None if "a.html" in value else value + "?x",
     ],
 }
+if scrapy.version_info < (2, 17):
+    del ARGUMENTS["deny_tags"], ARGUMENTS["deny_attrs"]
 
 
 @pytest.mark.parametrize("seed", range(10))

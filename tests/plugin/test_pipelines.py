@@ -4,6 +4,7 @@ import asyncio
 import contextvars
 import gc
 import random
+import sys
 import weakref
 from dataclasses import dataclass
 
@@ -14,9 +15,8 @@ import scrapy
 from itemadapter import ItemAdapter
 from scrapy.exceptions import DropItem
 from scrapy.pipelines import ItemPipelineManager
-from scrapy.utils.asyncio import is_asyncio_available
 from scrapy.utils.defer import maybe_deferred_to_future
-from scrapy.utils.reactor import is_reactor_installed
+from scrapy.utils.reactor import is_asyncio_reactor_installed
 from twisted.internet.defer import inlineCallbacks
 from twisted.internet.task import deferLater
 
@@ -28,8 +28,9 @@ PAGES = 12
 RUNTIMES = {
     "asyncio-reactor": {},
     "default-reactor": {"TWISTED_REACTOR": None, "FORCE_CRAWLER_PROCESS": True},
-    "no-reactor": {"TWISTED_REACTOR_ENABLED": False},
 }
+if scrapy.version_info >= (2, 18):  # 2.15 to 2.17 need httpx for it
+    RUNTIMES["no-reactor"] = {"TWISTED_REACTOR_ENABLED": False}
 
 
 class ScrapyItem(scrapy.Item):
@@ -57,6 +58,12 @@ class PydanticItem(pydantic.BaseModel):
 ITEM_TYPES = [dict, ScrapyItem, DataclassItem, AttrsItem, PydanticItem]
 
 
+def runtime():
+    if "twisted.internet.reactor" not in sys.modules:
+        return "no-reactor"
+    return "asyncio-reactor" if is_asyncio_reactor_installed() else "default-reactor"
+
+
 def heading():
     response = current_response()
     return response and response.select_first("h1").text()
@@ -69,7 +76,7 @@ def later(call):
 
 
 async def pause():
-    await (asyncio.sleep(random.random() / 50) if is_asyncio_available() else later(None))
+    await (later(None) if runtime() == "default-reactor" else asyncio.sleep(random.random() / 50))
 
 
 class Pages(scrapy.Spider):
@@ -96,8 +103,7 @@ class Pages(scrapy.Spider):
         self.crawler.stats.inc_value(f"test/in_callback/{heading()}")
 
     def closed(self, reason):
-        runtime = "asyncio-reactor" if is_asyncio_available() else "default-reactor"
-        self.crawler.stats.set_value("runtime", runtime if is_reactor_installed() else "no-reactor")
+        self.crawler.stats.set_value("runtime", runtime())
         gc.collect()
         self.crawler.stats.set_value("test/live_responses", len(self.responses))
         self.crawler.stats.set_value(
@@ -117,13 +123,13 @@ class Component:
 class Replacing:
     """A spider middleware further out than any other."""
 
-    async def process_spider_output(self, response, result):
+    async def process_spider_output(self, response, result, spider=None):
         async for output in result:
             yield dict(output) if isinstance(output, dict) else output
 
 
 class Watching(Component):
-    def process_request(self, request):
+    def process_request(self, request, spider=None):
         self.crawler.stats.inc_value(f"test/in_downloader/{heading()}")
 
 
@@ -132,20 +138,30 @@ class OwnProcessor(ItemPipelineManager):
         ItemAdapter(item)["seen"].append(heading())
         return await super().process_item_async(item)
 
+    if scrapy.version_info < (2, 14):
+
+        def process_item(self, item, spider):
+            ItemAdapter(item)["seen"].append(heading())
+            return super().process_item(item, spider)
+
 
 class Replacer:
-    def process_item(self, item):
+    def process_item(self, item, spider=None):
         item = ItemAdapter(item).asdict()
         item["seen"].append(heading())
         return item
 
 
 class Fetcher(Component):
-    async def process_item(self, item):
+    async def process_item(self, item, spider=None):
         engine, spider = self.crawler.engine, self.crawler.spider
         spider.contexts.append(contextvars.copy_context())
         engine.crawl(scrapy.Request(f"{spider.url}/more", spider.followed, dont_filter=True))
-        await engine.download_async(scrapy.Request(f"{spider.url}/file"))
+        request = scrapy.Request(f"{spider.url}/file")
+        if scrapy.version_info < (2, 14):
+            await maybe_deferred_to_future(engine.download(request))
+        else:
+            await engine.download_async(request)
         await pause()
         item["seen"].append(heading())
         if item["page"] == "/0":
@@ -154,7 +170,7 @@ class Fetcher(Component):
 
 
 class Branching:
-    async def process_item(self, item):
+    async def process_item(self, item, spider=None):
         async def in_task():
             await pause()
             return heading()
@@ -164,7 +180,7 @@ class Branching:
 
 
 class Timers:
-    async def process_item(self, item):
+    async def process_item(self, item, spider=None):
         item["in_timer"] = await maybe_deferred_to_future(later(heading))
         await maybe_deferred_to_future(self.in_generator(item))
         return item
@@ -212,6 +228,21 @@ def test_tasks_and_threads_inherit_it_and_a_timer_never_gets_another_items(site)
     for item in items:
         assert item["seen"] == [item["page"]] * 4
         assert item["in_timer"] is None
+
+
+class Waiting:
+    """As pipelines for databases do, it returns a Deferred that a timer or a thread fires."""
+
+    def process_item(self, item, spider=None):
+        return later(lambda: item)
+
+
+@pytest.mark.parametrize("runtime", ["asyncio-reactor", "default-reactor"])
+def test_a_pipeline_after_one_that_returns_a_deferred(site, runtime):
+    settings = {"ITEM_PIPELINES": {Waiting: 1, Replacer: 2}, "RETRY_ENABLED": False}
+    items = crawl(Pages, RUNTIMES[runtime] | settings, url=site.url("")).items
+    assert len(items) == 3 + PAGES * len(ITEM_TYPES)
+    assert [item["seen"] for item in items] == [[item["page"]] for item in items]
 
 
 def test_there_is_none_outside_a_crawl():

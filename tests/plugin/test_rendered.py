@@ -6,16 +6,17 @@ import pickle
 import pytest
 import scrapy
 from scrapy.http import HtmlResponse
-from scrapy.utils.response import response_from_dict
 
 from scrapy_htmlq import LimitError, current_response, document
 from scrapy_htmlq.dom.parsing.snapshot import from_snapshot, snapshot_script
+from scrapy_htmlq.plugin.internals import DownloadTimeoutError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from tests.support.browser import ARGUMENTS
 from tests.support.crawl import crawl
 from tests.support.needs import program
 from tests.support.site import Reply, Site
+from tests.support.versions import needs_scrapy
 
 LIVE = """<!DOCTYPE html><title>live</title>
 <table id=bare></table><table id=implied><tr><td>static</table>
@@ -106,8 +107,10 @@ class Playing(scrapy.Spider):
             "copy": response.copy(),
             "replace": response.replace(status=201),
             "pickle": pickle.loads(pickle.dumps(response.replace(request=None))),
-            "dict": wrap(response_from_dict(response.to_dict())),
+            "dict": response,
         }
+        if scrapy.version_info >= (2, 19):
+            copies["dict"] = wrap(scrapy.utils.response.response_from_dict(response.to_dict()))
         item = {name: answers(copy) for name, copy in copies.items()}
         item |= {"name": "live", "css": answers(response), "flags": response.flags}
         item["links"] = [response.select_first("#link").url(), response.follow("next").url]
@@ -134,7 +137,7 @@ class Playing(scrapy.Spider):
 
 
 class Pipeline:
-    def process_item(self, item):
+    def process_item(self, item, spider=None):
         if current_response() is None:
             return item
         return item | {"divs": len(document(current_response()).select("p > div"))}
@@ -186,6 +189,7 @@ def test_links_lxml_and_pipelines_read_it(crawls):
     assert live["stock"] == "live"
 
 
+@needs_scrapy(2, 19)
 def test_the_http_cache_keeps_it(crawls):
     _, first, second = crawls
     assert "cached" in second["live"]["flags"]
@@ -204,6 +208,7 @@ def test_the_users_own_meta_works_as_without_the_addon(crawls):
 def test_a_script_that_never_ends_fails_its_request(crawls):
     site, items, _ = crawls
     error = f"A script kept {site.url('/busy')} busy for 2 s (DOWNLOAD_TIMEOUT)"
+    error = str(DownloadTimeoutError(error))
     assert items["failed"] == {"name": "failed", "error": error, "methods": 1}
 
 

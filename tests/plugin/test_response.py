@@ -4,9 +4,9 @@ import pickle
 import weakref
 
 import pytest
+import scrapy
 from scrapy import Request
 from scrapy.http import HtmlResponse, JsonResponse, Response, TextResponse
-from scrapy.utils.response import response_from_dict
 
 from scrapy_htmlq import Html5Response, LimitError, Selector, document
 from scrapy_htmlq.plugin import decoding, parsed
@@ -83,8 +83,9 @@ COPIES = {
     "replace": lambda response: response.replace(flags=["new"]),
     "deepcopy": copy.deepcopy,
     "pickle": lambda response: pickle.loads(pickle.dumps(response)),
-    "dict": lambda response: response_from_dict(response.to_dict()),
 }
+if scrapy.version_info >= (2, 19):
+    COPIES["dict"] = lambda response: scrapy.utils.response.response_from_dict(response.to_dict())
 
 
 @pytest.mark.parametrize("how", COPIES)
@@ -138,13 +139,16 @@ def test_another_handlers_subclass_keeps_its_class_and_data(how):
     assert isinstance(response, ApiResponse)
     assert response.raw == {"id": 1}
     assert response.css("tbody").get() == response.select_first("tbody").outer_html()
-    assert response_from_dict(response.to_dict()).raw == {"id": 1}
+    if "dict" in COPIES:
+        assert COPIES["dict"](response).raw == {"id": 1}
 
 
 def test_json_served_as_html_is_still_json(parses):
     response = served(b'{"html": "<b>x"}')
     assert response.json() == COPIES["pickle"](response).json() == {"html": "<b>x"}
     assert response.replace(cls=JsonResponse).jmespath("html").get() == "<b>x"
+    stock = response.replace(cls=HtmlResponse)  # what it finds depends on parsel's version
+    assert response.jmespath("html").getall() == stock.jmespath("html").getall()
     assert not parses
 
 

@@ -47,8 +47,9 @@ def test_usual_queries_need_no_lxml(response):
     assert response.xpath("//a[re:test(., '^(?P<x>a)', 'i')]/@href").getall() == ["/assam"]
     assert response.xpath("count(//li)").get() == "2.0"
     assert response.xpath("boolean(//table)").get() == "0"
-    assert response.css("script").jmespath("stock[1]").get() == 5
-    assert response.css("script::text").jmespath("stock").getall() == [4, 5]
+    if scrapy.version_info >= (2, 18):  # before, its selectors make strings of numbers
+        assert response.css("script").jmespath("stock[1]").get() == 5
+        assert response.css("script::text").jmespath("stock").getall() == [4, 5]
     assert response.css("a::attr(href)")[0].root == "/sencha"
     assert (
         repr(response.css("b")[0]) == "<Selector query='descendant-or-self::b' data='<b>bold</b>'>"
@@ -157,7 +158,8 @@ def test_odd_names(through_lxml):
     assert selector.css("p").attrib["@click"] == "y"
     assert selector.xpath("//p/@*[name()=':href']").get() == "x"
     assert selector.xpath("//a/@*[name()='xlink:href']").get() == "u"
-    assert selector.css("a::attr(xlink\\:href)").get() == "u"
+    if parsel.css2xpath("::attr(a\\:b)") != "descendant-or-self::*/@a:b":  # since parsel 1.12
+        assert selector.css("a::attr(xlink\\:href)").get() == "u"
     for name in ("linearGradient", "lineargradient"):
         assert (
             selector.css(f"{name}::attr(id)").get() == selector.xpath(f"//{name}/@id").get() == "g"

@@ -7,6 +7,9 @@ import pytest
 
 from scrapy_htmlq import Html5Response, document
 from scrapy_htmlq.plugin.rendered import RenderedResponse
+from tests.support.versions import needs_scrapy
+
+pytestmark = needs_scrapy(2, 19)  # they hold its Requests, which older versions cannot read
 
 
 @pytest.fixture

@@ -6,17 +6,17 @@ import asyncio
 import logging
 from typing import TYPE_CHECKING, Any, Self
 
-from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq.dom.parsing.snapshot import snapshot_script
+from scrapy_htmlq.plugin.internals import DownloadTimeoutError
 from scrapy_htmlq.plugin.playwright.chromium import INSTALL_EXTRA, evaluate_apart
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 
 if TYPE_CHECKING:
     from playwright.async_api import Page
-    from scrapy import Request
+    from scrapy import Request, Spider
     from scrapy.crawler import Crawler
     from scrapy.http import Response
 
@@ -39,7 +39,7 @@ class CaptureMiddleware:
     def from_crawler(cls, crawler: Crawler) -> Self:
         return cls(crawler)
 
-    def process_request(self, request: Request) -> None:
+    def process_request(self, request: Request, spider: Spider | None = None) -> None:
         meta = request.meta
         if not meta.get("playwright") or self._options.parser_for(request) == STOCK_PARSER:
             return
@@ -49,7 +49,9 @@ class CaptureMiddleware:
         except ImportError:
             self._warn(request, f"scrapy-playwright is not installed. Run: {INSTALL_EXTRA}")
 
-    def process_response(self, request: Request, response: Response) -> Response:
+    def process_response(
+        self, request: Request, response: Response, spider: Spider | None = None
+    ) -> Response:
         capture = _restore(request.meta)
         if capture is None or not isinstance(response, HtmlResponse):
             return response
@@ -63,7 +65,9 @@ class CaptureMiddleware:
             logger.warning("The DOM of %s could not be read, so its markup is parsed", response.url)
         return response
 
-    def process_exception(self, request: Request, exception: Exception) -> None:
+    def process_exception(
+        self, request: Request, exception: Exception, spider: Spider | None = None
+    ) -> None:
         _restore(request.meta)
 
     def _warn(self, request: Request, advice: str) -> None:
