@@ -3,13 +3,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench
+# The oldest Scrapy that the add-on supports, with the libraries of its day.
+OLDEST := .venv/oldest
+OLDEST_VERSIONS := 'scrapy==2.13.*' 'parsel==1.10.*' 'w3lib==2.3.*'
+
+.PHONY: demo test test-oldest lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python example_project/demo.py
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest $(ARGS)
+
+test-oldest: $(OLDEST)/.installed
+	$(OLDEST)/bin/python -m pytest -n auto tests/plugin $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -21,6 +28,11 @@ bench: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@
+
+$(OLDEST)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m venv $(OLDEST)
+	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(OLDEST_VERSIONS)
 	@touch $@
 
 # pip is the last thing that venv writes, so a set-up that failed halfway is done again.
