@@ -55,14 +55,11 @@ class LinkExtractor(LxmlLinkExtractor):
         """Scrapy's rule, but a pattern may have been written for its spelling or the browser's."""
         if self.restrict_text and not any(text.search(link.text) for text in self.restrict_text):
             return False
-        if self.allow_res or self.deny_res:
-            spellings = [link.url]
-            if _SPELLED_TWO_WAYS.search(link.url):
-                with suppress(ValueError):
-                    spellings.append(safe_url_string(link.url))
-            if not passes_patterns(self, *spellings):
-                return False
-        return passes_host_and_path(self, link.url)
+        respelled = ""
+        if (self.allow_res or self.deny_res) and _SPELLED_TWO_WAYS.search(link.url):
+            with suppress(ValueError):
+                respelled = safe_url_string(link.url)
+        return passes_patterns(self, link.url, respelled) and passes_host_and_path(self, link.url)
 
 
 def _url(scanner: LinkScanner, value: str, base: str | None, encoding: str) -> str | None:

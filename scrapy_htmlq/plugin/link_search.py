@@ -47,19 +47,15 @@ def link_at(node: Node, url: str) -> Link:
     return Link(url, node.text(), nofollow=rel_has_nofollow(node.attr("rel")))
 
 
-def passes_patterns(extractor: LxmlLinkExtractor, *spellings: str) -> bool:
-    """Whether `allow` and `deny` let a URL through, which may be written in several ways."""
-    if extractor.allow_res and not _any_matches(extractor.allow_res, spellings):
-        return False
-    return not (extractor.deny_res and _any_matches(extractor.deny_res, spellings))
-
-
-def _any_matches(patterns: Iterable[re.Pattern[str]], texts: Iterable[str]) -> bool:
-    for pattern in patterns:
-        for text in texts:
-            if pattern.search(text):
-                return True
-    return False
+def passes_patterns(extractor: LxmlLinkExtractor, url: str, respelled: str = "") -> bool:
+    """Whether `allow` and `deny` let a URL through, which may have a second spelling."""
+    for pattern in extractor.deny_res:
+        if pattern.search(url) or (respelled and pattern.search(respelled)):
+            return False
+    for pattern in extractor.allow_res:
+        if pattern.search(url) or (respelled and pattern.search(respelled)):
+            return True
+    return not extractor.allow_res
 
 
 def passes_host_and_path(extractor: LxmlLinkExtractor, url: str) -> bool:

@@ -14,7 +14,7 @@ from tests.benchmarks.harness import read_pages, report
 from tests.support.needs import ROOT, SHARED_DATA
 from tests.support.site import Reply, Site
 
-ROUNDS = 2
+ROUNDS = 3
 # It imports nothing of ours, so that stock Scrapy stays stock.
 SPIDER = """
 from scrapy.linkextractors import LinkExtractor

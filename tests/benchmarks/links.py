@@ -7,10 +7,10 @@ from tests.benchmarks.harness import our_response, race, report, stock_response
 
 
 def run(pages, workloads):
-    stock, ours = StockLinkExtractor().extract_links, LinkExtractor().extract_links
+    stock, ours = StockLinkExtractor(), LinkExtractor()
     contenders = {
-        "stock Scrapy": lambda body: stock(stock_response(body)),
-        "scrapy_htmlq.LinkExtractor": lambda body: ours(our_response(body)),
-        "stock extractor with the add-on": lambda body: stock(our_response(body)),
+        "stock Scrapy": lambda body: stock.extract_links(stock_response(body)),
+        "scrapy_htmlq.LinkExtractor": lambda body: ours.extract_links(our_response(body)),
+        "stock extractor with the add-on": lambda body: stock.extract_links(our_response(body)),
     }
     report("Link extraction with parsing, CPU a page", race(contenders, pages), "stock Scrapy")
