@@ -6,6 +6,7 @@ import re
 from typing import TYPE_CHECKING
 
 from scrapy.http import TextResponse
+from scrapy.utils.response import get_base_url
 from w3lib.url import safe_url_string
 
 from scrapy_htmlq.dom import LimitError
@@ -55,4 +56,4 @@ def base_of(response: ParsedResponse) -> str:
     try:
         return response.document.base_url() or response.url
     except LimitError:
-        return response.url
+        return get_base_url(response)

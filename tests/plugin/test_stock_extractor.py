@@ -8,7 +8,8 @@ from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor
 from w3lib.url import safe_url_string
 
-from scrapy_htmlq import Html5Response
+import scrapy_htmlq
+from scrapy_htmlq import Html5Response, LimitError
 from scrapy_htmlq.plugin.stock_urls import StockUrls
 from tests.plugin.test_links import ARGUMENTS, PAGE, URL
 from tests.support.needs import shared_pages
@@ -131,3 +132,16 @@ def test_it_sees_what_a_callback_has_edited():
     assert [link.text for link in LinkExtractor().extract_links(ours)] == ["B", "C"]
     ours.css("a")[0].root.set("href", "/edited")
     assert LinkExtractor().extract_links(ours)[0].url == "http://shop.example/edited"
+
+
+def test_a_page_past_the_parsers_limits_keeps_its_links_and_its_base():
+    ours, _ = both("<base href=/v2/><a href='a b'>A</a>" + "<div>" * 20_000)
+    with pytest.raises(LimitError):
+        ours.select("a")
+    assert ours.urljoin("a b") == "http://shop.example/v2/a b"
+    for links in (
+        LinkExtractor().extract_links(ours),
+        scrapy_htmlq.LinkExtractor().extract_links(ours),
+        ours.follow_all(css="a"),
+    ):
+        assert [link.url for link in links] == ["http://shop.example/v2/a%20b"]
