@@ -22,9 +22,12 @@ INCOMPLETE = "htmlq_incomplete"
 class Account:
     """How the crawl stands: its counts, and why it is not complete if it is not."""
 
-    def __init__(self, standing: Claim, given_up: Collection[str]) -> None:
+    def __init__(
+        self, standing: Claim, given_up: Collection[str], *, have_starts_failed: bool
+    ) -> None:
         self.counts = standing.entries + Counter({Outcome.DUE: standing.unfinished})
         self.given_up = sorted(given_up)
+        self._is_unstarted = have_starts_failed or not self.counts[Outcome.PAGE]
 
     @property
     def gaps(self) -> list[str]:
@@ -34,7 +37,7 @@ class Account:
             f"{', '.join(self.given_up)} did not answer as it should": self.given_up,
             f"{_urls(due)} still due": due,
             f"{_urls(cut)} cut by a limit": cut,
-            "no start URL gave a page": not self.counts[Outcome.PAGE],
+            "no start URL gave a page": self._is_unstarted,
         }
         return [gap for gap, holds in gaps.items() if holds]
 
@@ -56,11 +59,9 @@ class Account:
             logger.warning("%s failed. %s", _urls(failed, verb=False), self._advice(state))
 
     def _advice(self, state: str | None) -> str:
-        steps = []
+        steps = ["See what the log says of them."] if self._is_unstarted else []
         if self.counts[Outcome.CUT]:
             steps.append("If the cut URLs are wanted, raise the limit that their findings name.")
-        if not self.counts[Outcome.PAGE]:
-            steps.append("Check the start URLs.")
         if state is None:
             steps.append("With -s JOBDIR=DIR, a second run would do only what is missing.")
         else:

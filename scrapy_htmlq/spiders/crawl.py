@@ -160,7 +160,11 @@ class Crawl:
             for host in self._reporter.failed_hosts & self.scope.sites
             if not (self.hosts[host].has_answered or self.hosts[host].first_witness)
         }
-        return Account(self.frontier.standing, {*self.recovery.given_up, *silent})
+        return Account(
+            self.frontier.standing,
+            {*self.recovery.given_up, *silent},
+            have_starts_failed=0 < self.opening.requests <= self._reporter.failed_starts,
+        )
 
     async def open(self) -> None:
         """Raises StateError if the crawl cannot begin."""

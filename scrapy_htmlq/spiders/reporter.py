@@ -29,6 +29,7 @@ class Reporter:
     def __init__(self, engine: Engine, hooks: Hooks, policy: Policy, graph: LinkGraph) -> None:
         self.failed_hosts: set[str] = set()
         """The hosts of which a URL failed in this run."""
+        self.failed_starts = 0
         self._engine, self._hooks, self._policy, self._graph = engine, hooks, policy, graph
 
     def has_output(self, visit: Visit) -> bool:
@@ -50,6 +51,11 @@ class Reporter:
     def count(self, visit: Visit) -> None:
         for finding in visit.result.findings:
             self._engine.stats.inc_value(f"htmlq/site/findings/{finding.kind}")
+        # One whose callback raised has answered, and its links are followed.
+        is_read = (
+            visit.result.outcome in (None, Outcome.PAGE, Outcome.REDIRECT) or visit.result.leads
+        )
+        self.failed_starts += visit.job.is_start and not is_read
         if visit.result.outcome is Outcome.FAILED:
             self.failed_hosts.add(visit.job.host)
 

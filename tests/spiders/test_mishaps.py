@@ -17,7 +17,7 @@ from scrapy_htmlq.spiders.queue.outcome import Refusal
 from tests.spiders.faults import Pages, findings_of, links, pages_of
 from tests.spiders.test_check import HEAD, check, outline
 from tests.spiders.test_parts import BASE, read
-from tests.spiders.test_retries import BRISK, state  # noqa: F401
+from tests.spiders.test_retries import BRISK
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
 
@@ -107,7 +107,7 @@ def test_an_abandoned_download_that_a_cache_holds_already_is_made_again(tmp_path
 
 
 @pytest.mark.parametrize("path", ["/a", "/api"])
-def test_a_callback_that_closes_the_spider_is_repeated(state, tmp_path, path):  # noqa: F811
+def test_a_callback_that_closes_the_spider_is_repeated(state, tmp_path, path):
     with Site({"/": links("/a"), path: "banned"}, fallback="<p>") as site:
         arguments = {"folder": tmp_path, "start_urls": site.url()}
         assert crawl(Banned, state, **arguments).stats["finish_reason"] == "banned"

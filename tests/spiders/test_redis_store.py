@@ -3,8 +3,8 @@
 import asyncio
 import os
 import random
-import time
 import traceback
+from contextlib import nullcontext
 
 import pytest
 
@@ -14,7 +14,7 @@ from scrapy_htmlq.spiders.queue.store.redis import RedisStore
 from tests.spiders.test_store import job, keys, offer, pages
 from tests.support.redis import PASSWORD, LossyProxy, RedisServer
 
-LEASE = 0.4
+LEASE = 600
 
 
 @pytest.fixture
@@ -28,8 +28,8 @@ def run(server):
     """Runs a coroutine function, and gives it a function that opens a worker's store."""
     stores = []
 
-    def worker(url=server.url, name="test", lease=30, timeout=5):
-        stores.append(RedisStore(url, name, lease=lease, timeout=timeout))
+    def worker(url=server.url, name="test", lease=100 * LEASE, timeout=5, **options):
+        stores.append(RedisStore(url, name, lease=lease, timeout=timeout, **options))
         stores[-1].is_starting = False
         return stores[-1]
 
@@ -43,26 +43,46 @@ def run(server):
     return lambda step: asyncio.run(use(step))
 
 
-async def die(store):
+class SkippingClock:
+    def __init__(self, on_sleep=lambda time: None):
+        self.time, self.on_sleep = 0, on_sleep
+
+    def now(self):
+        return self.time
+
+    def sleep(self, seconds):
+        self.time += seconds
+        self.on_sleep(self.time)
+
+
+def let_pass(server, seconds):
+    """Leases run on Redis's clock, so this moves their ends instead."""
+    for key in server.client.keys("htmlq:*:workers"):
+        for worker in server.client.zrange(key, 0, -1):
+            server.client.zincrby(key, -seconds * 1e6, worker)
+
+
+async def die(store, server):
     store._thread.stop()
-    await asyncio.sleep(LEASE * 1.1)
+    let_pass(server, LEASE * 1.1)
 
 
-def test_a_blocked_worker_keeps_its_jobs_and_a_dead_one_loses_them(run):
+def test_a_blocked_worker_keeps_its_jobs_and_a_dead_one_loses_them(run, server):
     async def step(worker):
-        slow, other = worker(lease=LEASE * 2), worker()
+        slow, other = worker(lease=LEASE), worker()
         await slow.commit(Batch(offers=[offer("1")]))
         assert await keys(slow) == ["1"]
-        time.sleep(LEASE * 4)
-        assert await keys(other) == []
-        await die(slow)
-        await asyncio.sleep(LEASE)
+        for _ in range(4):
+            let_pass(server, LEASE * 0.9)
+            slow._session.keep_lease()  # as its thread does, whatever the event loop is doing
+            assert await keys(other) == []
+        await die(slow, server)
         assert await keys(other) == ["1"]
 
     run(step)
 
 
-def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
+def test_a_dead_workers_jobs_run_alone_while_others_go_on(run, server):
     async def step(worker):
         first, second, busy, also_busy = (
             worker(lease=LEASE),
@@ -74,7 +94,7 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
         assert await keys(first, per_host=2) == ["1", "2"]
         (third,) = (await busy.claim(1, 1)).jobs
         assert await keys(also_busy, per_host=1) == ["4"]
-        await die(first)
+        await die(first, server)
         assert await keys(busy) == []
         assert await keys(also_busy, per_host=1) == ["5"]
         (one,) = (await second.claim(9, 9)).jobs
@@ -83,7 +103,7 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
         (other,) = (await busy.claim(9, 9)).jobs
         assert ({one.key, other.key}, one.deaths, other.deaths) == ({"1", "2"}, 1, 1)
         await busy.commit(Batch(settled=pages([other])))
-        await die(second)
+        await die(second, server)
         for _ in range(2):  # leaving adds no blame
             newcomer = worker()
             assert [(j.key, j.deaths) for j in (await newcomer.claim(9, 9)).jobs] == [(one.key, 2)]
@@ -93,11 +113,11 @@ def test_a_dead_workers_jobs_run_alone_while_others_go_on(run):
     run(step)
 
 
-def test_a_page_that_two_workers_did_counts_once(run):
+def test_a_page_that_two_workers_did_counts_once(run, server):
     async def step(worker):
         first, second = worker(lease=LEASE), worker()
         await first.commit(Batch(offers=[offer("1")]))
-        claims = [await first.claim(9, 9), await die(first) or await second.claim(9, 9)]
+        claims = [await first.claim(9, 9), await die(first, server) or await second.claim(9, 9)]
         for store, claim in zip((first, second), claims, strict=True):
             await store.commit(Batch(settled=pages(claim.jobs)))
         claim = await second.claim(9, 9)
@@ -128,9 +148,11 @@ def test_an_outage_longer_than_the_lease_takes_no_jobs_away(run, server):
         await first.commit(Batch(offers=[offer("1")], notes={str(n): n for n in range(20)}))
         assert (await keys(first), await keys(second)) == (["1"], [])
         server.client.mset({str(number): "x" * 2000 for number in range(20)})
+        let_pass(server, LEASE * 3)
         server.stop()
         claiming = asyncio.ensure_future(keys(second))
-        await asyncio.sleep(LEASE * 3)  # which a call that blocked the loop would not let end
+        while not second._session.outages:  # which a call that blocked the loop would not let end
+            await asyncio.sleep(0.01)
         server.start(key_load_delay=30_000, loading_process_events_interval_bytes=1024)
         assert await claiming == []
 
@@ -176,15 +198,14 @@ def test_a_lost_tail_of_the_append_only_file_is_written_again(run, server, seed,
             raise
 
 
-def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
-    monkeypatch.setattr("scrapy_htmlq.spiders.queue.store.redis_session._JOURNAL_SECONDS", 0.05)
-
+def test_a_state_older_than_the_journal_is_an_error(run, server):
     async def step(worker):
-        store = worker()
+        clock = SkippingClock()
+        store = worker(clock=clock)
         await store.claim(0, 0)
         size = server.append_only_file.stat().st_size
         for key in "12":
-            await asyncio.sleep(0.1)
+            clock.sleep(11)
             await store.commit(Batch(offers=[offer(key)]))
         server.stop()
         os.truncate(server.append_only_file, size)
@@ -193,6 +214,23 @@ def test_a_state_older_than_the_journal_is_an_error(run, server, monkeypatch):
             await store.claim(9, 9)
 
     run(step)
+
+
+@pytest.mark.parametrize(("away", "is_waited_out"), [(50, True), (70, False)])
+def test_too_few_replicas_are_waited_for_like_an_outage(run, server, away, is_waited_out):
+    def come_back(time):
+        if time > away:
+            server.client.config_set("min-replicas-to-write", 0)
+
+    async def step(worker):
+        store = worker(timeout=60, clock=SkippingClock(come_back))
+        await store.claim(0, 0)
+        server.client.config_set("min-replicas-to-write", 1)
+        await store.commit(Batch(offers=[offer("1")]))
+        assert await keys(store) == ["1"]
+
+    with nullcontext() if is_waited_out else pytest.raises(StateError, match="60 s: NOREPLICAS"):
+        run(step)
 
 
 def test_an_emptied_redis_is_an_error_even_if_the_crawl_begins_anew(run, server):

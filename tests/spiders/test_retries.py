@@ -9,7 +9,6 @@ import pytest
 from tests.spiders.faults import Pages, findings_of, links, pages_of, repeats, reset
 from tests.spiders.test_check import HEAD, Checker, check, outline
 from tests.support.crawl import crawl
-from tests.support.redis import RedisServer
 from tests.support.site import Reply, Site, redirect
 
 # Every wait is short, but there are as many as ever.
@@ -18,15 +17,6 @@ BRISK = {"HTMLQ_MAX_RETRY_AFTER": 0.1}
 
 def hub(count):
     return HEAD + links(*(f"/{number}" for number in range(count)))
-
-
-@pytest.fixture(params=["folder", "redis"])
-def state(request, tmp_path):
-    if request.param == "folder":
-        yield {"JOBDIR": str(tmp_path / "state")}
-    else:
-        with RedisServer(tmp_path) as server:
-            yield {"HTMLQ_FRONTIER": server.url}
 
 
 @pytest.mark.parametrize("headers", [{"Retry-After": "0.2"}, {"Retry-After": "0"}, {}])

@@ -125,13 +125,14 @@ def test_order_is_by_priority_then_age_and_hosts_take_turns(run):
 def test_a_held_host_waits_alone(run):
     async def first(store):
         jobs = [offer("1"), offer("2", "b"), offer("3", "c")]
-        await store.commit(Batch(offers=jobs, holds={"a": 0.3, "c": 600}))
+        await store.commit(Batch(offers=jobs, holds={"a": 1, "c": 600}))
         await store.commit(Batch(holds={"c": 0.01}))  # a hold is never shortened
         claim = await store.claim(9, 9)
         assert [job.key for job in claim.jobs] == ["2"]
-        assert 0 < claim.ask_again <= 0.3
-        await asyncio.sleep(0.31)
-        assert await keys(store) == ["1"]
+        assert 0 < claim.ask_again <= 1
+        while not (freed := await keys(store)):
+            await asyncio.sleep(0.02)
+        assert freed == ["1"]
 
     async def second(store):
         assert sorted(await keys(store)) == ["1", "2"]

@@ -6,7 +6,6 @@ of doubtful pages from one family has been barren too, that family's other doubt
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -27,7 +26,7 @@ Loaded = Callable[["Node", "PageLinks"], None]
 # Reading a page costs as much as crawling it, so a host whose pages are new is only sampled.
 # Each page has a weight: 1, and more for the URLs that it adds.
 _URLS_ON_TRUST = 500
-_URLS_FOR_ONE_WEIGHT = 20
+_URLS_FOR_ONE_WEIGHT = 8
 _WIDEST_STRIDE = 50
 _FIRST_RELOAD, _WEIGHT_BETWEEN_RELOADS = 20, 500
 _SECONDS_APART = 2  # enough for a clock on the page to show
@@ -35,7 +34,6 @@ _SECONDS_APART = 2  # enough for a clock on the page to show
 _HOST_PATIENCE = 1.5
 # "Product 17" is news, but a pager that only counts up is not.
 _DEEPEST_PAGE_WITH_ID = 1000
-_DIGIT_WORD = re.compile(r"[A-Za-z]*\d[A-Za-z0-9]*")
 
 
 class _Sample(NamedTuple):
@@ -102,12 +100,12 @@ class Traps:
         reading = _reading(job.url, root, links)
         self._keep_sample(watch, _Sample(visit, reading, self._now()))
         if watch.novelty.is_new(reading, job.url, id_counts=job.depth < _DEEPEST_PAGE_WITH_ID):
-            watch.stride = min(watch.stride * 1.25 + 1, _WIDEST_STRIDE)
+            watch.stride = min(watch.stride + 1, _WIDEST_STRIDE)
             origin.run = 0
             if family in origin.runs:
                 origin.runs[family] = 0
             return False
-        watch.stride /= 2
+        watch.stride = 0 if job.is_doubtful else watch.stride / 4
         if job.is_doubtful:
             origin.run += 1
             origin.runs[family] += 1
@@ -121,8 +119,8 @@ class Traps:
         return self._watches[host]
 
     def _keep_sample(self, watch: _Watch, latest: _Sample) -> None:
-        sent = latest.visit.sent
-        if sent and sent.method != "GET":
+        sent, download = latest.visit.sent, latest.visit.result.download
+        if (sent and sent.method != "GET") or "cached" in getattr(download, "flags", ()):
             return
         sample = watch.sample = watch.sample or latest
         if watch.since_reload < watch.reload_after:
@@ -143,7 +141,9 @@ def family_of(url: str) -> str:
     """The section of its site that a URL is in: its first segment, if anything follows that."""
     path, mark, _ = url[url.index("/", 8) + 1 :].partition("?")
     first, _, rest = path.partition("/")
-    return _DIGIT_WORD.sub("*", first) if rest or mark else ""
+    if not (rest or mark):
+        return ""
+    return "*" if any(map(str.isdigit, first)) else first
 
 
 def _reading(url: str, root: Node, links: PageLinks) -> Reading:

@@ -244,9 +244,7 @@ class Intake:
         return True
 
     def _priority(self, job: Job) -> int:
-        if job.is_doubtful:
-            return LAST_PRIORITY + (zlib.crc32(job.url.encode()) % _ONE_AHEAD_IN == 0)
-        return -job.depth * self._depth_priority
+        return doubtful_priority(job.url) if job.is_doubtful else -job.depth * self._depth_priority
 
     def _reopens(self, job: Job) -> Outcome | None:
         """A redirect that comes back to a URL on its way gets there only if it is no loop."""
@@ -256,6 +254,10 @@ class Intake:
 
     def _exclude(self, job: Job, reason: str, *, is_final: bool = True) -> None:
         self._frontier.note(Entry(job, Outcome.EXCLUDED, reason, is_final=is_final))
+
+
+def doubtful_priority(url: str) -> int:
+    return LAST_PRIORITY + (zlib.crc32(url.encode()) % _ONE_AHEAD_IN == 0)
 
 
 def _with_role(job: Job, role: Role) -> Job:

@@ -26,18 +26,18 @@ _MOST_UNFILTERED_STEPS = 100
 class Opening:
     """Follows `start()` and its steps, so that queued pages wait for them and they can be redone.
 
-    A step is a request with a callback that comes from `start()` or from another step. Nothing
-    tells a log-in for certain, so every step is taken for one unless it was a plain download that
-    gave items and no cookie.
+    A step is a request of `start()` that has a callback, cookies or a form, or one with a callback
+    that a step yields. Nothing tells a log-in for certain, so every step is taken for one unless
+    it was a plain download that gave items and no cookie.
     """
 
     def __init__(self, frontier: Frontier, now: Callable[[], float]) -> None:
         self.has_failed = False
+        self.requests = 0
         self._frontier = frontier
         self._now = now
         self._deadline = now() + _WAIT_FOR_FIRST_REQUEST
-        self._is_awaited, self._has_ended, self._has_request = True, False, False
-        self._has_queue = False
+        self._is_awaited, self._has_ended, self._has_queue = True, False, False
         self._steps = self._open_steps = 0
         self._first_steps: list[Visit] = []
         self._waiting: list[Deferred[None]] = []
@@ -47,7 +47,7 @@ class Opening:
         self._deadline = self._now() + _WAIT_FOR_FIRST_REQUEST
 
     def note_request(self) -> None:
-        self._has_request = True
+        self.requests += 1
         self._deadline = min(self._deadline, self._now() + _WAIT_FOR_THE_REST)
 
     def note_end(self, *, has_failed: bool) -> None:
@@ -61,7 +61,7 @@ class Opening:
             if self._has_queue:
                 self._is_awaited = is_going or self._open_steps > 0
             else:
-                self._is_awaited = is_going and not self._has_request
+                self._is_awaited = is_going and not self.requests
         return self._is_awaited
 
     def is_over(self) -> bool:
@@ -71,11 +71,11 @@ class Opening:
     def step_for(self, request: Request, parent: Visit | None, *, is_start: bool) -> Step | None:
         """What to mark a request with, if it is a step."""
         most = _MOST_UNFILTERED_STEPS if request.dont_filter else _MOST_STEPS
-        if not request.callback or self._steps >= most:
+        if self._steps >= most:
             return None
         if parent is None:
-            return Step() if is_start else None
-        return Step(parent.step.is_log_in_again) if parent.step else None
+            return Step() if is_start and (request.callback or _brings_data(request)) else None
+        return Step(parent.step.is_log_in_again) if parent.step and request.callback else None
 
     def add(self, visit: Visit) -> None:
         self._steps += 1
@@ -100,7 +100,7 @@ class Opening:
         assert visit.request is not None
         response = visit.result.download
         has_cookie = isinstance(response, Response) and "Set-Cookie" in response.headers
-        if has_cookie or visit.job.has_cookie or visit.request.method != "GET":
+        if has_cookie or visit.job.has_cookie or _brings_data(visit.request):
             ancestor: Visit | None = visit
             while ancestor and ancestor.step:
                 ancestor.step.has_effect = True
@@ -132,6 +132,10 @@ class Opening:
     def _rule_out(self, visit: Visit) -> None:
         if visit in self._first_steps:
             self._first_steps.remove(visit)
+
+
+def _brings_data(request: Request) -> bool:
+    return request.method != "GET" or bool(request.cookies)
 
 
 def _may_log_in(visit: Visit) -> bool:

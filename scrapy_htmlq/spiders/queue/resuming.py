@@ -20,9 +20,8 @@ _JOBS_AT_ONCE = 1000
 
 async def join(frontier: Frontier) -> list[str]:
     """Open the state, and return its sites."""
-    sites = (await _claim(frontier)).sites
-    await migrate(frontier.store, sites)
-    return sites
+    await migrate(frontier.store)
+    return (await _claim(frontier)).sites
 
 
 async def reopen(frontier: Frontier, is_still_out: Callable[[Job], bool]) -> None:

@@ -32,7 +32,7 @@ class Lead(NamedTuple):
 
 @dataclass(slots=True)
 class Step:
-    """Marks a request of `start()` that has a callback, or one that such a callback yielded."""
+    """Marks a request that may be part of a log-in. `Opening` says which are."""
 
     is_log_in_again: bool = False
     """It is made because the session was lost."""
@@ -56,6 +56,7 @@ class Result:
     """Those of its links, if the page brought nothing new."""
     rendering: Rendering | None = None
     has_items: bool = False
+    has_requests: bool = False
     repeats_yielded: int = 0
     symptom: Symptom | None = None
     """Why the answer does not count."""

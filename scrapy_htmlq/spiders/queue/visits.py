@@ -104,7 +104,7 @@ class Visits:
         """Mark the requests that a visit yields as its own, and hold back a replay's items."""
         async for output in outputs:
             if isinstance(output, Request):
-                output.meta[VISIT] = visit.number
+                output.meta[VISIT], visit.result.has_requests = visit.number, True
             elif output is not None:
                 visit.result.has_items = True
                 if visit.step and visit.step.is_replay:
@@ -149,6 +149,8 @@ class Visits:
             result.verdict = self._recovery.turned_away(visit, result.symptom)
         if result.verdict is Verdict.OWN:
             # For a request with a callback of its own, nothing else has given an outcome.
+            if visit.step and result.has_requests and not result.has_items:
+                visit.end(Outcome.REDIRECT, "A step on the way to the first page")
             visit.end(Outcome.PAGE)
             self._recovery.progressed(visit, is_witness=_can_witness(visit))
         else:

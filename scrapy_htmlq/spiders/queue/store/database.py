@@ -67,7 +67,7 @@ def lock(folder: Path) -> sqlite3.Connection:
     return holder
 
 
-def connect(folder: Path | None) -> sqlite3.Connection:
+def connect(folder: Path | None, *, may_create: bool) -> sqlite3.Connection:
     """Open a folder's state. With no folder, a temporary file that even a kill removes."""
     if folder is not None and not (folder / FILE_NAME).exists():
         (folder / FILE_NAME).touch(0o600)  # stored requests may hold credentials
@@ -80,6 +80,8 @@ def connect(folder: Path | None) -> sqlite3.Connection:
                 f"The crawl state in {folder} has format {found}, and this release of scrapy_htmlq"
                 f" reads formats up to {FORMAT}. Upgrade scrapy_htmlq, or use another folder."
             )
+        if not found and not may_create:
+            raise StateError(f"The crawl in {folder} has not begun.")
         database.execute(f"PRAGMA journal_mode = {'WAL' if folder else 'MEMORY'}")
         database.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192")
         if found < FORMAT:

@@ -27,12 +27,12 @@ _ROLES = {"": Role.PAGE, "sitemap ": Role.SITEMAP, "probe ": Role.PROBE}
 Findings = list[dict[str, Any]]
 
 
-async def migrate(store: Store, sites: list[str]) -> None:
+async def migrate(store: Store) -> None:
     """Fill the ledger of a state that was of format 1. Any other is left as it is."""
     if (old := await store.format_1()) is None:
         return
     batch = Batch()
-    async for entry in _entries(store, old, sites):
+    async for entry in _entries(store, old):
         batch.settled.append(entry)
         if len(batch.settled) == _ENTRIES_AT_ONCE:
             await store.commit(batch)
@@ -41,8 +41,9 @@ async def migrate(store: Store, sites: list[str]) -> None:
     await old.discard()
 
 
-async def _entries(store: Store, old: Format1, sites: list[str]) -> AsyncIterator[Entry]:
+async def _entries(store: Store, old: Format1) -> AsyncIterator[Entry]:
     """The first for each key holds, and the store takes none for a key that is due."""
+    sites = await old.sites()
     current = max((int(site.split()[1]) for site in sites if site.startswith("round ")), default=0)
     findings: dict[str, Findings] = defaultdict(list)
     async for record in old.findings():

@@ -187,6 +187,8 @@ class Format1(Protocol):
     def pages(self) -> AsyncIterator[str]:
         """The pages that have links."""
 
+    async def sites(self) -> list[str]: ...
+
     def parked(self) -> AsyncIterator[Job]: ...
 
     async def discard(self) -> None:

@@ -233,6 +233,9 @@ class RedisFormat1:
         async for row in self._store.hash_values("sources"):
             yield json.loads(row)
 
+    async def sites(self) -> list[str]:
+        return [unquote(row) async for rows in self._store.list_rows("site-list") for row in rows]
+
     async def parked(self) -> AsyncIterator[Job]:
         for host in self._hosts:
             async for job, _ in self._parked_at(host):

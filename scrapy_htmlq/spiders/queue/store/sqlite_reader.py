@@ -25,10 +25,10 @@ _ROWS_AT_ONCE = 1000
 class SqliteReader:
     """The reading half of a Store."""
 
-    def __init__(self, folder: Path | None) -> None:
+    def __init__(self, folder: Path | None, *, may_create: bool = True) -> None:
         self._folder = folder
         try:
-            self._database = connect(folder)
+            self._database = connect(folder, may_create=may_create)
         except (sqlite3.Error, OSError) as error:
             raise explain(error, folder) from None
 
@@ -129,6 +129,9 @@ class SqliteFormat1:
             "SELECT url FROM urls WHERE id IN (SELECT page FROM links)"
         ):
             yield url
+
+    async def sites(self) -> list[str]:
+        return [host for (host,) in self._reader.rows("SELECT host FROM sites")]
 
     async def parked(self) -> AsyncIterator[Job]:
         for row in self._reader.scan(f"{JOBS} WHERE +state = ?", PARKED):

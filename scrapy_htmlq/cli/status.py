@@ -1,0 +1,125 @@
+"""`scrapy-htmlq status`: what the ledger of a crawl says, also while the crawl runs."""
+
+from __future__ import annotations
+
+import argparse
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scrapy_htmlq.cli.output import (
+    CommandError,
+    Output,
+    add_output_argument,
+    one_line,
+    open_output,
+)
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store import SqliteStore, require_redis
+from scrapy_htmlq.spiders.queue.store.database import FILE_NAME
+from scrapy_htmlq.spiders.queue.store.migration import migrate
+from scrapy_htmlq.spiders.queue.store.protocol import Line
+from scrapy_htmlq.spiders.queue.store.sqlite_reader import SqliteReader
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.spiders.queue.store.redis import RedisStore
+
+_ALL = "all"
+_SECONDS_FOR_REDIS = 5
+_MEANINGS = {
+    Outcome.PAGE: "answered and handled",
+    Outcome.FILE: "answered, and not HTML",
+    Outcome.REDIRECT: "led to another URL",
+    Outcome.GONE: "404, 410, or no valid URL",
+    Outcome.EXCLUDED: "remote, denied, or held back by robots.txt or a middleware",
+    Outcome.FAILED: "the next run tries them again",
+    Outcome.CUT: "the next run judges them by its own limits",
+    Outcome.DUE: "still to do",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("state", metavar="STATE", help="the crawl's JOBDIR, or the URL of its Redis")
+    add(
+        "--outcome",
+        choices=[*map(str, Outcome), _ALL],
+        action="append",
+        default=[],
+        metavar="OUTCOME",
+        help=f"list the URLs that have it, with their reasons: {', '.join(Outcome)}, or {_ALL}",
+    )
+    add("--json", action="store_true", help="print JSON Lines")
+    add("--name", help="which crawl, if a Redis holds several")
+    add_output_argument(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    with open_output(arguments.output) as out:
+        asyncio.run(_print(arguments, out))
+    return 0
+
+
+async def _print(arguments: argparse.Namespace, out: Output) -> None:
+    is_redis = "://" in arguments.state
+    store = await (_redis(arguments) if is_redis else _sqlite(Path(arguments.state)))
+    try:
+        if not arguments.outcome:
+            return await _print_counts(store, out, as_json=arguments.json)
+        for outcome in Outcome:
+            if {outcome, _ALL} & {*arguments.outcome}:
+                async for line in _lines(store, outcome):
+                    out.line(_as_json(line) if arguments.json else "\t".join(map(one_line, line)))
+    finally:
+        await store.close()
+
+
+async def _print_counts(store: SqliteReader | RedisStore, out: Output, *, as_json: bool) -> None:
+    counts = await store.counts()
+    if as_json:
+        return out.line(json.dumps({outcome: counts[outcome] for outcome in Outcome}))
+    width = len(f"{counts.total():,}")
+    for outcome, meaning in _MEANINGS.items():
+        out.line(f"{outcome:<8}  {counts[outcome]:>{width},}  {meaning}")
+    return out.line(f"{'all':<8}  {counts.total():>{width},}")
+
+
+async def _lines(store: SqliteReader | RedisStore, outcome: Outcome) -> AsyncIterator[Line]:
+    async for line in store.lines(outcome):
+        yield line
+    if outcome is Outcome.DUE:
+        async for job in store.due_jobs():
+            if job.url:  # a check's conclusion has none
+                yield Line(job.url, outcome, "")
+
+
+def _as_json(line: Line) -> str:
+    return json.dumps(line._asdict(), ensure_ascii=False)
+
+
+async def _sqlite(folder: Path) -> SqliteReader:
+    if not (folder / FILE_NAME).is_file():
+        raise CommandError(f"{folder} is not the JOBDIR of a SiteSpider: it has no {FILE_NAME}")
+    reader = SqliteReader(folder, may_create=False)
+    if not await reader.format_1():
+        return reader
+    await reader.close()
+    store = SqliteStore(folder)
+    await migrate(store)
+    return store
+
+
+async def _redis(arguments: argparse.Namespace) -> RedisStore:
+    require_redis()
+    from scrapy_htmlq.spiders.queue.store.redis import RedisStore
+    from scrapy_htmlq.spiders.queue.store.redis_session import crawl_names
+
+    names, name = crawl_names(arguments.state), arguments.name
+    if name not in names and (name or len(names) != 1):
+        held = f"the crawls {', '.join(map(repr, names))}: choose one with --name"
+        raise CommandError(f"this Redis holds {held if names else 'no crawl'}")
+    store = RedisStore(arguments.state, name or names[0], lease=1, timeout=_SECONDS_FOR_REDIS)
+    await migrate(store)
+    return store

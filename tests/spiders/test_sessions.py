@@ -1,0 +1,159 @@
+"""Log-ins: on resuming, when a session is lost, and when a callback raises Blocked."""
+
+import threading
+
+import pytest
+from scrapy import FormRequest, Request
+
+from scrapy_htmlq.spiders import Blocked
+from tests.spiders.faults import Pages, findings_of, links, pages_of
+from tests.support.crawl import crawl
+from tests.support.site import Reply, Site, redirect
+
+BRISK = {"HTMLQ_MAX_RETRY_AFTER": 0.02}
+SIZE = 60
+ALL = sorted(f"/{number}" for number in range(SIZE))
+
+
+class Member(Pages):
+    name = "member"
+    deny = ["/login"]
+
+    async def start(self):
+        yield Request(f"{self.url}login", self.fill_in)
+        yield Request(f"{self.url}prices", self.prices)
+
+    def fill_in(self, response):
+        yield FormRequest(
+            response.urljoin("/session"), formdata={"t": response.text}, callback=self.enter
+        )
+
+    def enter(self, response):
+        yield response.follow("/0")
+
+    def prices(self, response):
+        yield {"prices": True}
+
+    def parse_page(self, response):
+        if "captcha" in response.text:
+            raise Blocked("a captcha")
+        yield {"page": response.url}
+
+
+class Club(Site):
+    """A tree behind a log-in, whose sessions last for so many pages. The root may be public."""
+
+    def __init__(self, lifetime=999, bounce=None, is_root_public=False):
+        routes = {"/login": lambda _: str(len(self.visits)), "/session": self.log_in}
+        super().__init__(routes | {"/prices": "<p>", "/welcome": "<p>"}, fallback=self.page)
+        self.lifetime, self.bounce, self.is_root_public = lifetime, bounce, is_root_public
+        self.uses, self.lock, self.is_open = {}, threading.Lock(), True
+
+    def log_in(self, handler):
+        cookie = f"session={len(self.uses)}"
+        self.uses[cookie] = 0 if self.is_open else self.lifetime
+        return Reply(status=302, headers={"Set-Cookie": cookie, "Location": "/welcome"})
+
+    def page(self, handler):
+        if self.is_root_public and handler.path == "/0":
+            return links(*ALL)
+        with self.lock:
+            cookie = handler.headers["Cookie"]
+            if self.uses.get(cookie, self.lifetime) >= self.lifetime:
+                return self.bounce or redirect(f"/login?next={handler.path}")
+            self.uses[cookie] += 1
+        number = int(handler.path[1:])
+        return links(*(f"/{child}" for child in range(3 * number + 1, min(3 * number + 4, SIZE))))
+
+
+def test_a_resumed_crawl_logs_in_without_dont_filter_and_repeats_no_item(state, tmp_path):
+    with Club() as site:
+        arguments = {"folder": tmp_path, "url": site.url()}
+        crawl(Member, state | {"CLOSESPIDER_ITEMCOUNT": 5}, **arguments)
+        result = crawl(Member, state, **arguments)
+        before = len(site.visits)
+        assert "finished already" in crawl(Member, state, **arguments).log
+    assert (pages_of(result.items), result.items.count({"prices": True})) == (ALL, 1)
+    assert (site.paths.count("/session"), site.paths.count("/prices")) == (2, 1)
+    assert len(site.visits) == before
+
+
+@pytest.mark.parametrize(
+    ("bounce", "is_root_public"),
+    [(None, False), (None, True), (Reply(status=403), False), ("<p>captcha", False)],
+)
+def test_a_lost_session_is_logged_in_again(bounce, is_root_public):
+    with Club(25, bounce, is_root_public) as site:
+        result = crawl(Member, BRISK, url=site.url())
+    assert (pages_of(result.items), findings_of(result.items)) == (ALL, {})
+    assert result.stats["finish_reason"] == "finished"
+    assert 2 <= result.stats["htmlq/site/log_ins"] == site.paths.count("/session") - 1 <= 4
+    assert result.items.count({"prices": True}) == site.paths.count("/prices") == 1
+
+
+@pytest.mark.parametrize("bounce", [None, "<p>captcha"])
+def test_a_session_that_is_not_recovered_leaves_its_pages_due(tmp_path, bounce):
+    state = {"JOBDIR": str(tmp_path / "state")}
+    with Club(20, bounce) as site:
+        site.routes["/welcome"] = lambda _: setattr(site, "is_open", False) or "<p>"
+        settings = BRISK | state | {"HTMLQ_MAX_OUTAGE": 1}
+        first = crawl(Member, settings, folder=tmp_path, url=site.url())
+        assert 2 <= site.paths.count("/session") <= 6
+        site.routes["/welcome"], site.is_open, site.lifetime = "<p>", True, 999
+        site.uses = dict.fromkeys(site.uses, 999)
+        second = crawl(Member, settings, folder=tmp_path, url=site.url())
+    assert first.stats["finish_reason"] == "htmlq_incomplete"
+    assert first.stats["htmlq/site/outcomes/due"] > 0 == first.stats["htmlq/site/outcomes/failed"]
+    assert (pages_of(second.items), second.stats["finish_reason"]) == (ALL, "finished")
+
+
+def test_a_page_that_is_always_blocked_or_logs_out_is_left_due_alone(tmp_path):
+    def log_out(handler):
+        site.uses[handler.headers["Cookie"]] = site.lifetime
+        return redirect("/login")
+
+    with Club() as site:
+        site.routes |= {"/25": "<p>captcha", "/30": log_out}
+        settings = BRISK | {"JOBDIR": "state", "HTMLQ_MAX_OUTAGE": 1.5}
+        result = crawl(Member, settings, folder=tmp_path, url=site.url())
+    assert set(ALL) - set(pages_of(result.items)) == {"/25", "/30"}
+    assert result.stats["finish_reason"] == "htmlq_incomplete"
+    assert set(findings_of(result.items)) == {site.url("/25"), site.url("/30")}
+    assert result.stats["htmlq/site/outcomes/due"] == 2
+
+
+def test_pages_that_really_redirect_to_one_place_cost_one_log_in():
+    with Club() as site:
+        site.routes |= {f"/{number}": redirect("/1") for number in range(20, SIZE, 3)}
+        result = crawl(Member, BRISK, url=site.url())
+    assert len(pages_of(result.items)) == SIZE - 14
+    assert (result.stats["finish_reason"], result.stats["htmlq/site/log_ins"]) == ("finished", 1)
+
+
+class Plain(Pages):
+    """It logs in without a callback: by a form, or with a cookie that it knows."""
+
+    name = "plain"
+
+    async def start(self):
+        if self.way == "form":
+            yield FormRequest(f"{self.url}session", formdata={"user": "me"})
+        else:
+            yield Request(f"{self.url}0", cookies={"session": "0"})
+
+
+@pytest.mark.parametrize("way", ["form", "cookie"])
+def test_a_log_in_needs_no_callback(tmp_path, way):
+    with Club() as site:
+        site.uses["session=0"], site.routes["/welcome"] = 0, redirect("/0")
+        arguments = {"folder": tmp_path, "url": site.url(), "way": way}
+        crawl(Plain, {"JOBDIR": "state", "CLOSESPIDER_ITEMCOUNT": 5}, **arguments)
+        assert pages_of(crawl(Plain, {"JOBDIR": "state"}, **arguments).items) == ALL
+
+
+def test_a_log_in_that_leads_to_no_page_is_not_finished():
+    with Club() as site:
+        site.is_open, site.routes["/prices"] = False, Reply(status=404)
+        result = crawl(Member, url=site.url())
+    assert "no start URL gave a page" in result.log
+    assert result.stats["finish_reason"] == "htmlq_incomplete"
