@@ -12,6 +12,7 @@ TABLE_STEPS = [
     "preceding-sibling::tr[2]/td",
     "ancestor::table[1]/@id",
     "../tr[1]/th",
+    "td/../following-sibling::tr[1]",
 ]
 # What opens the list, a row's markup, the rows' selector, and the queries in each.
 LISTS = [

@@ -2,6 +2,7 @@ import base64
 import copy
 import dataclasses
 import gc
+import itertools
 import pickle
 import weakref
 
@@ -188,3 +189,12 @@ def test_a_document_lives_as_long_as_its_nodes_and_no_longer():
         assert gc.collect() == 0
     finally:
         gc.enable()
+
+
+def test_xpath_gives_the_same_nodes_after_lxml_takes_over(monkeypatch):
+    clock = itertools.count()  # a second for each call
+    monkeypatch.setattr("scrapy_htmlq.dom.xpath.perf_counter", lambda: next(clock))
+    root = parse("<dl>" + "<dt>k<dd>v" * 40)
+    terms = root.select("dt")
+    assert [term.xpath("../dt[2]") for term in terms] == [[terms[1]]] * 40
+    assert root._tree.copies

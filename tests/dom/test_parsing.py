@@ -165,3 +165,12 @@ def test_xhtml_entities_do_not_multiply():
     assert texts(xhtml("<p>&e;</p>", nested), "p") == ["&e;"]
     long = f'<!DOCTYPE html [<!ENTITY e "{"a" * 10_000}">]>'
     assert texts(xhtml(f"<p>{'&e;' * 10_000}</p>", long), "p") == ["&e;" * 10_000]
+
+
+def test_a_stray_col_end_tag_is_ignored():
+    page = """<title></col></title><table title='</col>'><colgroup id=a><col></col> <col></COL>
+        </colgroup><col></col><col><tr><td><script>"</col>"</script><!--</col>-->"""
+    root = parse(page)
+    assert [len(group.children()) for group in root.select("colgroup")] == [2, 2]
+    assert root.outer_html() == parse(page, parser="html5lib").outer_html()
+    assert root.select_first("td").source_line() == 2

@@ -206,3 +206,10 @@ def test_steps_from_each_row_match_as_on_stock_scrapy(select, seed):
         for number in (1, 2, 3):
             query = f"{step}[{number}]/@n"
             assert ours.xpath(query).getall() == stock.xpath(query).getall(), (query, source)
+
+
+def test_a_row_finds_what_stands_beside_its_table(select):
+    row = select("<h2>Teas</h2><table><caption>c</caption><tr><td>a</table><p>end").css("tr")
+    assert row.xpath("../preceding-sibling::h2[1]/text()").getall() == ["Teas"]
+    assert row.xpath("../../following-sibling::p/text()").getall() == ["end"]  # from devtools
+    assert row.xpath("../preceding-sibling::caption/text()").getall() == ["c"]

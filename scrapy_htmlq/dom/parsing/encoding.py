@@ -11,6 +11,7 @@ import turbohtml
 from turbohtml.detect import detect  # the import also registers the whatwg-* decoders
 
 _PRESCAN_BYTES = 1024
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
 _META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)["']""")
 # Windows-1252's signs and punctuation, such as £, µ and », other than inside a word. The detector
@@ -61,9 +62,12 @@ def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
     themselves. The label is a web one or Python's name for one; any other is ignored.
     """
     label = web_encoding(transport_label) if transport_label else None
-    start = turbohtml.parse(body[: 3 if label else _PRESCAN_BYTES], encoding=label)
-    certain = start.encoding if start.encoding_confidence == "certain" else None
-    name = certain or _undeclared(body)
+    if label and not body.startswith(_BYTE_ORDER_MARKS):
+        name = label
+    else:
+        start = turbohtml.parse(body[:_PRESCAN_BYTES])
+        certain = start.encoding if start.encoding_confidence == "certain" else None
+        name = certain or _undeclared(body)
     return body.decode(f"whatwg-{name}").removeprefix("\ufeff"), _codec(name)
 
 

@@ -79,9 +79,9 @@ def _check_parser(parser: str) -> None:
 
 def _read(source: str | bytes, encoding: str | None) -> tuple[str, str, Budget]:
     start = time.thread_time()  # guessing the encoding of a huge page takes a second
-    if not isinstance(source, str | bytes | bytearray):
+    if not isinstance(source, (str, bytes, bytearray)):
         raise TypeError(f"a page must be str or bytes, not {type(source).__name__}")
-    if not isinstance(encoding, str | None):
+    if encoding is not None and not isinstance(encoding, str):
         raise TypeError(f"encoding must be a str, not {type(encoding).__name__}")
     check_length(source)
     codec = codec_name(encoding or "utf-8")
@@ -114,6 +114,13 @@ def _build(
     root: turbohtml.Document | turbohtml.Element | None
     if context is None:
         root = engine.parse_document(text, budget, encoded)
+        # The engine lets a stray </col> end its group, where the standard ignores it.
+        if root is not None and root.select_one("colgroup + colgroup"):
+            mended = table_fragments.without_col_end_tags(text, budget)
+            if len(mended) < len(text):
+                del root
+                budget.reserve(budget.seconds())
+                root = engine.parse_document(mended, budget, encoded)
     else:
         root = engine.parse_in_context(text, context, budget)
     if root is not None:

@@ -1,4 +1,4 @@
-"""Responses that are parts of a table with no table around them, as AJAX endpoints send."""
+"""Table markup that needs help: rows with no table, as AJAX endpoints send, and stray `</col>`."""
 
 from __future__ import annotations
 
@@ -21,10 +21,11 @@ _BARE_ROWS = re.compile(
 )
 _TAG = re.compile(
     r"""<!--.*?(?:-->|\Z)
-    | <(script|style|template|textarea)[\s/>].*?(?:</\1|\Z)
+    | <(script|style|template|textarea|title|xmp)[\s/>].*?(?:</\1|\Z)
     | <(?P<slash>/?)(?P<name>[a-z][^\s/>]*+)(?:[^>=]++|=\s*+(?:"[^"]*+"?|'[^']*+'?)?)*+>?""",
     re.IGNORECASE | re.DOTALL | re.VERBOSE,
 )
+_COL_END = re.compile("</(?i:col) *>")
 
 
 def is_bare_rows(text: str) -> bool:
@@ -50,6 +51,14 @@ def wrap(text: str, budget: Budget) -> str:
             end = tag.end() if tag["slash"] or name == "col" else None
     rest = text[copied:] if end is None else f"{text[copied:end]}</table>{text[end:]}"
     return "".join([*pieces, rest])
+
+
+def without_col_end_tags(text: str, budget: Budget) -> str:
+    def kept(tag: re.Match[str]) -> str:
+        budget.step()
+        return "" if _COL_END.fullmatch(tag[0]) else tag[0]
+
+    return _TAG.sub(kept, text) if _COL_END.search(text) else text
 
 
 def imply_table(tree: Tree) -> None:

@@ -83,9 +83,9 @@ def engine_is_exact(expr: Expr, variables: Mapping[str, Kind | None]) -> bool:
 
 
 def picks_by_index(expr: Expr) -> bool:
-    """Whether any step has a predicate such as `[2]`."""
+    """Whether any step ends in a predicate such as `[2]`, at which lxml stops looking."""
     steps = (step for part in walk(expr) if isinstance(part, Path) for step in part.steps)
-    return any(is_index(predicate) for step in steps for predicate in step.predicates)
+    return any(is_index(predicate) for step in steps for predicate in step.predicates[-1:])
 
 
 def gives_strings(expr: Expr) -> bool:

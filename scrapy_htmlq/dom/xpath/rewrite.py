@@ -135,7 +135,9 @@ def avoid_document_index(expr: Expr) -> Expr:
     def guard(part: Expr) -> Expr:
         match part:
             case Path(None, (first, *_)) if first.axis not in _NEAR_AXES and first != ANYWHERE:
-                if first.axis.startswith("descendant") or any(map(is_positional, first.predicates)):
+                # It finds the nearest node without numbers.
+                counts = (is_positional(test) and test != Number("1") for test in first.predicates)
+                if first.axis.startswith("descendant") or any(counts):
                     return Path(None, (SELF, *part.steps))
         return part
 

@@ -15,6 +15,7 @@ SIBLING_AXES = ("following-sibling", "preceding-sibling")
 
 _CELLS = ("td", "th")
 _SECTIONS = ("caption", "thead", "tfoot")
+_IN_TABLES = (*_SECTIONS, *ROW_TAGS, *"colgroup form input script style tbody template".split())
 
 
 def looks_among_rows(step: Step, following: Step | None) -> bool:
@@ -38,6 +39,8 @@ def looks_for_table(step: Step, following: Step | None) -> bool:
     if step.axis != "parent":
         return False
     if step.test in ("*", "node()") and following is not None:
+        if following.axis in SIBLING_AXES:
+            return following.tests_name and following.test not in ("*", *_IN_TABLES)
         return following.axis == "attribute" or _is_child(following, _SECTIONS)
     return step.test == "table"
 
