@@ -1,5 +1,9 @@
 # Each target sets up .venv first. It takes Python 3.11 or later: make test PYTHON=python3.13
 PYTHON ?= python3
+# Many tests wait for a crawl, so there are more workers than cores.
+JOBS ?= $(shell $(PYTHON) -c 'import os; print(min(2 * (os.cpu_count() or 1), 8))')
+# The tests start hundreds of processes, which would each compile the package.
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
@@ -13,7 +17,7 @@ demo: $(INSTALLED)
 	$(BIN)/python example_project/demo.py
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest -n $(JOBS) --dist worksteal $(ARGS)
 
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/python -m pytest -n auto tests/plugin $(ARGS)

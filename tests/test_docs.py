@@ -4,13 +4,16 @@ import doctest
 import re
 import sys
 import textwrap
+from dataclasses import fields
+from importlib import import_module
 from types import ModuleType
 
 import pytest
 
+from scrapy_htmlq.spiders.limits import Limits
 from tests.support.needs import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^( *)```(pycon|python)\n(.*?)^\1```$", re.MULTILINE | re.DOTALL)
 
 
@@ -55,3 +58,22 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
             assert fragment in anchors, f"{path}#{fragment}"
+
+
+def test_every_setting_and_stat_is_on_one_page():
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "scrapy_htmlq").rglob("*.py"))
+    names = set(re.findall(r"\"(HTMLQ_[A-Z_]+(?=\")|htmlq/[a-z_/]+)", source))
+    names |= {f"HTMLQ_MAX_{field.name.upper()}" for field in fields(Limits)[:-1]}
+    page = (ROOT / "docs" / "settings.md").read_text("utf-8")
+    assert [name for name in sorted(names) if name not in page] == []
+    assert set(re.findall(r"`(HTMLQ_[A-Z_]+)`", page)) <= names
+
+
+@pytest.mark.parametrize("module", ["", ".scrapers", ".induction", ".spiders", ".dom.validation"])
+def test_every_public_name_is_in_the_reference(module):
+    module, page = import_module(f"scrapy_htmlq{module}"), (ROOT / "docs/api.md").read_text("utf-8")
+    names = list(module.__all__)
+    for name in {"Node", "Scraper", "Wrapper", "Watch", "SiteSpider", "CheckSpider"} & {*names}:
+        names += [member for member in vars(getattr(module, name)) if member[0] != "_"]
+    missing = [name for name in names if not re.search(rf"[`.]{name}\b", page)]
+    assert set(missing) <= {"name", "start", "parse", "from_crawler"}  # as on any spider

@@ -33,6 +33,8 @@ _PIPE_CLOSED = 141
 
 
 class _Parser(argparse.ArgumentParser):
+    """Reports a wrong option in one line, like any other error."""
+
     def error(self, message: str) -> NoReturn:
         report(f"{message} (see {self.prog} --help)")
         self.exit(TROUBLE)

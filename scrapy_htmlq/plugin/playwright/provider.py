@@ -10,6 +10,8 @@ from scrapy_htmlq.plugin.playwright.chromium import completed
 
 
 class BrowserProvider(PlaywrightBrowserProvider):  # type: ignore[misc]
+    """Launches the Chromium that `chromium.py` finds, unless the project names a browser."""
+
     async def launch_browser(self) -> Any:
         config = self.config
         if not (config.cdp_url or config.connect_url):

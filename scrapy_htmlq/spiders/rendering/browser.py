@@ -27,6 +27,8 @@ _CLOSING_SECONDS = 15
 
 
 class SharedBrowser:
+    """One Chromium for all of a crawl's pages, started again if it dies."""
+
     def __init__(self, options: dict[str, Any]) -> None:
         ignored = options.get("ignore_default_args") or ()
         self._options = options | {

@@ -37,6 +37,8 @@ _DOWNLOADING, _SETTLING = 0.5, 0.6
 
 
 class Tab:
+    """Loads one page, waits until it is quiet, and reads its DOM."""
+
     def __init__(
         self,
         resources: Resources,

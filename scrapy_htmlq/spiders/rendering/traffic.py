@@ -47,6 +47,8 @@ _PIXEL = Response(
 
 
 class Traffic:
+    """Intercepts one tab's requests, and answers each from Scrapy or not at all."""
+
     def __init__(
         self, resources: Resources, page: Request, rendering: Rendering, deadline: float
     ) -> None:
