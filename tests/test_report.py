@@ -126,12 +126,34 @@ def test_search_and_kind_filter_together(use):
     use(report(FINDINGS), check)
 
 
+def test_grouping_by_page(use):
+    def check(page):
+        page.get_by_label("Group by page").check()
+        assert texts(page, "summary")[:2] == [
+            f"{SITE}tea 2 broken links 1 markup error",
+            f"{SITE} 1 broken link 1 redirect",
+        ]
+        assert f"{SITE}members 1 unverified link" in texts(page, "summary")
+        page.click("summary")
+        page.wait_for_selector("details .entry")
+        assert texts(page, "details .entry") == [
+            f"404 {SITE}cups Not Found line 2 “Cups” line 40",
+            f"404 {SITE}gone Not Found line 31 “Théière”",
+            "Stray line 5, column 1",
+        ]
+        page.fill("#search", "kettles")
+        assert texts(page, "summary") == [f"{SITE} 1 broken link"]
+
+    cups = finding("broken-link", "cups", "Not Found", 404, [("tea", 2, "Cups"), ("tea", 40, "")])
+    use(report([*FINDINGS, cups, markup("tea", "stray", "Stray", 5)]), check)
+
+
 def test_the_keyboard_is_enough(use):
     def check(page):
         for key in ("Tab", "ArrowLeft"):
             page.keyboard.press(key)
         assert texts(page, "h2") == ["Markup errors 3"]
-        for key in ("Tab", "Tab", "Enter"):
+        for key in ("Tab", "Tab", "Tab", "Enter"):
             page.keyboard.press(key)
         page.wait_for_selector("details .entry")
         page.keyboard.type("/alt")

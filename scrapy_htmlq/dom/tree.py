@@ -83,7 +83,7 @@ class Tree:
         return _restore_v1, (to_records(nodes), lines, self.url, self.encoding)
 
     def _declared_base(self) -> str | None:
-        for base in self.root.iter_elements("base"):
+        for base in self.root.select("base"):
             href = base.attr("href")
             if href is None or base.namespace is not turbohtml.Namespace.HTML:
                 continue

@@ -42,7 +42,7 @@ from scrapy_htmlq.spiders.links.redirects import Redirects
 from scrapy_htmlq.spiders.links.scope import Scope
 from scrapy_htmlq.spiders.links.traps import Loaded, Traps
 from scrapy_htmlq.spiders.links.urls import without_password
-from scrapy_htmlq.spiders.policy import Policy
+from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue import resuming
 from scrapy_htmlq.spiders.queue.frontier import Frontier
 from scrapy_htmlq.spiders.queue.gate import Gate
@@ -87,7 +87,7 @@ class Crawl:
         crawler: Crawler,
         setup: Setup,
         hooks: Hooks,
-        policy_for: Callable[[Frontier, LinkGraph], Policy],
+        policy_for: Callable[[Parts], Policy],
         *,
         scope: Scope,
         starts: Callable[[], tuple[list[str], str | Sequence[str]]],
@@ -99,7 +99,8 @@ class Crawl:
         self.browser = setup.rendering.browser() if setup.rendering else None
         self.frontier = frontier = Frontier(setup.store)
         self.graph = graph = LinkGraph(frontier, scope.key_of)
-        self.policy = policy = policy_for(frontier, graph)
+        parts = Parts(frontier, graph, scope, setup.limits, self._load_made_up, self._pause)
+        self.policy = policy = policy_for(parts)
         self.engine = engine = Engine(crawler, frontier.fail)
         self.feeds = FeedFiles(frontier)
         self.opening = opening = Opening(frontier, engine.now)
@@ -130,7 +131,7 @@ class Crawl:
         self._gate = Gate(
             *(limits, crawler.stats, recovery.given_up),
             barren_run=traps.barren_run,
-            build=requests.build,
+            build=self._build,
             refuse=self._reader.read_failure,
         )
         self.visits = visits = Visits(
@@ -212,6 +213,18 @@ class Crawl:
             state = "REDIS_URL" if self.frontier.shared else settings["JOBDIR"]
             state = shlex.quote(str(state)) if state else None
             self.account.give(self._crawler.stats, self.frontier.duplicates, state, reason)
+
+    def _build(self, visit: Visit) -> Request:
+        request = self._requests.build(visit)
+        self.policy.prepare(visit, request)
+        return request
+
+    def _pause(self, host: str, seconds: float) -> None:
+        self.hosts[host].pause(seconds)
+
+    async def _load_made_up(self, url: str, like: Visit) -> Response:
+        visit = Visit(Job(url, url), inherited=like.inherited)
+        return await self._requests.load_again(visit, Role.MADE_UP)
 
     def _is_awaited(self, host: str) -> bool:
         settings = self._crawler.settings

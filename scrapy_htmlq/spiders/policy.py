@@ -2,17 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator
-from typing import TYPE_CHECKING
+from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_htmlq.spiders.hooks import outputs_of
 
 if TYPE_CHECKING:
+    from scrapy import Request
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.spiders.findings import Finding
+    from scrapy_htmlq.spiders.limits import Limits
     from scrapy_htmlq.spiders.links.extraction import PageLinks
+    from scrapy_htmlq.spiders.links.graph import LinkGraph
+    from scrapy_htmlq.spiders.links.scope import Scope
+    from scrapy_htmlq.spiders.queue.frontier import Frontier
     from scrapy_htmlq.spiders.queue.visit import Visit
+
+
+class Parts(NamedTuple):
+    """What a policy gets of its crawl."""
+
+    frontier: Frontier
+    graph: LinkGraph
+    scope: Scope
+    limits: Limits
+    load: Callable[[str, Visit], Awaitable[Response]]
+    """Downloads a made-up URL as if a visit's page linked to it, but outside the ledger."""
+    pause: Callable[[str, float], None]
+    """Has this worker send nothing more to a host for some seconds."""
 
 
 class Policy:
@@ -31,8 +49,19 @@ class Policy:
     async def open(self) -> None:
         """Raises StateError if the state is not one to go on with."""
 
-    async def inspect(self, visit: Visit, response: HtmlResponse, links: PageLinks) -> None:
-        """Look at a page before `parse_page` does."""
+    def prepare(self, visit: Visit, request: Request) -> None:
+        """Change a visit's request just before it is sent."""
+
+    async def glance(self, visit: Visit, response: Response) -> PageLinks | None:
+        """Give a good answer its outcome and return its links; or None to leave it to the crawl."""
+        return None
+
+    async def inspect(self, visit: Visit, response: HtmlResponse, links: PageLinks) -> PageLinks:
+        """Look at a page before `parse_page` does, and return the links to follow."""
+        return links
+
+    def on_sitemap(self, visit: Visit) -> None:
+        """A sitemap has been read, and its entries are the visit's leads."""
 
     def on_redirect(self, visit: Visit, response: Response, problem: Finding | None) -> None:
         if problem:

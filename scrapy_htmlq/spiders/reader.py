@@ -56,6 +56,8 @@ class Reader:
             self._policy.on_redirect(visit, response, problem)
         elif job.role is Role.PAGE and not self._redirects.arrive(visit, response):
             pass  # the download handler has followed it out of scope
+        elif response.status < 300 and (links := await self._policy.glance(visit, response)):
+            self._follower.links(visit, response, None, links, ())
         elif job.role is Role.PAGE and (page := as_page(response)):
             if await self._read_page(visit, page):
                 self._stats.inc_value("htmlq/site/pages")
@@ -65,6 +67,7 @@ class Reader:
             visit.fail(response_finding(job.url, response))
         elif job.role is Role.SITEMAP:
             self._follower.sitemap(visit, response)
+            self._policy.on_sitemap(visit)
         else:
             kind = (response.headers.get("Content-Type") or b"").decode("latin-1")
             visit.end(Outcome.FILE, kind.partition(";")[0].strip()[:100])
@@ -102,7 +105,7 @@ class Reader:
             message = f"Only its first {len(links.targets):,} links were read (HTMLQ_MAX_LINKS)"
             visit.fail(Finding(LIMIT, url, status, message))
         inspected = rendering.source_with(root) if rendering else response
-        await self._policy.inspect(visit, inspected, links)
+        links = await self._policy.inspect(visit, inspected, links)
         unwanted = self._follower.missed(rendering, links, thorough=thorough) if rendering else ()
         self._follower.links(visit, response, root, links, unwanted)
         if rendering and rendering.failure:  # items of its bare source would pass for the real ones

@@ -19,7 +19,8 @@ from scrapy_htmlq.spiders.hooks import Hooks
 from scrapy_htmlq.spiders.limits import Limits
 from scrapy_htmlq.spiders.links.scope import TRACKING_PARAMS, Scope
 from scrapy_htmlq.spiders.links.urls import HTTP, host_of, http_url
-from scrapy_htmlq.spiders.policy import Policy
+from scrapy_htmlq.spiders.links.within import Within
+from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue.store import store_for
 from scrapy_htmlq.spiders.rendering.options import render_options
 from scrapy_htmlq.spiders.settings import configure, configure_rendering
@@ -28,8 +29,6 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from scrapy.settings import BaseSettings
 
-    from scrapy_htmlq.spiders.links.graph import LinkGraph
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +42,8 @@ class SiteSpider(Spider):
     """If set, only URLs in which one of these regular expressions is found are followed."""
     deny: Patterns = ()
     """URLs in which one of these regular expressions is found are not followed."""
+    within: str | Sequence[str] = ()
+    """If set, only URLs under one of these paths are followed."""
     ignore_params: str | Sequence[str] = TRACKING_PARAMS
     """Query parameters that make no new page. A `*` in a name stands for any characters."""
     sitemap_urls: str | Sequence[str] = ()
@@ -134,12 +135,14 @@ class SiteSpider(Spider):
         # Now, before any extension can touch the files of a crawl that is running already.
         return Setup(limits, store_for(settings, self.name), rendering)
 
-    def _htmlq_policy(self, frontier: Frontier, graph: LinkGraph) -> Policy:
+    def _htmlq_policy(self, parts: Parts) -> Policy:
         return Policy()
 
     def _htmlq_scope(self) -> Scope:
         domains = getattr(self, "allowed_domains", None)
-        return Scope(self.allow, self.deny, domains, self.ignore_params)
+        scope = Scope(self.allow, self.deny, domains, self.ignore_params)
+        scope.within = Within(self.within)
+        return scope
 
     def _htmlq_start_urls(self) -> list[str]:
         references = getattr(self, "start_urls", None)

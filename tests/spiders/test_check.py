@@ -105,7 +105,7 @@ def test_every_fault_stands_once():
     assert process.returncode == 1, process.stderr
     problems = [f for f in process.findings if f["kind"] != "markup"]
     assert Counter(f["kind"] for f in problems) == Counter(
-        [*(fault[1] for fault in FAULTS.values()), "broken-link"]
+        [*(fault[1] for fault in FAULTS.values()), "broken-link", "broken-link"]
     )
     assert "Traceback" not in process.stderr
 
@@ -160,7 +160,7 @@ def test_remote_links_get_one_request_each_and_no_credentials():
         ("unverified", "/shy", 403),
     ]
     assert sorted((visit.method, visit.path) for visit in remote.visits) == sorted(
-        [("HEAD", path) for path in [*remote.routes, "/gone"]]
+        [("HEAD", path) for path in [*remote.routes, "/gone", "/busy", "/busy"]]
         + [("GET", path) for path in ("/no-head", "/shy", "/gone")]
     )
     sent = {name for visit in remote.visits for name in visit.headers}
@@ -172,6 +172,8 @@ def test_remote_links_get_one_request_each_and_no_credentials():
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
 def test_state_resumes_with_its_findings(tmp_path, stop):
     def page(handler):
+        if not handler.path[1:].isdigit():
+            return Reply(status=404)
         number = int(handler.path[1:])
         site.closing.wait(0.01)
         return HEAD + "</b>" + links("/gone", f"/{min(number + 1, 59)}#lost")
@@ -185,7 +187,7 @@ def test_state_resumes_with_its_findings(tmp_path, stop):
                 assert b"run the same command to resume" in first.stderr.read()
                 assert first.wait() == 2
         resumed, again = check(*arguments), check(*arguments)
-        assert len(site.visits) <= 64
+        assert len(site.visits) <= 65
         assert f"a check of {site.url('/0')}" in check(site.url("/1"), *arguments[1:]).stderr
         assert "without the external option" in check(*arguments, "--external").stderr
     kinds = Counter(finding["kind"] for finding in resumed.findings)
@@ -243,8 +245,9 @@ def test_the_spider_yields_its_findings_once_all_referrers_are_known(tmp_path):
 
 def test_a_spider_that_is_stopped_early_yields_what_it_has():
     with Site(fallback=lambda handler: links(f"{handler.path}x")) as site:
-        result = crawl(Checker, {"CLOSESPIDER_PAGECOUNT": 3}, start_urls=site.url())
-    assert [item["code"] for item in result.items] == ["missing-doctype"] * len(site.visits)
+        result = crawl(Checker, {"CLOSESPIDER_PAGECOUNT": 5}, start_urls=site.url())
+    pages = [path for path in site.paths if "no-such-page" not in path]
+    assert [item["code"] for item in result.items] == ["missing-doctype"] * len(pages)
 
 
 def test_the_report_of_a_check_that_could_not_run_is_not_a_clean_one(tmp_path):

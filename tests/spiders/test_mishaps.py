@@ -151,7 +151,8 @@ def test_templates_bases_empty_queries_and_no_content():
         ("broken-link", "/shadow", 404),
     ]
     assert "Checked 3 pages" in process.stderr
-    assert sorted(set(site.paths)) == ["/", "/based", "/nothing", "/other/", "/shadow", "/u"]
+    linked = {path for path in site.paths if "no-such-page" not in path}
+    assert sorted(linked) == ["/", "/based", "/nothing", "/other/", "/shadow", "/u"]
 
 
 def test_the_same_for_the_links_of_a_site_spider():

@@ -90,6 +90,8 @@ def tree(size, pause=0.05, head=""):
 
     def page(handler):
         site.times.append(time.monotonic())
+        if not handler.path[1:].isdigit():
+            return Reply(status=404)
         number = int(handler.path[1:])
         if not number:
             wait_until(site.is_open)
@@ -294,7 +296,7 @@ def test_each_check_gives_the_whole_report(server, faulty):
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
     assert "to check again, delete the keys htmlq:check-127.0.0.1%3A" in processes[2].stderr
     assert faulty.paths.count("/gone") == 1
-    assert len(faulty.paths) <= 61 + 1  # and a witness for it
+    assert len(faulty.paths) <= 61 + 3  # a witness for it, and a made-up URL from each worker
 
 
 def test_a_rendered_check_takes_no_worker_that_does_not_render(server):

@@ -4,101 +4,131 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES
-from scrapy_htmlq.spiders.findings import BROKEN_FRAGMENT, MARKUP, REDIRECT, Finding
-from scrapy_htmlq.spiders.links.urls import HTTP
+from scrapy_htmlq.spiders.check.evidence import Doubt, Evidence, read_target
+from scrapy_htmlq.spiders.check.fragments import Anchors
+from scrapy_htmlq.spiders.check.kinds import MIXED_CONTENT
+from scrapy_htmlq.spiders.check.schemes import fault_of
+from scrapy_htmlq.spiders.findings import (
+    BROKEN_FRAGMENT,
+    BROKEN_LINK,
+    MARKUP,
+    REDIRECT,
+    Finding,
+    Referrer,
+)
 
-if TYPE_CHECKING:
-    from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.spiders.links.extraction import PageLinks
-    from scrapy_htmlq.spiders.links.graph import LinkGraph
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
-
-
-def record_fragments(
-    frontier: Frontier, graph: LinkGraph, url: str, root: Node, links: PageLinks
-) -> None:
-    """Store a page's anchors, and those of its links to fragments that may be broken."""
-    anchors = {node.attr("id") for node in root.select("[id]")}
-    anchors.update(node.attr("name") for node in root.select("a[name]"))
-    page = graph.key_of(url)
-    frontier.write().notes[f"anchors {page}"] = list(anchors)
-    recorded = graph.links_of(url)
-    for (target, written), places in links.fragments.items():
-        target, written = graph.key_of(target), written.partition(":~:")[0]  # a text fragment
-        fragment = unquote(written)
-        # "#!" and "#/" start routes that a script handles.
-        if not fragment or fragment.lower() == "top" or fragment.startswith(("!", "/")):
-            continue
-        if target != page or not {fragment, written} & anchors:
-            recorded.setdefault(f"{target}#{written}", []).extend(places)
+_PLAIN_FAULTS = {
+    Doubt.EMPTY: (BROKEN_LINK, 'An element has nothing to load: src=""'),
+    Doubt.BLOCKED: (BROKEN_LINK, "Mixed content: browsers block this http URL on an https page"),
+    Doubt.INSECURE: (MIXED_CONTENT, "Mixed content: an https page uses this http URL"),
+}
+_NOT_HTML = {Doubt.STYLESHEET: "A stylesheet", Doubt.SCRIPT: "A script", Doubt.IMAGE: "An image"}
+_OF_THE_ANSWER = (Doubt.FRAGMENT, *_NOT_HTML)
+# What the action of a form may answer when it is asked for without the form's fields.
+_FIELDS_MISSING = (400, 422)
+_MOST_REDIRECT_PAGES = 20
+# GitHub and its like put this before the ids in what users wrote, and a script makes up for it.
+_USER_CONTENT = "user-content-"
 
 
-async def conclude(
-    frontier: Frontier, graph: LinkGraph, max_redirects: int
-) -> AsyncIterator[Finding]:
+class _Landing(NamedTuple):
+    """The page at the end of a URL's redirects."""
+
+    anchors: Anchors | None
+    keeps_fragment: bool
+
+
+async def conclude(evidence: Evidence) -> AsyncIterator[Finding]:
     """Each problem once, with all its referrers."""
-    await frontier.flush()
-    loops: set[frozenset[str]] = set()
-    async for record in _records(frontier):
-        finding = replace(Finding(**record), referrers=())
+    broken: set[str] = set()
+    async for finding in evidence.findings():
         if finding.kind == MARKUP:
             yield finding
         elif finding.kind == REDIRECT:
-            if chain := await _chain(graph, finding, max_redirects):
+            if chain := await _chain(evidence, finding):
                 yield chain
         else:
-            if finding.status in REDIRECT_STATUSES and (
-                loop := frozenset(await graph.loop_through(finding.url, max_redirects))
-            ):
-                if loop in loops:  # each of its URLs may have met it
+            referrers = await evidence.referrers(finding.url)
+            if finding.status in _FIELDS_MISSING and referrers:
+                forms = await evidence.links_to(Doubt.FORM.about(evidence.key_of(finding.url)))
+                if len(forms) == len(referrers):
                     continue
-                loops.add(loop)
-            yield replace(finding, referrers=await graph.referrers(finding.url))
-    async for finding in _broken_fragments(frontier, graph, max_redirects):
-        yield finding
+            if finding.kind == BROKEN_LINK:
+                broken.add(evidence.key_of(finding.url))
+            yield replace(finding, referrers=referrers)
+    judge = _Judge(evidence)
+    async for target in evidence.targets():
+        doubt, url = read_target(target)
+        if doubt in _OF_THE_ANSWER and url.partition("#")[0] in broken:
+            continue
+        if doubt and (found := await judge.finding(doubt, url)):
+            yield replace(found, referrers=await _links_behind(evidence, target))
 
 
-async def _records(frontier: Frontier) -> AsyncIterator[dict[str, Any]]:
-    async for record in frontier.store.findings():
-        yield record
-    async for entry in frontier.store.kept():
-        for record in entry.findings:
-            yield record
-
-
-async def _chain(graph: LinkGraph, finding: Finding, max_redirects: int) -> Finding | None:
+async def _chain(evidence: Evidence, finding: Finding) -> Finding | None:
     """The whole chain from a URL; None for one that is only a later hop, or leads nowhere."""
-    hops = await graph.redirects_from(finding.url, max_redirects)
-    if not hops or await graph.redirects_from(hops[-1][1], 1):
+    hops = await evidence.hops_from(finding.url)
+    if not hops or await evidence.hops_from(hops[-1].target):
         return None
-    referrers = await graph.referrers(finding.url, direct=True)
-    if not referrers and await graph.is_redirected_to(finding.url):
+    referrers = await evidence.links_to(evidence.key_of(finding.url))
+    if not referrers and await evidence.is_redirected_to(finding.url):
         return None
-    steps = ", then ".join(f"{status} to {target}" for status, target in hops)
+    steps = ", then ".join(f"{hop.status} to {hop.target}" for hop in hops)
     count = "Redirects" if len(hops) == 1 else f"{len(hops)} redirects"
     return replace(finding, message=f"{count}: {steps}", referrers=referrers)
 
 
-async def _broken_fragments(
-    frontier: Frontier, graph: LinkGraph, max_redirects: int
-) -> AsyncIterator[Finding]:
-    page: str | None = None
-    anchors: set[str] | None = None
-    async for target in frontier.store.targets():
-        url, _, fragment = target.partition("#")
-        if not fragment or not url.startswith(HTTP):
-            continue
-        if url != page:
-            page, hops = url, await graph.redirects_from(url, max_redirects)
-            names = await frontier.store.note(
-                f"anchors {graph.key_of(hops[-1][1]) if hops else url}"
-            )
-            anchors = None if names is None else set(names)  # None: not read as a page
-        if anchors is not None and not {fragment, unquote(fragment)} & anchors:
-            message = f'No element has the id "{unquote(fragment)}"'
-            referrers = await graph.links_to([target])
-            yield Finding(BROKEN_FRAGMENT, target, 200, message, referrers)
+async def _links_behind(evidence: Evidence, target: str) -> tuple[Referrer, ...]:
+    """A redirect that names a fragment counts as a link to it, and so do the links to that."""
+    found: list[Referrer] = []
+    for link in await evidence.links_to(target):
+        is_redirect = link.line is None and await evidence.hops_from(link.url)
+        found += (is_redirect and await evidence.referrers(link.url)) or [link]
+    return tuple(found)
+
+
+class _Judge:
+    """Settles doubts. Those about one page tend to come together, so it remembers the last."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._last: tuple[str, _Landing] | None = None
+
+    async def finding(self, doubt: Doubt, url: str) -> Finding | None:
+        if doubt is Doubt.FRAGMENT:
+            message = await self._fragment_fault(*url.split("#", 1))
+            return Finding(BROKEN_FRAGMENT, url, 200, message) if message else None
+        if doubt in _NOT_HTML and (await self._landing(url)).anchors:
+            return Finding(BROKEN_LINK, url, 200, f"{_NOT_HTML[doubt]} that is served as HTML")
+        if doubt is Doubt.SCHEME:
+            return Finding(BROKEN_LINK, url, None, fault_of(url) or "")
+        if doubt in _PLAIN_FAULTS:
+            kind, message = _PLAIN_FAULTS[doubt]
+            return Finding(kind, url, None, message)
+        return None
+
+    async def _fragment_fault(self, url: str, fragment: str) -> str | None:
+        for _ in range(_MOST_REDIRECT_PAGES):
+            anchors, keeps_fragment = await self._landing(url)
+            if anchors is None or not keeps_fragment or anchors.has(fragment):
+                return None
+            if anchors.has(_USER_CONTENT + fragment) and not self._evidence.is_local(url):
+                return None
+            if not anchors.leads_to or anchors.leads_to == url:
+                break
+            if "#" in anchors.leads_to:
+                return None  # that is checked as a link of the redirect page
+            if not anchors.passes_on:
+                return f"The page refreshes to {anchors.leads_to}, which loses the fragment"
+            url = anchors.leads_to
+        return f'No element has the id "{unquote(fragment)}"'
+
+    async def _landing(self, url: str) -> _Landing:
+        if self._last is None or self._last[0] != url:
+            hops = await self._evidence.hops_from(url)
+            anchors = await self._evidence.anchors(hops[-1].target if hops else url)
+            self._last = url, _Landing(anchors, not any(hop.has_fragment for hop in hops))
+        return self._last[1]

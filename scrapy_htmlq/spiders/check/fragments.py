@@ -9,6 +9,9 @@ from urllib.parse import unquote
 
 from scrapy_htmlq.dom import Node, resolve
 from scrapy_htmlq.dom.quirks import is_in_quirks_mode
+from scrapy_htmlq.spiders.check.publication import Publication
+from scrapy_htmlq.spiders.links.elements import refresh_of
+from scrapy_htmlq.spiders.links.urls import HTTP
 
 _READS_HASH = re.compile(r"\blocation\.hash\b")
 # A script that begins: location.href = "/new/" + …, or location.replace("/new/" + …
@@ -30,7 +33,7 @@ class Anchors:
     """Whether it gives them their fragment to take along, which a refresh alone does not."""
 
     @classmethod
-    def of(cls, root: Node, refresh: str | None = None) -> Self:
+    def of(cls, root: Node, publication: Publication | None = None) -> Self:
         if root.select_first("template"):  # neither its content nor a shadow root is the document
             ids = root.xpath("//*[not(ancestor::template or self::template[@shadowrootmode])]/@id")
             named = root.select("a[name]:not(svg a, template a)")
@@ -38,13 +41,10 @@ class Anchors:
             ids, named = root.xpath("//@id"), root.select("a[name]:not(svg a)")
         names = [node.attr("name") or "" for node in named]
         caseless = map(str.casefold, names) if names and is_in_quirks_mode(root) else ()
-        passes_on = False
-        for script in root.select("script:not([src])"):
-            if _READS_HASH.search(code := script.text()):
-                if not refresh and (redirect := _REDIRECT_SCRIPT.match(code)):
-                    refresh = resolve(redirect[1], root.base_url())
-                passes_on = passes_on or bool(refresh)
-        return cls(frozenset([*ids, *names]), frozenset(caseless), refresh, passes_on)
+        leads_to, passes_on = _redirect_of(root)
+        if leads_to and publication:
+            leads_to = publication.local(leads_to)
+        return cls(frozenset([*ids, *names]), frozenset(caseless), leads_to, passes_on)
 
     def has(self, fragment: str) -> bool:
         """`fragment` is as the URL parser gives it, without a directive."""
@@ -55,12 +55,19 @@ class Anchors:
             (fragment.casefold(), decoded.casefold())
         )
 
-    def to_json(self) -> list[Any]:
-        return [sorted(self.names), sorted(self.caseless_names), self.leads_to, self.passes_on]
+    def to_json(self) -> list[str] | dict[str, Any]:
+        """Most pages have nothing but names."""
+        if not self.caseless_names and not self.leads_to:
+            return list(self.names)
+        rest = {"leads_to": self.leads_to, "passes_on": self.passes_on}
+        return {"names": list(self.names), "caseless": list(self.caseless_names), **rest}
 
     @classmethod
-    def from_json(cls, data: list[Any]) -> Self:
-        return cls(frozenset(data[0]), frozenset(data[1]), data[2], data[3])
+    def from_json(cls, data: list[str] | dict[str, Any]) -> Self:
+        if isinstance(data, list):
+            return cls(frozenset(data))
+        names, caseless = frozenset(data["names"]), frozenset(data["caseless"])
+        return cls(names, caseless, data["leads_to"], data["passes_on"])
 
 
 def element_named(fragment: str) -> str:
@@ -68,3 +75,14 @@ def element_named(fragment: str) -> str:
     name = fragment.partition(":~:")[0]  # a text fragment
     # "#!" and "#/" start routes that a script handles.
     return "" if name.startswith(("!", "/")) or unquote(name).lower() == "top" else name
+
+
+def _redirect_of(root: Node) -> tuple[str | None, bool]:
+    """Where a redirect page leads, and whether its script takes the fragment along."""
+    reference = next(filter(None, map(refresh_of, root.select("meta[http-equiv]"))), None)
+    scripts = [script.text() for script in root.select("script:not([src])")]
+    scripts = list(filter(_READS_HASH.search, scripts))
+    for redirect in filter(None, map(_REDIRECT_SCRIPT.match, scripts)):
+        reference = reference or redirect[1]
+    url = reference and resolve(reference, root.base_url())
+    return (url, bool(scripts)) if url and url.startswith(HTTP) else (None, False)

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import json
 import re
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from scrapy import Request
 from scrapy.http.request import NO_CALLBACK
 from w3lib.http import basic_auth_header
-from w3lib.url import add_or_replace_parameter
+from w3lib.url import add_or_replace_parameters
 
 from scrapy_htmlq.dom import HtmlqError, resolve
 from scrapy_htmlq.spiders.download.failures import describe, status_finding
-from scrapy_htmlq.spiders.findings import ERROR, MARKUP, Finding
+from scrapy_htmlq.spiders.findings import ERROR, LIMIT, MARKUP, Finding
 from scrapy_htmlq.spiders.links.urls import HTTP, credentials_of, requestable, without_password
 from scrapy_htmlq.spiders.queue.job import ROLE, Role
 
@@ -24,6 +25,11 @@ if TYPE_CHECKING:
 _QUOTED = re.compile("“[^”]*”")
 _CODE_WORDS = 8
 _MOST_ERRORS = 100
+# Nu stops with this after 1,000 messages, hints included. It does not count those that it is told
+# to filter, so the page is sent again.
+_CUT = "Too many messages."
+_MOST_TRIES = 3
+_HINTS_PER_TRY = 4
 # What a working server answers for a page that is too much for it.
 _PAGE_REFUSED = (413, 500)
 
@@ -33,6 +39,8 @@ class NuError(HtmlqError):
 
 
 class NuClient:
+    """Posts pages to a Nu server, and makes findings of its errors."""
+
     def __init__(self, crawler: Crawler, address: str) -> None:
         url = resolve(address, None)
         if url is None or not url.startswith(HTTP):
@@ -46,28 +54,38 @@ class NuClient:
         self, url: str, status: int, body: bytes, content_type: bytes
     ) -> list[Finding]:
         """A page's errors. Raises NuError if the server is down, or is no Nu server."""
-        response = await self._post(body, content_type)
-        answer = status_finding(self._url, response.status).message
-        if response.status in _PAGE_REFUSED:
-            return [Finding(ERROR, url, status, f"Not validated: the Nu server answered {answer}")]
-        try:
-            messages = json.loads(response.body)["messages"]
-            findings = [
-                _finding(url, status, message) for message in messages if message["type"] != "info"
-            ]
-        except (ValueError, LookupError, TypeError):
-            raise NuError(f"{self._url} gave no answer of a Nu server ({answer})") from None
-        if len(findings) > _MOST_ERRORS:
-            message = f"{len(findings) - _MOST_ERRORS:,} more errors are not listed"
-            rest = Finding(
-                MARKUP, url, status, message, (), "too-many-errors", findings[_MOST_ERRORS].line, 1
-            )
-            findings[_MOST_ERRORS:] = [rest]
-        return findings
+        hints: list[str] = []
+        for _ in range(_MOST_TRIES):
+            response = await self._post(body, content_type, hints)
+            answer = status_finding(self._url, response.status).message
+            if response.status in _PAGE_REFUSED:
+                message = f"Not validated: the Nu server answered {answer}"
+                return [Finding(ERROR, url, status, message)]
+            try:
+                messages = json.loads(response.body)["messages"]
+                is_cut = any(message.get("message") == _CUT for message in messages)
+                findings = [
+                    _finding(url, status, message)
+                    for message in messages
+                    if message["type"] != "info" and message.get("message") != _CUT
+                ]
+                hints += _commonest_hints(messages) if is_cut else []
+            except (ValueError, LookupError, TypeError, AttributeError):
+                raise NuError(f"{self._url} gave no answer of a Nu server ({answer})") from None
+            if len(findings) > _MOST_ERRORS:
+                count = f"{'At least ' * is_cut}{len(findings) - _MOST_ERRORS:,}"
+                rest = f"{count} more errors are not listed", (), "too-many-errors"
+                line = findings[_MOST_ERRORS].line
+                return [*findings[:_MOST_ERRORS], Finding(MARKUP, url, status, *rest, line, 1)]
+            if not is_cut:
+                return findings
+        message = "Validated only in part: the Nu server stopped at its limit of messages"
+        return [*findings, Finding(LIMIT, url, status, message)]
 
-    async def _post(self, body: bytes, content_type: bytes) -> Response:
+    async def _post(self, body: bytes, content_type: bytes, hints: list[str]) -> Response:
+        unwanted = {"filterpattern": "|".join(hints)} if hints else {}
         request = Request(
-            add_or_replace_parameter(self._url, "out", "json"),
+            add_or_replace_parameters(self._url, {"out": "json", **unwanted}),
             method="POST",
             body=body,
             callback=NO_CALLBACK,
@@ -86,6 +104,13 @@ class NuClient:
             return await self._crawler.engine.download_async(request)
         except Exception as error:
             raise NuError(f"The Nu server at {self._url} is down: {describe(error)}") from None
+
+
+def _commonest_hints(messages: list[dict[str, Any]]) -> list[str]:
+    """As patterns, in which the page's own words may be any."""
+    hints = (str(message.get("message")) for message in messages if message["type"] == "info")
+    patterns = Counter(_QUOTED.pattern.join(map(re.escape, _QUOTED.split(hint))) for hint in hints)
+    return [pattern for pattern, _ in patterns.most_common(_HINTS_PER_TRY)]
 
 
 def _finding(url: str, status: int, message: dict[str, Any]) -> Finding:

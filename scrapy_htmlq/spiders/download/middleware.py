@@ -17,9 +17,10 @@ from scrapy_htmlq.spiders.download.compression import check_body
 from scrapy_htmlq.spiders.download.pages import may_be_html
 from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.job import ROLE, WANTED_TYPES, Role
 from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES, Outcome, Refusal
 from scrapy_htmlq.spiders.queue.requests import REFRESH
+from scrapy_htmlq.web.content_type import content_type
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -114,5 +115,7 @@ class CacheGuard:
 
 
 def _is_unwanted(request: Request, headers: Headers) -> bool:
-    role = request.meta.get(ROLE)
+    role, wanted = request.meta.get(ROLE), request.meta.get(WANTED_TYPES)
+    if wanted and content_type(headers.getlist("Content-Type")).essence in wanted:
+        return False
     return role == Role.PROBE or (role == Role.PAGE and not may_be_html(headers))

@@ -55,7 +55,7 @@ def diversion(request: Request, response: Response) -> str:
         target = redirect_target(response.url, response)
     else:
         target = followed_to(request, response)
-    if target is None or _keeps_name(request.url, target):
+    if target is None or keeps_name(request.url, target):
         return ""
     return target.partition("?")[0]
 
@@ -67,7 +67,7 @@ def followed_to(request: Request, response: Response) -> str | None:
     return None if key_of(url) == key_of(http_url(request.url) or "") else url
 
 
-def _keeps_name(url: str, target: str) -> bool:
+def keeps_name(url: str, target: str) -> bool:
     """As from /a to /a/, or from /post/5 to /post/5/title; not to /login?next=/a."""
     (path, query), (new_path, new_query) = _parts(url), _parts(target)
     name = set(_WORD.findall(path.rpartition("/")[2]))

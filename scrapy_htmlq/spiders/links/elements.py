@@ -4,17 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.dom.urls import srcset_urls
 from scrapy_htmlq.spiders.links.uses import Use
+from scrapy_htmlq.web.redirects import refresh_reference
 
 References = Iterator[tuple[str | None, Use]]
 """URLs as written. None stands for an attribute that is not there."""
 
-_REFRESH = re.compile(
-    r"""\s*[\d.]+(?:\s*[;,]\s*|\s+)(?:url\s*=\s*)?(?:"([^"]*)|'([^']*)|(.*))""", re.I | re.S
-)
 _SCRIPT_TYPE = re.compile(r"|module|(text|application)/(x-)?(java|ecma|j|live)script[\d.]*")
 _LOADED_RELS = {
     "stylesheet": Use.STYLESHEET,
@@ -33,15 +32,9 @@ _SHARED_IMAGE = re.compile(r"(og|twitter):image(:(url|secure_url|src))?|msapplic
 _SHARED_OTHER = re.compile(r"og:url|og:(video|audio)(:(url|secure_url))?|twitter:player(:stream)?")
 
 
-def refresh_target(content: str) -> str | None:
-    """The URL, as written, in the value of a refresh."""
-    refresh = _REFRESH.match(content)
-    return (refresh and (refresh[1] or refresh[2] or refresh[3])) or None
-
-
 def refresh_of(meta: Node) -> str | None:
     is_refresh = (meta.attr("http-equiv") or "").lower() == "refresh"
-    return refresh_target(meta.attr("content") or "") if is_refresh else None
+    return refresh_reference(meta.attr("content") or "") if is_refresh else None
 
 
 def href_of(node: Node) -> str | None:
@@ -89,17 +82,22 @@ def _script(node: Node) -> References:
 
 
 def _link(node: Node) -> References:
-    use = None
-    for rel in _word(node, "rel").split():
-        if rel == "preload":
-            use = _PRELOADS.get(_word(node, "as"), Use.RESOURCE)
-            yield from _candidates(node, "imagesrcset")
-        elif rel in _LOADED_RELS:
-            use = _LOADED_RELS[rel]
-        elif not _NO_DOCUMENT.fullmatch(rel):
-            use = use or Use.MENTION
+    use, is_preload = _meaning_of(node.attr("rel") or "")
+    if is_preload:
+        use = use or _PRELOADS.get(_word(node, "as"), Use.RESOURCE)
+        yield from _candidates(node, "imagesrcset")
     if use and ((href := node.attr("href")) or use is Use.STYLESHEET):
         yield href, use
+
+
+@lru_cache(maxsize=256)
+def _meaning_of(rel: str) -> tuple[Use | None, bool]:
+    """The use of a <link>, and whether it is a preload."""
+    words = rel.lower().split()
+    use = next((_LOADED_RELS[word] for word in words if word in _LOADED_RELS), None)
+    if "preload" in words:
+        return use, True
+    return use or (None if all(map(_NO_DOCUMENT.fullmatch, words)) else Use.MENTION), False
 
 
 def _meta(node: Node) -> References:
@@ -108,7 +106,8 @@ def _meta(node: Node) -> References:
             yield node.attr("content") or None, Use.PREVIEW
         elif _SHARED_OTHER.fullmatch(name):
             yield node.attr("content") or None, Use.MENTION
-    yield refresh_of(node), Use.LINK
+    if refresh := refresh_of(node):
+        yield refresh, Use.LINK
 
 
 def _form(node: Node) -> References:
@@ -153,7 +152,7 @@ READERS: dict[str, Callable[[Node], References]] = {
     "form": _form,
     "input": _input,
     **dict.fromkeys(("iframe", "frame"), _frame),
-    **dict.fromkeys(("image", "use", "feimage"), _graphic),
+    **dict.fromkeys(("image", "use", "feImage"), _graphic),
     **dict.fromkeys(("blockquote", "q", "ins", "del"), _attribute("cite", Use.MENTION)),
 }
 """By tag. Links, which are most of the work, and CSS are read elsewhere."""

@@ -16,12 +16,12 @@ from scrapy_htmlq.spiders.links.uses import PAGE_USES, Use
 if TYPE_CHECKING:
     from scrapy_htmlq.spiders.findings import Place
 
+    Soundness = Callable[[str, str, Use], bool]
     # For each use, each URL as written and what holds it.
     References = defaultdict[Use, defaultdict[str, list[Node | Place]]]
 
 _LINKS = "a, area, iframe, frame, meta[http-equiv]"
 _OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
-_OTHER_ELEMENTS = ", ".join(READERS).replace("feimage", "feImage")
 _INERT = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
 _IGNORED = "[data-proofer-ignore]"
 _TEXT_LENGTH = 120
@@ -44,8 +44,6 @@ class PageLinks:
     """The targets that are more than linked to or mentioned."""
     others: dict[str, list[Place]] = field(default_factory=dict)
     """The URLs whose scheme is not http or https, and under "" the empty sources."""
-    refresh: str | None = None
-    """Where a refresh leads, with its fragment."""
     ignored: int = 0
     """How many URLs were left out for `data-proofer-ignore`."""
 
@@ -56,30 +54,27 @@ def page_links(root: Node, encoding: str, limit: float, *, thorough: bool) -> Pa
 
 
 def every_link(
-    root: Node, encoding: str, limit: float, is_sound: Callable[[str, str], bool] | None = None
+    root: Node, encoding: str, limit: float, is_sound: Soundness | None = None
 ) -> PageLinks:
     """Every URL that a page names, at every place.
 
     Finding the places is most of the work, so a link is left out if the caller knows it to be
-    sound, by its URL and its fragment.
+    sound, by its URL, its fragment and its use.
     """
-    has_exceptions = root.select_first(f"template, {_IGNORED}") is not None
-    references = _references(root, f"{_INERT}, {_IGNORED}" if has_exceptions else None)
-    base = root.base_url()
-    reading = _Reading(base, encoding, limit, _leads_away(root), is_sound)
-    found = reading.read(references)
-    if has_exceptions and root.select_first(_IGNORED):
-        found.ignored = _count(_references(root, _INERT)) - _count(references)
-    for meta in _live(root, "meta[http-equiv]", _INERT if has_exceptions else None):
-        if not found.refresh and (reference := refresh_of(meta)):
-            found.refresh = resolve(reference, base, encoding)
+    inert, ignored = _with_content(root, _INERT), _with_content(root, _IGNORED)
+    references = _references(root, inert | ignored)
+    found = _Reading(root.base_url(), encoding, limit, _leads_away(root), is_sound).read(references)
+    if ignored:
+        found.ignored = _count(_references(root, inert)) - _count(references)
     return found
 
 
-def stylesheet_links(css: str, url: str, limit: float) -> PageLinks:
+def stylesheet_links(
+    css: str, url: str, limit: float, is_sound: Soundness | None = None
+) -> PageLinks:
     references: References = defaultdict(lambda: defaultdict(list))
     _add_css(references, css, 1)
-    return _Reading(url, "utf-8", limit, True, None).read(references)
+    return _Reading(url, "utf-8", limit, True, is_sound).read(references)
 
 
 def _first_links(root: Node, encoding: str, limit: float) -> PageLinks:
@@ -87,8 +82,10 @@ def _first_links(root: Node, encoding: str, limit: float) -> PageLinks:
     base, leads_away = root.base_url(), _leads_away(root)
     met: set[str] = set()
     budget = _CHARACTER_BUDGET
-    hidden = _INERT if root.select_first("template") else None
-    for node in _live(root, _LINKS if leads_away else _OUTWARD_LINKS, hidden):
+    inert = _with_content(root, _INERT)
+    for node in root.select(_LINKS if leads_away else _OUTWARD_LINKS):
+        if inert and node in inert:
+            continue
         if (reference := node.attr("href")) is None and (reference := _no_href(node)) is None:
             continue
         address, mark, _ = reference.partition("#")
@@ -120,20 +117,27 @@ def _no_href(node: Node) -> str | None:
     return source_of_frame(node) if tag.endswith("frame") else href_of(node)
 
 
-def _references(root: Node, hidden: str | None) -> References:
+def _references(root: Node, left_out: set[Node]) -> References:
+    """Tags are asked for one by one, since the engine has an index for that."""
+
+    def select(css: str) -> list[Node]:
+        nodes = root.select(css)
+        return [node for node in nodes if node not in left_out] if left_out else nodes
+
     references: References = defaultdict(lambda: defaultdict(list))
     links = references[Use.LINK]
-    for node in _live(root, "a, area", hidden):
+    for node in select("a") + select("area"):
         if (href := node.attr("href")) is not None or (href := href_of(node)) is not None:
             links[href].append(node)
-    for node in _live(root, _OTHER_ELEMENTS, hidden):
-        for reference, use in dict.fromkeys(READERS[node.tag()](node)):
-            if reference is not None:
-                references[use][reference].append(node)
-    for node in _live(root, "style", hidden):
+    for tag, read in READERS.items():
+        for node in select(tag):
+            for reference, use in read(node):
+                if reference is not None and node not in references[use][reference][-1:]:
+                    references[use][reference].append(node)
+    for node in select("style"):
         if (node.attr("type") or "text/css").lower() == "text/css":
             _add_css(references, node.text(), node.source_line())
-    for node in _live(root, "[style*='(']", hidden):
+    for node in select("[style*='(']"):
         _add_css(references, node.attr("style") or "", node.source_line())
     return references
 
@@ -156,7 +160,7 @@ class _Reading:
         encoding: str,
         limit: float,
         leads_away: bool,
-        is_sound: Callable[[str, str], bool] | None,
+        is_sound: Soundness | None,
     ) -> None:
         self._base, self._encoding, self._limit = base, encoding, limit
         self._leads_away = leads_away
@@ -165,10 +169,9 @@ class _Reading:
         self._found = PageLinks()
 
     def read(self, references: References) -> PageLinks:
-        found, base, encoding = self._found, self._base, self._encoding
+        found, base, encoding, is_sound = self._found, self._base, self._encoding, self._is_sound
         met: set[str] = set()
         for use, group in references.items():
-            is_sound = self._is_sound if use is Use.LINK else None
             for reference, holders in group.items():
                 resolved = resolve(reference, base, encoding)
                 url, _, fragment = (resolved or reference).partition("#")
@@ -180,13 +183,14 @@ class _Reading:
                 if resolved is None:
                     found.bad.add(url := _as_written(url))
                     found.targets.setdefault(url, []).extend(self._places(holders))
-                elif use is not Use.LINK and not reference.strip():
+                elif not reference.strip() and use is not Use.LINK:
                     found.others.setdefault("", []).extend(self._places(holders))
                 elif not url.startswith(HTTP):
                     if not url.startswith(("data:", "javascript:")):
-                        shown = _as_written(reference if url[1] == ":" else url)  # C:\ stays so
+                        shown = reference.strip() if url[1] == ":" else url  # C:\ stays so
+                        shown = without_password(shown) if "//" in shown else shown
                         found.others.setdefault(shown, []).extend(self._places(holders))
-                elif not (is_sound and is_sound(url, fragment)):
+                elif not (is_sound and is_sound(url, fragment, use)):
                     self._add(reference, requestable(url), fragment, use, self._places(holders))
         found.cut = self._budget < 0
         return found
@@ -232,13 +236,10 @@ def _label(node: Node, text: str) -> str:
     return (image.attr("alt") or node.attr("aria-label") or node.attr("title") or "")[:_TEXT_LENGTH]
 
 
-def _live(root: Node, css: str, hidden: str | None) -> list[Node]:
-    """The matches that neither are nor lie inside an element that matches `hidden`."""
-    nodes = root.select(css)
-    if hidden is None or not nodes:
-        return nodes
-    left_out: set[Node] = set()
-    for top in root.select(hidden):
-        if top not in left_out:
-            left_out.update([top], top.select(f"{css}, {hidden}"))
-    return [node for node in nodes if node not in left_out]
+def _with_content(root: Node, css: str) -> set[Node]:
+    """The elements that match, and all inside them."""
+    elements: set[Node] = set()
+    for top in root.select(css):
+        if top not in elements:
+            elements.update([top], top.select("*"))
+    return elements

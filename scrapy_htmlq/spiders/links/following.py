@@ -47,7 +47,7 @@ class Follower:
         self,
         visit: Visit,
         response: Response,
-        root: Node,
+        root: Node | None,
         links: PageLinks,
         unwanted: Collection[str],
     ) -> None:
@@ -69,7 +69,7 @@ class Follower:
             job.heritage = page.heritage
             fresh += not (is_asset or knows(key)) and scope.is_local(job.host)
             jobs.append(job)
-        if self._traps.is_barren(visit, root, links, fresh):
+        if root and self._traps.is_barren(visit, root, links, fresh):
             for job in jobs:
                 job.is_doubtful = job.url not in links.assets
             visit.result.doubtful_keys = {job.key for job in jobs if job.is_doubtful}
@@ -95,6 +95,7 @@ class Follower:
         recorded = self._graph.links_of(job.url)
         role, depth = (Role.SITEMAP, job.depth + 1) if is_index else (Role.PAGE, 1)
         for url in filter(None, (http_url(reference, job.url) for reference in references)):
+            url = scope.relocate(url)
             recorded[key := scope.key_of(url)] = [(None, "")]
             if not is_index or host_of(url) == job.host or scope.is_local(host_of(url)):
                 visit.result.leads.append(Lead(Job(key, url, role, depth, heritage=job.heritage)))

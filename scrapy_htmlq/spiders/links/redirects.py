@@ -46,6 +46,7 @@ class Redirects:
             return None
         if target is None:
             return redirect_finding(job.url, response)
+        target = self._scope.relocate(target)
         onward = self._next_hop(job, status, target)
         onward.has_cookie |= "Set-Cookie" in response.headers
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -19,12 +19,14 @@ from scrapy_htmlq.spiders.links.urls import (
     origin_of,
     requestable,
 )
+from scrapy_htmlq.spiders.links.within import Within
 
 _PORT = re.compile(r":\d+$")
 
 
 # Why a URL is out of scope.
 REMOTE, DENIED, NOT_ALLOWED = "On another site", "Matches deny", "Does not match allow"
+OUTSIDE = "Not under a path of within"
 
 TRACKING_PARAMS = (
     *("utm_*", "gclid", "gclsrc", "dclid", "gbraid", "wbraid", "gad_source", "_ga", "_gl"),
@@ -40,6 +42,12 @@ class Scope:
         self.sites: set[str] = set()
         """The start URLs' hosts, and those that they redirect to."""
         self.start_hosts: set[str] = set()
+        self.within = Within(())
+        self.deny_remote: Sequence[re.Pattern[str]] = ()
+        self.relocate: Callable[[str], str] = str
+        """Gives the URL to request for one that names where the site will be published."""
+        self.as_shown: Callable[[str], str] = str
+        """Gives a URL as the user sees it, for the patterns."""
         self._allow = compile_patterns(allow, "allow")
         self._deny = compile_patterns(deny, "deny")
         self._domains = tuple(f".{_ascii_host(name)}" for name in arg_to_iter(domains) if name)
@@ -61,7 +69,9 @@ class Scope:
     def why_out(self, url: str) -> str | None:
         if not self.is_local(host_of(url)):
             return REMOTE
-        return DENIED if self.denies(url) else None if self.allows(url) else NOT_ALLOWED
+        if self.denies(url):
+            return DENIED
+        return None if self.allows(url) else NOT_ALLOWED if self.within.holds(url) else OUTSIDE
 
     def add_start(self, reference: str) -> str | None:
         """Take note of a start URL's host and password. Returns the URL to request, if any."""
@@ -84,14 +94,19 @@ class Scope:
         return host in self.start_hosts or self._in_domains(host)
 
     def denies(self, url: str) -> bool:
-        return any(pattern.search(url) for pattern in self._deny)
+        if self._matches(self.deny_remote, url) and not self.is_local(host_of(url)):
+            return True
+        return self._matches(self._deny, url)
 
     def allows(self, url: str) -> bool:
-        return not self._allow or any(pattern.search(url) for pattern in self._allow)
+        return self.within.holds(url) and (not self._allow or self._matches(self._allow, url))
 
     def login_for(self, url: str) -> bytes | None:
         """The Authorization header that a start URL's user and password give this URL."""
         return self._logins.get(origin_of(url)) if self._logins else None
+
+    def _matches(self, patterns: Sequence[re.Pattern[str]], url: str) -> bool:
+        return bool(patterns) and any(each.search(self.as_shown(url)) for each in patterns)
 
     def _in_domains(self, host: str) -> bool:
         domains = self._domains

@@ -14,7 +14,7 @@ from scrapy.utils.misc import arg_to_iter
 
 from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.limits import variants_of
-from scrapy_htmlq.spiders.links.scope import DENIED, NOT_ALLOWED, REMOTE, Scope
+from scrapy_htmlq.spiders.links.scope import DENIED, REMOTE, Scope
 from scrapy_htmlq.spiders.links.urls import host_of, http_url, without_password
 from scrapy_htmlq.spiders.queue.identity import Identities, Identity, own_meta
 from scrapy_htmlq.spiders.queue.job import Job, Role
@@ -94,6 +94,7 @@ class Intake:
                 if not starts:  # then the sitemaps say which the site is
                     self._scope.add_start(reference)
                     self.add_site(host_of(sitemap))
+                sitemap = self._scope.relocate(sitemap)
                 self.add(Job(self._scope.key_of(sitemap), sitemap, Role.SITEMAP))
 
     def is_too_deep(self, job: Job) -> bool:
@@ -124,7 +125,7 @@ class Intake:
             # A remote one is parked, not dropped: a start URL may yet redirect to its host.
             self.add(job, is_parked=not is_local, reason="" if is_probed else REMOTE)
         elif not is_probed:
-            self._exclude(job, NOT_ALLOWED if is_local else REMOTE)
+            self._exclude(job, self._scope.why_out(job.url) or REMOTE)
         return None
 
     def add(self, job: Job, *, is_parked: bool = False, reason: str = "") -> None:

@@ -12,6 +12,8 @@ from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 # The meta keys of a request's role, and of the number of the visit that it belongs to.
 ROLE = "htmlq_role"
 VISIT = "htmlq_visit"
+# That of the media types whose bodies are read, besides those that the role calls for.
+WANTED_TYPES = "htmlq_wanted_types"
 
 
 class Role(StrEnum):
@@ -31,6 +33,8 @@ class Role(StrEnum):
     """A page that worked, asked again to learn whether its host still does."""
     RELOAD = "reload"
     """A page loaded a second time, to learn what on it changes by itself."""
+    MADE_UP = "made-up"
+    """A URL that cannot exist, asked for to learn what a missing page looks like."""
     VALIDATION = "validation"
     """A page on its way to a Nu server."""
     RESOURCE = "resource"

@@ -61,6 +61,8 @@ class Result:
     symptom: Symptom | None = None
     """Why the answer does not count."""
     verdict: Verdict = Verdict.OWN
+    delay: float = 0
+    """Seconds before it is made again, if the verdict says so."""
     is_interrupted: bool = False
     """Its callback raised CloseSpider, and may have had more to yield."""
 

@@ -156,7 +156,7 @@ class Visits:
         else:
             visit.result = Result()
             if result.verdict is not Verdict.DUE:
-                self._requeue(visit, first=result.verdict is Verdict.FIRST)
+                self._requeue(visit, delay=result.delay, first=result.verdict is Verdict.FIRST)
                 return None
             assert result.symptom is not None
             self._gate.leave_due(visit, result.symptom)

@@ -55,13 +55,14 @@ class Resources:
         self._locks: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     def is_local(self, url: str) -> bool:
-        return self._scope.is_local(host_of(url))
+        return self._scope.is_local(host_of(self._scope.relocate(url)))
 
     def is_denied(self, url: str) -> bool:
         return self._scope.denies(url)
 
     def request_for(self, url: str, asked: dict[str, Any], page: Request) -> Request:
         """`asked` is the browser's own request. Raises Refusal for one that is not to be made."""
+        url = self._scope.relocate(url)
         policy, is_local = self._policy, self.is_local(url)
         if not is_local and policy.is_thorough and not policy.probes_remote_links:
             message = "Pages were rendered without this, since it is on another site (--external)"

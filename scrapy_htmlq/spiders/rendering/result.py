@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.plugin.documents import document
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from scrapy.http import HtmlResponse
 
     from scrapy_htmlq.dom import Node
+
+Key = TypeVar("Key")
 
 MOST_DESTINATIONS = 100
 _NOWHERE: Place = None, ""
@@ -52,10 +54,10 @@ class Rendering:
         live, written = page_links(root, encoding, limit, thorough=thorough), PageLinks()
         with suppress(LimitError):
             written = page_links(document(self.served), encoding, limit, thorough=thorough)
-        for url, places in live.targets.items():
-            live.targets[url] = _in_source(places, written.targets.get(url, []))
-        for key, places in live.fragments.items():
-            live.fragments[key] = _in_source(places, written.fragments.get(key, []))
+        _set_lines(live.targets, written.targets)
+        _set_lines(live.fragments, written.fragments)
+        _set_lines(live.uses, written.uses)
+        _set_lines(live.others, written.others)
         for destination in filter(None, map(http_url, self.destinations)):
             if destination != self.served.url:
                 live.targets.setdefault(destination, [_NOWHERE])
@@ -78,6 +80,11 @@ class Rendering:
             if url != self.served.url:
                 links.targets.setdefault(url, [_NOWHERE])
         return findings
+
+
+def _set_lines(live: dict[Key, list[Place]], written: dict[Key, list[Place]]) -> None:
+    for key, places in live.items():
+        live[key] = _in_source(places, written.get(key, []))
 
 
 def _in_source(live: list[Place], written: list[Place]) -> list[Place]:

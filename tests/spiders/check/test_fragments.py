@@ -43,13 +43,14 @@ def test_fragments_that_need_no_element(fragment):
 @pytest.mark.parametrize(
     ("script", "refresh", "expected"),
     [
-        ("var a = location.hash; location.href = '/new' + a", "http://s/new", True),
-        ("window.location.replace('/new' + window.location.hash)", None, True),
-        ("location = '/new'", "http://s/new", False),
+        ("var a = location.hash; location.href = '/new' + a", "0; url=/new", True),
+        ("window.location.replace('/new' + window.location.hash)", "", True),
+        ("location = '/new'", "0; url=/new", False),
     ],
 )
 def test_redirect_pages(script, refresh, expected):
-    anchors = Anchors.of(parse(f"<script>{script}</script>", url="http://s/old"), refresh)
+    markup = f"<script>{script}</script><meta http-equiv=refresh content='{refresh}'>"
+    anchors = Anchors.of(parse(markup, url="http://s/old"))
     assert (anchors.leads_to, anchors.passes_on) == ("http://s/new", expected)
 
 

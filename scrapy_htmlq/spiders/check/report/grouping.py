@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from scrapy_htmlq.dom.surrogates import replace_surrogates
-
-_TITLES = {
-    "broken-link": "Broken links",
-    "broken-fragment": "Broken fragments",
-    "error": "Errors",
-    "unverified": "Could not verify",
-    "redirect": "Redirects",
-    "limit": "Limits reached",
-    "markup": "Markup errors",
-}
-# How a markup error points at a second place. The same mistake is on another line in each page.
-_POINTER = re.compile(r" \(((?:line \d+, )?column \d+|line \d+)\)")
+from scrapy_htmlq.spiders.check.baseline import POINTER
+from scrapy_htmlq.spiders.check.kinds import KINDS, RANKS
 
 
 class Texts(dict[str, int]):
@@ -33,7 +22,7 @@ class Texts(dict[str, int]):
         return self["" if value is None else str(value)]
 
     def in_order(self) -> list[str]:
-        return [well_formed(text) for text in self]
+        return [replace_surrogates(text) for text in self]
 
 
 @dataclass
@@ -48,7 +37,9 @@ class Entry:
 
 
 @dataclass
-class Kind:
+class Section:
+    """The findings of one kind."""
+
     name: str
     count: int = 0
     # Markup errors are grouped by code. Other kinds have one group, "".
@@ -56,17 +47,18 @@ class Kind:
 
     @property
     def title(self) -> str:
-        return _TITLES.get(self.name) or _title(self.name)
+        return KINDS[self.name].title if self.name in KINDS else _title(self.name)
 
     @property
     def is_broken(self) -> bool:
-        return self.name.startswith("broken")
+        return self.name in KINDS and KINDS[self.name].is_broken
 
     def as_json(self) -> dict[str, Any]:
         groups = sorted(self.groups.items(), key=lambda group: -sum(map(_size, group[1])))
         return {
             "name": self.name,
             "title": self.title,
+            "noun": KINDS[self.name].noun if self.name in KINDS else "finding",
             "broken": self.is_broken,
             "groups": [
                 {
@@ -82,39 +74,39 @@ class Kind:
         }
 
 
-def group(findings: Iterable[Mapping[str, Any]], texts: Texts) -> list[Kind]:
+def group(findings: Iterable[Mapping[str, Any]], texts: Texts) -> list[Section]:
     """The kinds, the gravest first."""
-    kinds: dict[str, Kind] = {}
+    kinds: dict[str, Section] = {}
     markup: dict[tuple[str, str], Entry] = {}
     number = texts.number
     for finding in findings:
-        name = well_formed(str(finding.get("kind") or "other"))
-        kind = kinds.get(name) or kinds.setdefault(name, Kind(name))
+        name = replace_surrogates(str(finding.get("kind") or "other"))
+        kind = kinds.get(name) or kinds.setdefault(name, Section(name))
         kind.count += 1
         url, message = number(finding.get("url")), str(finding.get("message") or "")
         if name != "markup":
             entry = Entry(url, number(finding.get("status")), number(message))
             for link in finding.get("referrers") or ():
                 line = link.get("line") or 0
-                entry.places += number(link.get("url")), line, 0, number(link.get("text"))
+                entry.places += number(_page_of(link)), line, 0, number(link.get("text"))
             kind.groups.setdefault("", []).append(entry)
             continue
-        code, gist = well_formed(str(finding.get("code") or "other")), _POINTER.sub("", message)
+        code, gist = (
+            replace_surrogates(str(finding.get("code") or "other")),
+            POINTER.sub("", message),
+        )
         if (code, gist) not in markup:
             markup[code, gist] = Entry(number(""), number(""), number(gist))
             kind.groups.setdefault(code, []).append(markup[code, gist])
-        pointers = " and ".join(_POINTER.findall(message))
+        pointers = " and ".join(POINTER.findall(message))
         line, column = finding.get("line") or 0, finding.get("column") or 0
-        markup[code, gist].places += url, line, column, number(pointers and f"see {pointers}")
-    return sorted(kinds.values(), key=_rank)
+        page = number(_page_of(finding))
+        markup[code, gist].places += page, line, column, number(pointers and f"see {pointers}")
+    return sorted(kinds.values(), key=lambda kind: RANKS.get(kind.name, RANKS["markup"] - 0.5))
 
 
-def well_formed(text: str) -> str:
-    return replace_surrogates(text)
-
-
-def _rank(kind: Kind) -> tuple[bool, bool, bool, str]:
-    return not kind.is_broken, kind.name == "markup", kind.name != "broken-link", kind.name
+def _page_of(part: Mapping[str, Any]) -> Any:
+    return part.get("file") or part.get("url")
 
 
 def _size(entry: Entry) -> int:

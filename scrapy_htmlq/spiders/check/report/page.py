@@ -11,7 +11,9 @@ from importlib.resources import files
 from string import Template
 from typing import Any, TextIO
 
-from scrapy_htmlq.spiders.check.report.grouping import Kind, Texts, group, well_formed
+from scrapy_htmlq.dom.surrogates import replace_surrogates
+from scrapy_htmlq.spiders.check.kinds import counted
+from scrapy_htmlq.spiders.check.report.grouping import Section, Texts, group
 
 
 def write_report(
@@ -21,10 +23,11 @@ def write_report(
     site: str,
     pages: int,
     trouble: str | None = None,
+    notes: Iterable[str] = (),
 ) -> None:
     """Write findings, given as their JSON Lines records, as one HTML page in ASCII.
 
-    `trouble` says why the check did not finish, if it did not.
+    `trouble` says why the check did not finish, if it did not. `notes` say what it left out.
     """
     texts = Texts()
     kinds = group(findings, texts)
@@ -34,10 +37,11 @@ def write_report(
     if trouble:
         tone, verdict, summary = "bad", "The check did not finish", f"{summary} {trouble}"
     page = Template(_asset("report.html")).substitute(
-        site=escape(well_formed(site)),
+        site=escape(replace_surrogates(site)),
         tone=tone,
         verdict=verdict,
-        summary=escape(well_formed(summary)),
+        summary=escape(replace_surrogates(summary)),
+        notes="".join(f"<li>{escape(replace_surrogates(note))}</li>" for note in notes),
         totals="\n".join(_totals(kinds)),
         hidden="" if kinds else " hidden",
         # Without "<", nothing in the data can end its element or begin a comment.
@@ -50,12 +54,12 @@ def write_report(
     file.write(page.encode("ascii", "xmlcharrefreplace").decode("ascii"))
 
 
-def _verdict(kinds: list[Kind], pages: int) -> tuple[str, str, str]:
+def _verdict(kinds: list[Section], pages: int) -> tuple[str, str, str]:
     total = sum(kind.count for kind in kinds)
     broken = sum(kind.count for kind in kinds if kind.is_broken)
-    summary = f"{_count(pages, 'page')} checked, {_count(total, 'finding')}."
+    summary = f"{counted(pages, 'page')} checked, {counted(total, 'finding')}."
     if broken:
-        return "bad", f"{_count(broken, 'link')} to fix", summary
+        return "bad", f"{counted(broken, 'link')} to fix", summary
     if not pages:
         return "warn", "No page was checked", summary
     if total:
@@ -63,7 +67,7 @@ def _verdict(kinds: list[Kind], pages: int) -> tuple[str, str, str]:
     return "good", "No problems found", summary
 
 
-def _totals(kinds: list[Kind]) -> Iterable[str]:
+def _totals(kinds: list[Section]) -> Iterable[str]:
     yield _total("", "", "All findings", sum(kind.count for kind in kinds))
     for kind in kinds:
         yield _total(kind.name, "bad" if kind.is_broken else "warn", kind.title, kind.count)
@@ -74,10 +78,6 @@ def _total(name: str, tone: str, title: str, count: int) -> str:
         f'<label class="total {tone}"><input type="radio" name="kind" value="{escape(name)}"'
         f"{'' if name else ' checked'}><b>{count:,}</b> <span>{escape(title)}</span></label>"
     )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _asset(name: str) -> str:

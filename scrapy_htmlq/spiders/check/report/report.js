@@ -2,6 +2,7 @@
 // Text from pages reaches the document only as text nodes, and as the href of http(s) links.
 const { kinds, texts } = JSON.parse(document.getElementById("data").textContent);
 const search = document.getElementById("search");
+const byPage = document.getElementById("by-page");
 const PLACE = 4; // numbers a place: URL, line, column and note
 const MAX_TEXT = 2000;
 const openGroups = new Set();
@@ -53,25 +54,32 @@ function list(className, length, first, draw) {
   return node;
 }
 
+function badge(status) {
+  return !["", "200"].includes(texts[status]) && element("span", "status", texts[status]);
+}
+
+function describePlace(line, column, note, isMarkup) {
+  const position = line && `line ${line}` + (column ? `, column ${column}` : "");
+  const words = shorten(texts[note] ?? "");
+  return [
+    position && element("span", "line", position), " ",
+    words && element("span", "note", isMarkup ? `(${words})` : `\u201c${words}\u201d`),
+  ];
+}
+
 function drawPlaces(places, isMarkup) {
   return list("places", places.length / PLACE, 3, index => {
-    const [url, line, column, note] = places.slice(index * PLACE, (index + 1) * PLACE);
-    const position = line && `line ${line}` + (column ? `, column ${column}` : "");
-    const words = shorten(texts[note]);
-    return element(
-      "li", "", !isMarkup && "on ", link(texts[url]), " ",
-      position && element("span", "line", position), " ",
-      words && element("span", "note", isMarkup ? `(${words})` : `\u201c${words}\u201d`),
-    );
+    const [url, ...place] = places.slice(index * PLACE, (index + 1) * PLACE);
+    const page = link(texts[url]);
+    return element("li", "", !isMarkup && "on ", page, " ", ...describePlace(...place, isMarkup));
   });
 }
 
 function drawEntry([url, status, message, places], isMarkup) {
   const size = places.length / PLACE;
-  const badge = !["", "200"].includes(texts[status]) && element("span", "status", texts[status]);
   return element(
     "li", "entry",
-    !isMarkup && element("p", "", badge, " ", link(texts[url])),
+    !isMarkup && element("p", "", badge(status), " ", link(texts[url])),
     element("p", "", element("span", "message", shorten(texts[message])), " ",
       size > 1 && element("span", "count", count(size, isMarkup ? "place" : "link"))),
     size && drawPlaces(places, isMarkup),
@@ -84,17 +92,74 @@ function drawMarkupGroup({ code, title, entries, size }, isAlone) {
     for (let at = 0; at < places.length; at += PLACE) pages.add(places[at]);
   }
   const totals = element("span", "count", `${figure(size)} on ${count(pages.size, "page")}`);
-  const summary = element("summary", "", shorten(title), " ", totals);
+  const body = () => list("", entries.length, 20, index => drawEntry(entries[index], true));
+  return fold(`code ${code}`, [shorten(title), " ", totals], isAlone, body);
+}
+
+// A heading that opens. What is below it is drawn only then.
+function fold(key, heading, isOpen, drawBody) {
+  const summary = element("summary", "", ...heading);
   const details = element("details", "", summary);
-  const fill = () => {
-    if (!details.open || details.children.length > 1) return;
-    details.append(list("", entries.length, 20, index => drawEntry(entries[index], true)));
-  };
-  details.open = isAlone || openGroups.has(code);
+  const fill = () => details.open && details.children.length === 1 && details.append(drawBody());
+  details.open = isOpen || openGroups.has(key);
   fill();
   details.addEventListener("toggle", fill);
-  summary.addEventListener("click", () => openGroups[details.open ? "delete" : "add"](code));
+  summary.addEventListener("click", () => openGroups[details.open ? "delete" : "add"](key));
   return element("li", "", details);
+}
+
+// Each page with the findings that it causes, the page with most broken links first.
+function pagesOf(shown) {
+  const pages = new Map();
+  for (const kind of shown) {
+    for (const entry of kind.groups.flatMap(group => group.entries)) {
+      const places = entry[3].length ? entry[3] : [entry[0], 0, 0, null]; // nothing links to it
+      for (let at = 0; at < places.length; at += PLACE) {
+        const url = places[at];
+        if (!pages.has(url)) pages.set(url, { url, rows: [], broken: 0, sizes: new Map() });
+        const page = pages.get(url);
+        const last = page.rows.at(-1);
+        const place = places.slice(at + 1, at + PLACE);
+        if (kind.name !== "markup" && last?.entry === entry) {
+          last.places.push(place);
+          continue;
+        }
+        page.rows.push({ kind, entry, places: [place] });
+        page.broken += kind.broken;
+        page.sizes.set(kind, (page.sizes.get(kind) ?? 0) + 1);
+      }
+    }
+  }
+  return [...pages.values()].sort((a, b) => b.broken - a.broken || b.rows.length - a.rows.length);
+}
+
+function drawRow({ kind, entry: [url, status, message], places }) {
+  const isMarkup = kind.name === "markup";
+  const drawPlace = index => element("li", "", ...describePlace(...places[index], isMarkup));
+  return element(
+    "li", `entry ${kind.broken ? "bad" : "warn"}`,
+    !isMarkup && element("p", "", badge(status), " ", link(texts[url])),
+    element("p", "message", shorten(texts[message])),
+    places.some(([line]) => line) && list("places", places.length, 3, drawPlace),
+  );
+}
+
+function drawPages(shown) {
+  const pages = pagesOf(shown);
+  const drawPage = index => {
+    const { url, rows, sizes } = pages[index];
+    const totals = [...sizes].flatMap(([{ noun, broken }, size]) =>
+      [" ", element("span", broken ? "count bad" : "count", count(size, noun))]);
+    const body = () => {
+      const rank = row => shown.indexOf(row.kind);
+      rows.sort((a, b) => rank(a) - rank(b) || a.places[0][0] - b.places[0][0]);
+      return list("", rows.length, 20, at => drawRow(rows[at]));
+    };
+    const heading = [element("span", "url", shorten(texts[url])), ...totals];
+    return fold(`page ${url}`, heading, pages.length === 1, body);
+  };
+  const heading = element("h2", "", "Pages ", element("span", "count", figure(pages.length)));
+  return element("section", "", heading, list("card", pages.length, 50, drawPage));
 }
 
 function drawKind({ name, title, broken, groups, size }, isAlone) {
@@ -149,13 +214,16 @@ function draw() {
   const size = sum(shown, kind => kind.size);
   document.getElementById("shown").textContent =
     (size === total ? "" : `${figure(size)} of `) + count(total, "finding");
-  const sections = shown.map(kind => drawKind(kind, shown.length === 1));
+  const sections = byPage.checked && size
+    ? [drawPages(shown)]
+    : shown.map(kind => drawKind(kind, shown.length === 1));
   if (!size) sections.push(element("p", "empty", "No finding matches."));
   document.getElementById("findings").replaceChildren(...sections);
 }
 
 document.querySelector(".totals").addEventListener("change", draw);
 search.addEventListener("input", draw);
+byPage.addEventListener("change", draw);
 document.addEventListener("keydown", event => {
   if (event.key === "/" && event.target !== search && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();

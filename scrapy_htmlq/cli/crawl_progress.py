@@ -1,4 +1,4 @@
-"""The line that shows a check at work."""
+"""The line that shows a crawl at work."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING
 
 from scrapy.utils.asyncio import create_looping_call
 
-from scrapy_htmlq.cli.check_summary import counted
+from scrapy_htmlq.spiders.check.kinds import counted
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.queue.outcome import Outcome
 
@@ -20,6 +20,8 @@ _ERASE = "\r\x1b[K"
 
 
 class Progress:
+    """Redraws one line of a terminal with a crawl's counts."""
+
     def __init__(self, crawler: Crawler, terminal: IO[str]) -> None:
         self._crawler = crawler
         self._terminal = terminal

@@ -1,4 +1,4 @@
-"""Runs the crawl of `scrapy-htmlq check`, with no project."""
+"""Runs a command's crawl, with no project."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import gc
 import logging
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any
@@ -18,30 +18,29 @@ from scrapy.settings import Settings
 from twisted.logger import globalLogBeginner
 from twisted.python.failure import Failure
 
-from scrapy_htmlq.cli.check_progress import Progress
+from scrapy_htmlq.cli.crawl_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
-from scrapy_htmlq.spiders import CheckSpider
 from scrapy_htmlq.spiders.account import INCOMPLETE
-from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.crawl import Crawl, crawl_of
 from scrapy_htmlq.spiders.links.urls import host_of, requestable
-from scrapy_htmlq.spiders.queue.outcome import Outcome as UrlOutcome
+from scrapy_htmlq.spiders.site import SiteSpider
 
 # What these log is a server's doing, and the requests concerned have findings of their own.
 _SITES_FAULTS = (".robotstxt", "twisted")
 
 
 @dataclass
-class Outcome:
-    site: str
-    pages: int = 0
+class Ending:
+    """How a crawl ended. One that ran to its end may still have gaps: see `Crawl.account`."""
+
     trouble: str | None = None
-    """Why the findings are not those of the whole site."""
+    """What stopped it, or went wrong in the crawler itself."""
     how_to_restart: str | None = None
     """Set if an earlier run had finished the crawl."""
 
 
 class _Errors(logging.Handler):
-    """Keeps what Scrapy logs as an error, so that a fault in the checker is no clean result."""
+    """Keeps what Scrapy logs as an error, so that a fault in the crawler is no clean result."""
 
     def __init__(self) -> None:
         super().__init__(logging.ERROR)
@@ -53,33 +52,39 @@ class _Errors(logging.Handler):
             self.first = record.getMessage() + (f": {cause!r}" if cause else "")
 
 
-def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None]) -> Outcome:
-    """Check the site and pass each finding to `keep`. Raises CommandError if it cannot start."""
-    settings = _settings(arguments)
-    is_logging = settings.getbool("LOG_ENABLED")
+def run_crawl(
+    spider: type[SiteSpider],
+    starts: list[str],
+    arguments: argparse.Namespace,
+    attributes: dict[str, Any],
+    *,
+    settings: dict[str, Any] | None = None,
+    on_close: Callable[[Crawl], Awaitable[None]],
+) -> Ending:
+    """Crawl with the options of `add_crawl_arguments`. Raises CommandError if it cannot start.
+
+    `attributes` are the spider's own, and `-s` outranks `settings`. `on_close` can still read the
+    store. The spider's name is what messages call the crawl.
+    """
+    given = _settings(arguments, f"{spider.name}-{host_of(requestable(starts[0]))}", settings or {})
+    is_logging = given.getbool("LOG_ENABLED")
     if not is_logging:
         warnings.simplefilter("ignore")
-    outcome, errors = Outcome(requestable(arguments.url)), _Errors()
+    ending, errors = Ending(), _Errors()
     failures: list[Failure] = []
     reasons: list[str] = []
 
-    async def collect(spider: CheckSpider, reason: str) -> None:
+    async def close(reason: str) -> None:
         progress.stop()
         reasons.append(reason)
-        if crawl_of(crawler).is_open:
-            async for finding in spider.findings():
-                keep(finding.to_dict())
-            frontier = crawl_of(crawler).frontier
-            outcome.pages = frontier.standing.entries[UrlOutcome.PAGE]
-            if frontier.was_finished:
-                outcome.how_to_restart = frontier.how_to_restart
-
-    def read_findings_here() -> None:
-        crawl_of(crawler).policy.concludes = False  # after an interruption too
+        if (crawl := crawl_of(crawler)).is_open:
+            await on_close(crawl)
+            if crawl.frontier.was_finished:
+                ending.how_to_restart = crawl.frontier.how_to_restart
 
     try:
-        process = CrawlerProcess(settings)
-        crawler = process.create_crawler(CheckSpider)
+        process = CrawlerProcess(given)
+        crawler = process.create_crawler(spider)
     except (ValueError, ImportError, NameError) as error:
         raise CommandError(f"a setting is wrong: {error}") from None
     logging.root.addHandler(errors)
@@ -88,18 +93,17 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
     # Until told otherwise, Twisted prints its own tracebacks, as for a bad certificate.
     globalLogBeginner.beginLoggingTo([], discardBuffer=True, redirectStandardIO=False)
     progress = Progress(crawler, sys.stderr)
-    if sys.stderr.isatty() and not (is_logging and not settings["LOG_FILE"]):
+    if sys.stderr.isatty() and not (is_logging and not given["LOG_FILE"]):
         crawler.signals.connect(progress.start, signals.spider_opened)
-    crawler.signals.connect(read_findings_here, signals.spider_opened)
-    crawler.signals.connect(collect, signals.spider_closed)
+    crawler.signals.connect(close, signals.spider_closed)
     process.crawl(
         crawler,
-        start_urls=[arguments.url],
-        external=arguments.external,
-        nu=arguments.nu,
+        start_urls=starts,
+        within=arguments.within,
         allow=arguments.allow,
         deny=arguments.deny,
         sitemap_urls=arguments.sitemap,
+        **attributes,
     ).addErrback(failures.append)
     if not failures:
         gc.freeze()  # the collector need not go through Scrapy's modules again and again
@@ -109,12 +113,12 @@ def crawl(arguments: argparse.Namespace, keep: Callable[[dict[str, Any]], None])
         raise CommandError(describe(failures[0].value or Exception()))
     if not reasons:  # a second Ctrl-C
         raise KeyboardInterrupt
-    can_resume = bool(settings["JOBDIR"] or settings["HTMLQ_FRONTIER"])
-    outcome.trouble = errors.first or _early_end(reasons[0], can_resume=can_resume)
-    return outcome
+    can_resume = bool(given["JOBDIR"] or given["HTMLQ_FRONTIER"])
+    ending.trouble = errors.first or _early_end(spider.name, reasons[0], can_resume=can_resume)
+    return ending
 
 
-def _settings(arguments: argparse.Namespace) -> Settings:
+def _settings(arguments: argparse.Namespace, name: str, others: dict[str, Any]) -> Settings:
     given = dict(arguments.set)
     settings = Settings(
         {
@@ -126,7 +130,9 @@ def _settings(arguments: argparse.Namespace) -> Settings:
             "CONCURRENT_ITEMS": 1,
             "DOWNLOADER_STATS": False,
             "JOBDIR": arguments.state,
-            "HTMLQ_FRONTIER_NAME": f"check-{host_of(requestable(arguments.url))}",
+            "HTMLQ_FRONTIER_NAME": name,
+            "HTMLQ_RENDER": bool(arguments.render),
+            **others,
         }
     )
     try:
@@ -136,10 +142,10 @@ def _settings(arguments: argparse.Namespace) -> Settings:
     return settings
 
 
-def _early_end(reason: str, *, can_resume: bool) -> str | None:
+def _early_end(name: str, reason: str, *, can_resume: bool) -> str | None:
     if reason in ("finished", INCOMPLETE):
         return None
     what = "interrupted" if reason == "shutdown" else f"stopped early ({reason})"
     if can_resume:
-        return f"the check was {what}; run the same command to resume"
-    return f"the check was {what}; with --state DIR it could be resumed"
+        return f"the {name} was {what}; run the same command to resume"
+    return f"the {name} was {what}; with --state DIR it could be resumed"

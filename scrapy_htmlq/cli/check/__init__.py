@@ -1,0 +1,123 @@
+"""`scrapy-htmlq check`: report what is broken in a build folder or on a site."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TextIO, cast
+
+from scrapy_htmlq.cli.check.config import add_configured
+from scrapy_htmlq.cli.check.folder import check_folder, host_for
+from scrapy_htmlq.cli.check.formats import writer_for
+from scrapy_htmlq.cli.check.options import add_arguments
+from scrapy_htmlq.cli.check.summary import notes_on, write_summary
+from scrapy_htmlq.cli.output import TROUBLE, CommandError, Output, open_output, report
+from scrapy_htmlq.spiders.check.baseline import Baseline, Record
+from scrapy_htmlq.spiders.check.folder.host import StaticHost
+from scrapy_htmlq.spiders.check.folder.naming import FileNames
+from scrapy_htmlq.spiders.check.kinds import counted
+from scrapy_htmlq.spiders.check.results import Results
+from scrapy_htmlq.spiders.findings import MARKUP
+from scrapy_htmlq.spiders.links.urls import requestable
+
+__all__ = ["add_arguments", "run"]
+
+_CLEAN, _BROKEN = 0, 1
+
+
+def run(arguments: argparse.Namespace) -> int:
+    _complete(arguments)
+    host = host_for(arguments)
+    with closing(_results_for(arguments, host)) as results:
+        with ExitStack() as stack:
+            findings, page = (
+                stack.enter_context(open_output(path)) if path else None
+                for path in (arguments.output, arguments.report)
+            )
+            if host and not _needs_crawl(arguments):
+                check_folder(arguments, host, results)
+            else:
+                # Scrapy takes longer to import than most folders take to check.
+                from scrapy_htmlq.cli.check.site import check_site
+
+                check_site(arguments, host, results)
+            could_run = _settle(results, arguments)
+            if findings:
+                writer_for(arguments.format, arguments.output)(results, findings)
+            if page:
+                _write_report(results, cast("TextIO", page))
+        if results.coverage.pages:
+            is_piped = "-" in (arguments.output, arguments.report)
+            write_summary(results, Output(sys.stderr if is_piped else sys.stdout))
+            sys.stdout.flush()
+        if results.trouble:
+            report(results.trouble)
+        if could_run and results.has_failed:
+            return _BROKEN
+        return TROUBLE if results.trouble else _CLEAN
+
+
+def _complete(arguments: argparse.Namespace) -> None:
+    """Add the options of a file, and those that others imply."""
+    add_configured(arguments)
+    if not arguments.start:
+        raise CommandError("name a folder or a URL to check (see scrapy-htmlq check --help)")
+    if arguments.format and not arguments.output:
+        arguments.output = "-"
+    if arguments.external is None:
+        arguments.external = bool(arguments.external_fragments)
+    arguments.markup = arguments.markup is not False
+    if not arguments.markup:
+        arguments.nu = None
+
+
+def _needs_crawl(arguments: argparse.Namespace) -> bool:
+    wishes = arguments.external, arguments.render, arguments.nu, arguments.sitemap
+    return any(wishes) or "HTMLQ_RENDER" in dict(arguments.set)
+
+
+def _results_for(arguments: argparse.Namespace, host: StaticHost | None) -> Results:
+    return Results(
+        host.folder.as_posix() if host else " ".join(map(requestable, arguments.start)),
+        ignore=arguments.ignore,
+        baseline=Baseline(Path(arguments.baseline)) if arguments.baseline else None,
+        strict=bool(arguments.strict),
+        describe=FileNames(host) if host else None,
+    )
+
+
+def _settle(results: Results, arguments: argparse.Namespace) -> bool:
+    """Say why the check is incomplete, or else what was mended. False if it could not run."""
+    if not results.trouble and not results.coverage.pages:
+        causes = (f"{record['url']}: {record['message']}" for record in results)
+        results.trouble = f"no page was checked: {next(causes, f'{results.site} gives no HTML')}"
+    if results.trouble:
+        return False
+    if urls := results.unchecked:
+        first = min(urls) + ", …" * (len(urls) > 1)
+        results.trouble = f"{counted(len(urls), 'URL')} of the site went unchecked: {first}"
+    elif results.baseline:
+
+        def was_looked_for(record: Record) -> bool:
+            if record["kind"] == MARKUP:
+                return bool(arguments.markup)
+            return arguments.external or not record["remote"]
+
+        absent = filter(was_looked_for, results.baseline.unmatched())
+        results.mended = [record for record in absent if not results.ignores(record)]
+    return True
+
+
+def _write_report(results: Results, file: TextIO) -> None:
+    from scrapy_htmlq.spiders.check.report import write_report
+
+    write_report(
+        results.unknown(),
+        file,
+        site=results.site,
+        pages=results.coverage.pages,
+        trouble=results.trouble,
+        notes=notes_on(results),
+    )

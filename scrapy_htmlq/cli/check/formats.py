@@ -1,0 +1,144 @@
+"""The formats of `check -o`. In each, text from pages stays text."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Callable
+from html import escape
+from itertools import groupby, islice
+from operator import itemgetter
+
+from scrapy_htmlq.cli.check.summary import notes_on, place_of, verdict_on
+from scrapy_htmlq.cli.output import PROGRAM, Output, one_line
+from scrapy_htmlq.spiders.check.baseline import Record
+from scrapy_htmlq.spiders.check.kinds import KINDS, counted
+from scrapy_htmlq.spiders.check.results import Results
+
+_BY_ENDING = {
+    ".sarif": "sarif",
+    ".sarif.json": "sarif",
+    ".xml": "junit",
+    ".md": "markdown",
+    ".markdown": "markdown",
+}
+_MOST_PLACES = 10
+# GitHub takes a job summary of up to 1 MiB.
+_MOST_IN_MARKDOWN, _MOST_PLACES_IN_MARKDOWN = 200, 3
+_NOT_IN_XML = re.compile("[\ufffe\uffff]")
+_GITHUB_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
+_GITHUB_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
+
+
+def writer_for(name: str | None, path: str) -> Callable[[Results, Output], None]:
+    by_ending = (name for ending, name in _BY_ENDING.items() if path.lower().endswith(ending))
+    name = name or next(by_ending, "jsonl")
+    if name == "sarif":
+        from scrapy_htmlq.cli.check.sarif import write_sarif
+
+        return write_sarif
+    return {"jsonl": _json_lines, "github": _github, "junit": _junit, "markdown": _markdown}[name]
+
+
+def _json_lines(results: Results, out: Output) -> None:
+    for record in results:
+        out.line(json.dumps(record, ensure_ascii=False))
+
+
+def _github(results: Results, out: Output) -> None:
+    def annotate(level: str, lines: list[str], **properties: object) -> None:
+        named = ",".join(
+            f"{name}={one_line(str(value)).translate(_GITHUB_PROPERTY)}"
+            for name, value in properties.items()
+            if value
+        )
+        out.line(f"::{level} {named}::" + "\n".join(map(one_line, lines)).translate(_GITHUB_DATA))
+
+    if results.trouble:
+        annotate("error", [results.trouble], title="The check is incomplete")
+    for record in results.unknown():
+        level = "error" if results.is_failure(record["kind"]) else "warning"
+        title = record.get("code") or record["kind"]
+        in_files = [part for part in record["referrers"] or [record] if "file" in part]
+        for part in in_files[:_MOST_PLACES]:
+            place = {"file": part["file"], "line": part.get("line"), "col": part.get("column")}
+            annotate(level, _lines(record, 0)[:1], **place, title=title)
+        if not in_files:
+            annotate(level, _lines(record, _MOST_PLACES), title=title)
+
+
+def _junit(results: Results, out: Output) -> None:
+    def text(value: str) -> str:
+        return escape(_NOT_IN_XML.sub("\ufffd", one_line(value)))
+
+    def case(group: str, name: str, element: str | None, message: str, body: list[str]) -> None:
+        out.write(f'    <testcase classname="{text(group)}" name="{text(name)}">')
+        if element:
+            content = "\n".join(map(text, body))
+            out.write(f'<{element} message="{text(message)}">{content}</{element}>')
+        out.line("</testcase>")
+
+    count = results.new.total() + results.known
+    failures = sum(number for kind, number in results.new.items() if results.is_failure(kind))
+    totals = f'tests="{count + 1}" failures="{failures}" errors="{int(bool(results.trouble))}"'
+    out.line('<?xml version="1.0" encoding="UTF-8"?>')
+    out.line(f"<testsuites {totals}>")
+    name = text(f"{PROGRAM} check {results.site}")
+    out.line(f'  <testsuite name="{name}" {totals} skipped="{count - failures}">')
+    case(
+        "check", "The whole site is checked", results.trouble and "error", results.trouble or "", []
+    )
+    for record in results:
+        fails = results.is_failure(record["kind"]) and "known" not in record
+        name = f"{place_of(record)} {record['code']}" if "code" in record else record["url"]
+        body = _lines(record, _MOST_PLACES)
+        case(record["kind"], name, "failure" if fails else "skipped", record["message"], body)
+    out.line("  </testsuite>")
+    out.line("</testsuites>")
+
+
+def _markdown(results: Results, out: Output) -> None:
+    out.line(f"## Check of {_code(results.site)}\n\n**{verdict_on(results)}**")
+    for note in filter(None, [results.trouble, *notes_on(results)]):
+        out.line(f"\n{_prose(note)}")
+    for kind, records in groupby(results.unknown(), itemgetter("kind")):
+        out.line(f"\n### {KINDS[kind].title}\n")
+        for record in islice(records, _MOST_IN_MARKDOWN):
+            subject = place_of(record) if "code" in record else record["url"]
+            out.line(f"- {_code(subject)}: {_prose(record['message'])}")
+            for link in record["referrers"][:_MOST_PLACES_IN_MARKDOWN]:
+                out.line(f"  - from {_code(place_of(link))} {_code(link['text'])}".rstrip())
+            if (rest := len(record["referrers"]) - _MOST_PLACES_IN_MARKDOWN) > 0:
+                out.line(f"  - and {counted(rest, 'more link')}")
+        if (rest := results.new[kind] - _MOST_IN_MARKDOWN) > 0:
+            out.line(f"- and {rest:,} more")
+    if results.mended:
+        out.line("\n### Mended\n")
+        for record in results.mended[:_MOST_IN_MARKDOWN]:
+            out.line(f"- {_code(record['url'])}: {_prose(record['message'])}")
+
+
+def _lines(record: Record, most_referrers: int) -> list[str]:
+    """A finding in plain text."""
+    subject = place_of(record) if "code" in record else record["url"]
+    lines = [f"{subject}: {record['message']}"]
+    lines += (f"from {place_of(link)}" for link in record["referrers"][:most_referrers])
+    if (rest := len(record["referrers"]) - most_referrers) > 0:
+        lines.append(f"and {counted(rest, 'more link')}")
+    return lines
+
+
+def _code(text: str) -> str:
+    """A code span, in which nothing is markup, a link or a mention."""
+    text = one_line(text)
+    if "`" not in text:
+        return text and f"`{text}`"
+    fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
+    return f"{fence} {text} {fence}"
+
+
+def _prose(text: str) -> str:
+    """A sentence whose words are in code spans unless they are plain."""
+    is_plain = re.compile(r"""[("']*(--)?[^\W_]+([-',][^\W_]+)*[)"'.,:;?]*""").fullmatch
+    runs = groupby(one_line(text).split(" "), lambda word: bool(is_plain(word)))
+    return " ".join(" ".join(words) if plain else _code(" ".join(words)) for plain, words in runs)

@@ -1,0 +1,1 @@
+"""A build folder as the source of a check."""

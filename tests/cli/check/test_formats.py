@@ -1,0 +1,75 @@
+"""Each format, read as its consumers read it."""
+
+import json
+import re
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from scrapy_htmlq import parse
+from tests.cli.check.conftest import links
+
+TEXT = "]]><b>*x* `y` [z](w) @me ::error::a%0A|&amp;{0}"
+FILE = "a,b:c %0A`\n.html"
+
+
+@pytest.fixture(autouse=True)
+def _site(build):
+    written = TEXT.replace("&", "&amp;").replace("<", "&lt;")
+    build({FILE: f'<a href="#{written}\x1b\uffff.">{written}</a>', "index.html": links("gone")})
+
+
+def test_github(command):
+    run = command("site", "--format", "github")
+    assert run.status == 1
+    pattern = r"::(\w+) file=([^,:]*),line=(\d+)(?:,col=\d+)?,title=([\w-]+)::(.*)"
+    notes = [re.fullmatch(pattern, line).groups() for line in run.out.splitlines()]
+    assert notes[0] == ("error", "site/index.html", "2", "broken-link", "/gone: No such file")
+    assert unquote(notes[1][1]) == f"site/{FILE}".replace("\n", "\\n")
+    assert "::error::a\\n|" in unquote(notes[1][4])
+    assert {note[0] for note in notes[2:]} == {"warning"}
+
+
+def test_junit(command):
+    command("site", "-o", "out.xml")
+    (suite,) = ElementTree.parse("out.xml").getroot()
+    assert [case.get("name") for case in suite][:2] == ["The whole site is checked", "/gone"]
+    for name, path in {"tests": "*", "failures": "*/failure", "skipped": "*/skipped"}.items():
+        assert int(suite.get(name)) == len(suite.findall(path)) > 0
+    assert "]]><b>*x*" in suite.findall("*/failure")[1].get("message")
+
+
+def test_sarif(command):
+    command("site", "-o", "known.jsonl", "--ignore", "gone")
+    command("site", "-o", "out.sarif", "--baseline", "known.jsonl")
+    (run,) = json.loads(Path("out.sarif").read_text())["runs"]
+    gone, fragment, *_ = results = run["results"]
+    assert {result["ruleId"] for result in results} == {
+        rule["id"] for rule in run["tool"]["driver"]["rules"]
+    }
+    assert (gone["baselineState"], fragment["baselineState"]) == ("new", "unchanged")
+    assert fragment["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "site/a%2Cb%3Ac%20%250A%60%0A.html"},
+        "region": {"startLine": 2},
+    }
+    assert r"\[z\](w)" in fragment["message"]["text"]
+    assert "{{0}}" in fragment["message"]["text"]
+
+
+def test_markdown(command):
+    command("site", "-o", "out.md")
+    page = parse(MarkdownIt().render(Path("out.md").read_text()))
+    made = {node.tag() for node in page.select("body *")}
+    assert made == {"h2", "h3", "p", "strong", "ul", "li", "code"}
+    assert TEXT in [code.text() for code in page.select("code")]
+    assert "@" not in "".join(map(str, page.xpath("//text()[not(parent::code)]")))
+
+
+@pytest.mark.parametrize("name", ["github", "junit", "sarif", "markdown"])
+def test_no_format_hides_an_incomplete_check(command, name):
+    run = command("site", "--within", "/nowhere/", "--format", name)
+    assert run.status == 2
+    assert "no page was checked" in run.out
