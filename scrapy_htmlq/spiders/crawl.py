@@ -8,7 +8,8 @@ A URL's way through them:
 4. If the download fails, `Recovery` finds out whether the page or its host is to blame.
 5. The `Reader` gives it an outcome and leads, and calls `parse_page`.
 6. The `Reporter` passes its findings to `on_finding`.
-7. `Visits` settles it: its outcome and its leads go to the store in one transaction.
+7. `Visits` settles it: its outcome, its leads and its items go to the store in one transaction.
+8. The feeds are written from there, by `feeds.output`.
 """
 
 from __future__ import annotations
@@ -31,7 +32,7 @@ from scrapy_htmlq.spiders.download.host_queues import HostQueues
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.download.recovery import Recovery
 from scrapy_htmlq.spiders.engine import Engine
-from scrapy_htmlq.spiders.feeds.files import FeedFiles
+from scrapy_htmlq.spiders.feeds.harvesting import Harvester
 from scrapy_htmlq.spiders.findings import ERROR, Finding
 from scrapy_htmlq.spiders.hooks import Hooks, outputs_of
 from scrapy_htmlq.spiders.limits import Limits
@@ -53,7 +54,7 @@ from scrapy_htmlq.spiders.queue.opening import Opening
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.requests import Requests
 from scrapy_htmlq.spiders.queue.store import Offer, StateError, Store
-from scrapy_htmlq.spiders.queue.supply import Supply
+from scrapy_htmlq.spiders.queue.supply import ERROR_REASON, Supply
 from scrapy_htmlq.spiders.queue.visit import Visit
 from scrapy_htmlq.spiders.queue.visits import Visits
 from scrapy_htmlq.spiders.reader import Reader
@@ -102,7 +103,6 @@ class Crawl:
         parts = Parts(frontier, graph, scope, setup.limits, self._load_made_up, self._pause)
         self.policy = policy = policy_for(parts)
         self.engine = engine = Engine(crawler, frontier.fail)
-        self.feeds = FeedFiles(frontier)
         self.opening = opening = Opening(frontier, engine.now)
         self._crawler, self._hooks, limits = crawler, hooks, setup.limits
         self._limits, self._concluded = limits, ""
@@ -151,6 +151,7 @@ class Crawl:
             heritage=self._heritage,
             recovery=recovery,
         )
+        self.harvester = Harvester(crawler, frontier, visits)
         frontier.on_change, recovery.on_giving_up = supply.run_soon, visits.set_aside
         intake.on_unstored, intake.on_outranking = supply.add_unstored, visits.outrank
 
@@ -175,7 +176,7 @@ class Crawl:
         await self._heritage.open()
         await resuming.reopen(frontier, self._is_still_out)
         intake.learn_sites(frontier.standing.sites)
-        await self.feeds.adopt(self._crawler)
+        await self.harvester.open()
         intake.add_starts(*self._starts())
         if self.browser:
             await self.browser.running()  # without one, the crawl does not begin
@@ -208,11 +209,17 @@ class Crawl:
     async def close(self, reason: str) -> None:
         self.engine.cancel_timers()
         await self.frontier.close()
+        await self.harvester.close()
         if self.is_open and not self.frontier.error:
             settings = self._crawler.settings
             state = "REDIS_URL" if self.frontier.shared else settings["JOBDIR"]
             state = shlex.quote(str(state)) if state else None
             self.account.give(self._crawler.stats, self.frontier.duplicates, state, reason)
+        elif self.frontier.error:  # which may have come after the reason was given
+            self._crawler.signals.connect(self._note_error, signals.spider_closed)
+
+    def _note_error(self) -> None:
+        self._crawler.stats.set_value("finish_reason", ERROR_REASON)
 
     def _build(self, visit: Visit) -> Request:
         request = self._requests.build(visit)

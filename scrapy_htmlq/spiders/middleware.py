@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Iterable
 from typing import TYPE_CHECKING, Any, Self
 
+from scrapy import Request
 from scrapy.exceptions import CloseSpider
 
 from scrapy_htmlq.spiders.crawl import crawl_of
@@ -21,7 +22,7 @@ class _CrawlMiddleware:
 
     def __init__(self, crawler: Crawler) -> None:
         crawl = crawl_of(crawler)
-        self._visits, self._opening = crawl.visits, crawl.opening
+        self._visits, self._opening, self._harvester = crawl.visits, crawl.opening, crawl.harvester
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -52,6 +53,8 @@ class OutputMiddleware(_CrawlMiddleware):
         has_failed = True
         try:
             async for output in start:
+                if not isinstance(output, Request):
+                    self._harvester.note_start_item(output)
                 yield output
             has_failed = False
         finally:

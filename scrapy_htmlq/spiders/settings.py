@@ -9,7 +9,6 @@ from scrapy_htmlq.spiders.download.address_guard import ResourceGuard
 from scrapy_htmlq.spiders.download.judging import JudgingMiddleware
 from scrapy_htmlq.spiders.download.middleware import CacheGuard, SiteMiddleware
 from scrapy_htmlq.spiders.download.shared_delay import SharedDelayMiddleware
-from scrapy_htmlq.spiders.feeds.storage import ResumableFileStorage
 from scrapy_htmlq.spiders.middleware import ExceptionMiddleware, OutputMiddleware
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
 
@@ -49,8 +48,6 @@ def configure(settings: BaseSettings) -> None:
     add_component(settings, "SPIDER_MIDDLEWARES", OutputMiddleware, -_LAST)
     add_component(settings, "SPIDER_MIDDLEWARES", ExceptionMiddleware, _LAST)
     settings["SPIDER_MIDDLEWARES"].setdefault(_URL_LENGTH, None)  # the limit makes a finding here
-    for scheme in ("", "file"):
-        settings["FEED_STORAGES"].setdefault(scheme, ResumableFileStorage)
 
 
 def configure_rendering(settings: BaseSettings, *, is_guarded: bool) -> None:

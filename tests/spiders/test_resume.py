@@ -117,12 +117,12 @@ def test_kills_at_random_moments_lose_nothing(site, tmp_path, seed):
         with running.feed.open("a") as feed:
             feed.write('{"page": "http://half')
     items = crawl(Asking, settings, folder=tmp_path, start_urls=site.url("/0")).items
-    assert sorted(set(pages_of(items))) == ALL_PAGES
-    assert {(item["answer"], item["number"]) for item in items if "answer" in item} == {
-        (f"n={number}", number) for number in range(0, SIZE, 10)
-    }
-    assert {int(item["lambda"]) for item in items if "lambda" in item} == {*range(24, SIZE, 25)}
-    assert len(pages_of(items)) <= SIZE + 4 * 20
+    assert pages_of(items) == ALL_PAGES
+    assert sorted((item["number"], item["answer"]) for item in items if "answer" in item) == [
+        (number, f"n={number}") for number in range(0, SIZE, 10)
+    ]
+    lambdas = [int(item["lambda"]) for item in items if "lambda" in item]
+    assert sorted(lambdas) == [*range(24, SIZE, 25)]
     assert not findings_of(items)
 
 
@@ -132,7 +132,6 @@ def test_graceful_stops_repeat_nothing_and_a_finished_crawl_says_so(site, tmp_pa
     arguments = {"folder": tmp_path, "start_urls": site.url("/0")}
     first = crawl(Pages, settings | {"CLOSESPIDER_PAGECOUNT": 50}, **arguments)
     assert first.stats["finish_reason"] == "closespider_pagecount"
-    assert "The json feed may lose items" in first.log
     with running_crawl(Pages, settings, **arguments) as running:
         wait_until(lambda: len(site.visits) > 120)
         running.process.send_signal(signal.SIGINT)
@@ -142,8 +141,7 @@ def test_graceful_stops_repeat_nothing_and_a_finished_crawl_says_so(site, tmp_pa
     assert "finished already, with 300 pages" in last.log
     assert pages_of(last.items) == ALL_PAGES
     assert max(Counter(site.paths).values()) == 1
-    parts = [json.loads(path.read_text()) for path in tmp_path.glob("all*.json")]
-    assert pages_of([item for part in parts for item in part]) == ALL_PAGES
+    assert pages_of(json.loads((tmp_path / "all.json").read_text())) == ALL_PAGES
 
 
 def test_a_resumed_crawl_logs_in_first(site, tmp_path):
@@ -179,7 +177,7 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(site, tmp_path, room, pad
     full = crawl(Cramped, settings, check=False, room=room, padding=padding, **arguments)
     assert message in full.log
     assert (full.returncode, full.stats["finish_reason"]) == (1, "htmlq_error")
-    assert sorted(set(pages_of(crawl(Pages, STATE, **arguments).items))) == ALL_PAGES
+    assert pages_of(crawl(Pages, STATE, **arguments).items) == ALL_PAGES
 
 
 def test_state_of_format_1_resumes(site, tmp_path):

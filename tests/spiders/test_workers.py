@@ -1,7 +1,6 @@
 """Real crawls by several processes, over a real Redis."""
 
 import asyncio
-import json
 import os
 import signal
 import subprocess
@@ -135,10 +134,6 @@ def test_a_late_joiner_shares_a_folder_and_a_finished_crawl_says_so(server, star
     feed.write_text('{"page": "http://host/stale"}\n')
     settings = {"FEEDS": {str(feed): {"format": "jsonlines", "overwrite": True}}}
 
-    def all_items():
-        files = tmp_path.glob("items*.jsonl")
-        return [json.loads(line) for file in files for line in file.read_text().splitlines()]
-
     with tree(150) as site:
         site.routes["/2"] = lambda h: wait_until(have_joined(server, 2)) or site.fallback(h)
         first = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
@@ -146,11 +141,10 @@ def test_a_late_joiner_shares_a_folder_and_a_finished_crawl_says_so(server, star
         late = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
         finish(first, late)
         assert "Joining" in late.log
-        assert "items.2.jsonl" in late.log
         again = start(Pages, settings, tmp_path, start_urls=site.url("/0"))
         finish(again)
         assert "finished already, with 150 pages" in again.log
-        assert pages_of(all_items()) == sorted(site.paths) == site.pages
+        assert pages_of(again.items) == sorted(site.paths) == site.pages
         del site.routes["/2"]
         afresh = start(Pages, settings | {"HTMLQ_FRONTIER_NAME": "b"}, start_urls=site.url("/49"))
         finish(afresh)

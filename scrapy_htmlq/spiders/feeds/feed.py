@@ -19,10 +19,11 @@ from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
 from scrapy_htmlq.plugin.internals import feed_uri_params
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.exporting import RestoredExporter
 from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
 from scrapy_htmlq.spiders.feeds.items import ItemCodec, Restored
-from scrapy_htmlq.spiders.feeds.journal import BLANK, FeedError, Journal, pages_of
+from scrapy_htmlq.spiders.feeds.journal import BLANK, Journal, pages_of
 from scrapy_htmlq.spiders.feeds.spans import Spans
 from scrapy_htmlq.spiders.feeds.syntax import Syntax
 from scrapy_htmlq.spiders.links.urls import without_password

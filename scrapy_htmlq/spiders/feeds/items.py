@@ -17,6 +17,7 @@ from scrapy.http import Response
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.spiders.queue.store.records import to_json
 from scrapy_htmlq.spiders.values import FROM_TEXT, Codec, class_name, loaded_class
 
 logger = logging.getLogger(__name__)
@@ -24,8 +25,6 @@ logger = logging.getLogger(__name__)
 # The built-in types whose subclasses are rebuilt. The first get their content when they are made.
 _IMMUTABLE = (str, bytes, int, float, tuple, frozenset)
 _MUTABLE = (OrderedDict, dict, list, set, deque)
-
-_to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class Restored(NamedTuple):
@@ -63,7 +62,7 @@ class ItemCodec(Codec):
                 " of one of the project's modules.",
                 cls.__qualname__,
             )
-        return _to_json([dumped, serialized])
+        return to_json([dumped, serialized])
 
     def decode(self, text: str) -> Restored:
         dumped, serialized = json.loads(text)

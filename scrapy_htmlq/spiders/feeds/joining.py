@@ -6,7 +6,6 @@ import re
 from shutil import copyfileobj
 from typing import IO
 
-from scrapy_htmlq.spiders.feeds.journal import FeedError
 from scrapy_htmlq.spiders.feeds.stretch import size_of
 from scrapy_htmlq.spiders.feeds.syntax import Syntax
 
@@ -18,17 +17,14 @@ _ENDINGS = {
 _XML_OPENING = re.compile(rb"<[^?][^<>]*>\n?")
 
 
-def joint(old: IO[bytes], syntax: Syntax) -> int:
-    """How many of a file's bytes stay when items are added to it."""
+def joint(old: IO[bytes], syntax: Syntax) -> int | None:
+    """How many of a file's bytes stay when items are added. None if it would not parse then."""
     size = size_of(old)
     if not size or syntax in (Syntax.LINES, Syntax.CSV, Syntax.OTHER):
         return size
     tail = _before(old, size, _PIECE)
     if not (syntax in _ENDINGS and (ending := _ENDINGS[syntax].search(tail))):
-        raise FeedError(
-            "it is not empty, and would not parse with items added."
-            " Move it away, or overwrite it with -O"
-        )
+        return None
     return size - len(tail) + ending.start()
 
 

@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Protocol
-
-from scrapy_htmlq.dom import HtmlqError
 
 BLANK = ""
 """What stands at the position of an item that was withdrawn."""
@@ -14,40 +12,19 @@ BLANK = ""
 _ITEMS_AT_ONCE = 200
 
 
-class FeedError(HtmlqError):
-    """A feed cannot be written."""
-
-
 @dataclass(slots=True)
-class Harvest:
-    """The items of one visit, as the pipelines are done with them."""
-
-    key: str
-    """The same for every visit to the page."""
-    passed: list[str] = field(default_factory=list)
-    """As the journal keeps them."""
-    stopped: list[Any] = field(default_factory=list)
-    """Those that a pipeline dropped, or raised on."""
-    job_id: int | str | None = None
-    is_complete: bool = True
-    """Whether the page gave all that it has."""
-    may_repeat: bool = False
-    """Whether the page may be visited again."""
-
-
-@dataclass(slots=True)
-class Entry:
+class Addition:
     """What one visit changes in the journal. It is committed with the visit's outcome.
 
-    If another worker was first, to finish the job or to change `earlier`, the items are left blank
-    and nothing else changes.
+    If another worker was first, the items are left blank and nothing else changes. That is so if it
+    has finished the job, or, without a stored job, if it has changed `earlier`.
     """
 
     key: str
     job_id: int | str | None
-    """Of the stored job that the visit belongs to."""
+    """Of the visit's job, if that is stored."""
     earlier: list[int]
-    """The key's provisional positions before this entry."""
+    """The key's provisional positions before this."""
     first: int
     """The position of the first of `items`."""
     items: list[str]
@@ -63,7 +40,7 @@ class Journal(Protocol):
     async def first_free(self) -> int: ...
 
     async def provisional(self, keys: Collection[str]) -> dict[str, list[int]]:
-        """What the last Entry said, for those of the keys that have such items."""
+        """What the last Addition said, for those of the keys that have such items."""
 
     async def read(self, positions: range) -> list[str]: ...
 

@@ -15,10 +15,11 @@ from scrapy.utils.misc import load_object
 
 from scrapy_htmlq.spiders.download.failures import exception_text
 from scrapy_htmlq.spiders.feeds.destinations import destination_of
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.feed import Feed
 from scrapy_htmlq.spiders.feeds.holdings import FeedFile
 from scrapy_htmlq.spiders.feeds.items import ItemCodec
-from scrapy_htmlq.spiders.feeds.journal import FeedError, Journal
+from scrapy_htmlq.spiders.feeds.journal import Journal
 from scrapy_htmlq.spiders.feeds.recording import Recorder
 from scrapy_htmlq.spiders.feeds.spans import Spans
 from scrapy_htmlq.spiders.feeds.writer import FeedWriter
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _PAUSE = 0.25  # seconds in which items gather for one write
-_PEN_POLL = 0.05
+_PEN_POLL = 0.1
 
 
 class Output:
@@ -47,7 +48,7 @@ class Output:
     ) -> None:
         self.recorder = recorder
         self._journal, self._writers, self._fail = journal, writers, fail
-        self._is_behind = self._is_closing = False
+        self._is_behind = self._is_closing = self._has_failed = False
         self._following: Deferred[None] | None = None
 
     @classmethod
@@ -125,6 +126,9 @@ class Output:
                 await _explained(writer, step(writer))
             except FeedError as error:
                 self._writers.remove(writer)
+                if self._has_failed:  # the crawl reports its first error alone
+                    logger.error("%s", error)
+                self._has_failed = True
                 self._fail(error)
 
     @asynccontextmanager
@@ -143,9 +147,9 @@ class Output:
 async def _explained(writer: FeedWriter, step: Awaitable[None]) -> None:
     try:
         await step
-    except StateError:
-        raise
     except Exception as error:  # storages and exporters raise what they like
+        if type(error) is StateError:
+            raise
         logger.debug("Writing the feed %s failed", writer.feed.name, exc_info=True)
         reason = str(error) if isinstance(error, FeedError) else exception_text(error)
         raise FeedError(

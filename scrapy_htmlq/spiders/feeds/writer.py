@@ -49,6 +49,8 @@ class FeedWriter:
         for file in self._files:
             await self._review(file)
         self._destination.check(await self._open_file())
+        if self._destination.grows:
+            await self._store_empty()
 
     async def advance(self, extent: Spans, *, is_last: bool = False) -> None:
         """Write what can be written: lines, full batches, and at the end of the run all."""
@@ -78,12 +80,15 @@ class FeedWriter:
         await self.advance(extent, is_last=True)
         for file in filter(self._needs_rewriting, self._files):
             await self._write(file, Content())
-        own = filter(self._has_our_name, self._files)
-        if self.feed.options["store_empty"] and not any(map(self._is_in_reach, own)):
-            await self._write(await self._open_file(), Content())
+        await self._store_empty()
         await self._destination.close()
         for slot in self._unannounced.values():
             await self.feed.announce(slot, is_stored=True)
+
+    async def _store_empty(self) -> None:
+        own = filter(self._has_our_name, self._files)
+        if self.feed.options["store_empty"] and not any(map(self._is_in_reach, own)):
+            await self._write(await self._open_file(), Content())
 
     def _withdraw(self, file: FeedFile, count: int) -> None:
         if count and self._destination.can_replace(file):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
@@ -37,7 +37,7 @@ class Frontier:
         self.in_memory: dict[str, Visit] = {}
         """The visits whose jobs are not in the store, by key."""
         self.on_change: Callable[[], None] = lambda: None
-        self.before_commit: Callable[[], None] = lambda: None
+        self.before_commit: Callable[[Batch], Awaitable[None]] | None = None
         self._batch: Batch | None = None
         self._recent: dict[str, float] = {}
         self._lock = DeferredLock()
@@ -129,7 +129,8 @@ class Frontier:
         try:
             batch, self._batch = self._batch, None
             if batch and not self.error:
-                self.before_commit()
+                if self.before_commit:
+                    await self.before_commit(batch)
                 duplicates = await self.store.commit(batch)
                 self.duplicates += duplicates
             if wanted and not self.error:

@@ -57,6 +57,9 @@ class Result:
     rendering: Rendering | None = None
     has_items: bool = False
     has_requests: bool = False
+    items: list[str] = field(default_factory=list)
+    """Those that have passed the pipelines, for the journal."""
+    stopped_items: list[Any] = field(default_factory=list)
     repeats_yielded: int = 0
     symptom: Symptom | None = None
     """Why the answer does not count."""

@@ -50,6 +50,8 @@ class Visits:
         follow_redirect: Callable[[Visit, Request], None],
         longest_delay: float,
     ) -> None:
+        self.on_ended: Callable[[Visit, bool], None] = lambda visit, is_abandoned: None
+        """Gets each visit whose result is complete, or is about to be thrown away."""
         self._engine, self._frontier, self._queues = engine, frontier, queues
         self._gate, self._recovery, self._reporter = gate, recovery, reporter
         self._intake, self._opening = intake, opening
@@ -154,6 +156,7 @@ class Visits:
             visit.end(Outcome.PAGE)
             self._recovery.progressed(visit, is_witness=_can_witness(visit))
         else:
+            self.on_ended(visit, True)
             visit.result = Result()
             if result.verdict is not Verdict.DUE:
                 self._requeue(visit, delay=result.delay, first=result.verdict is Verdict.FIRST)
@@ -189,6 +192,7 @@ class Visits:
             except Exception as error:  # the project's fingerprinter may raise anything
                 self._intake.add_refusal(lead.job.url, Refusal(ERROR, f"Not queued: {error!r}"))
         self._reporter.count(visit)
+        self.on_ended(visit, False)
         if visit.step:
             self._opening.note_handled(visit)
         # A visit may be kept as a witness or a parent, but its page need not be.

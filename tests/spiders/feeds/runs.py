@@ -11,9 +11,9 @@ from scrapy.extensions.feedexport import FeedExporter
 from scrapy.statscollectors import MemoryStatsCollector
 
 from scrapy_htmlq.plugin.exporters import export_nodes_as_html
-from scrapy_htmlq.spiders.feeds.journal import Harvest
 from scrapy_htmlq.spiders.feeds.output import Output
-from scrapy_htmlq.spiders.queue.store.sqlite_journal import SCHEMA, SqliteJournal
+from scrapy_htmlq.spiders.feeds.recording import Harvest
+from scrapy_htmlq.spiders.queue.store.sqlite_journal import JOURNAL_TABLES, SqliteJournal
 
 
 class Owner(Spider):
@@ -49,7 +49,7 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
     with closing(sqlite3.connect("journal.db")) as database:
         database.execute("PRAGMA synchronous = OFF")
         if not database.execute("SELECT * FROM sqlite_master").fetchall():
-            database.executescript(SCHEMA)
+            database.executescript(JOURNAL_TABLES)
         journal = SqliteJournal(database, lambda: database)
         _kill_at(journal, kill_at)
         result = SimpleNamespace(errors=[], slots=[], pages=0, was_killed=is_killed)
@@ -66,9 +66,9 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
                 passed = list(map(output.recorder.record, visit.items))
                 key = visit.key or f"page {await journal.first_free()}"
                 harvest = Harvest(key, passed, visit.stopped, **visit.options)
-                entries = await output.recorder.entries([harvest])
+                additions = await output.recorder.additions([harvest])
                 with database:
-                    journal.add(entries)
+                    journal.add(additions)
                 result.pages += 1
                 await output.catch_up()
             if not is_killed:

@@ -13,7 +13,7 @@ import scrapy
 from scrapy.exporters import JsonLinesItemExporter
 from scrapy.extensions.feedexport import FileFeedStorage, ItemFilter
 
-from scrapy_htmlq.spiders.feeds.journal import FeedError
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.spans import Spans
 from tests.spiders.feeds.reading import GZIP, items_in, numbers_in
 from tests.spiders.feeds.runs import by_scrapy, numbered, page, run

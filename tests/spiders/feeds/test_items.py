@@ -22,8 +22,8 @@ from lxml import etree
 from scrapy.exporters import BaseItemExporter
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.items import ItemCodec
-from scrapy_htmlq.spiders.feeds.journal import FeedError
 from tests.spiders.feeds.reading import items_in
 from tests.spiders.feeds.runs import by_scrapy, page, run
 

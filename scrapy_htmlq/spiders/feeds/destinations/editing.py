@@ -7,10 +7,10 @@ from typing import IO
 
 from scrapy.extensions.feedexport import FeedSlot
 
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.feed import Feed
 from scrapy_htmlq.spiders.feeds.holdings import FeedFile
 from scrapy_htmlq.spiders.feeds.joining import join, joint, whole_lines
-from scrapy_htmlq.spiders.feeds.journal import FeedError
 from scrapy_htmlq.spiders.feeds.spans import Spans
 from scrapy_htmlq.spiders.feeds.stretch import Stretch
 from scrapy_htmlq.spiders.feeds.syntax import Syntax
@@ -35,11 +35,11 @@ class Editor:
         if self._inherits and not stretch and self._feed.syntax is Syntax.LINES:
             return whole_lines(old)
         kept = joint(old, self._feed.syntax)
-        if kept and stretch and stretch.size:
-            raise FeedError(
-                "it has changed since this crawl wrote it."
-                " Move it away, or overwrite it with -O, and it is written again"
-            )
+        remedy = "Move it away" if self._inherits else "Move it away, or overwrite it with -O"
+        if kept != 0 and stretch and stretch.size:
+            raise FeedError(f"it has changed since this crawl wrote it. {remedy}")
+        if kept is None:
+            raise FeedError(f"it is not empty, and would not parse with items added. {remedy}")
         return kept
 
     async def compose(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -15,10 +15,10 @@ from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 
 from scrapy_htmlq.spiders.feeds.destinations.base import Condition, Destination
 from scrapy_htmlq.spiders.feeds.destinations.editing import Editor, has_arrived
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.feed import Feed
 from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
 from scrapy_htmlq.spiders.feeds.joining import line_end, whole_lines
-from scrapy_htmlq.spiders.feeds.journal import FeedError
 from scrapy_htmlq.spiders.feeds.stretch import Stretch, size_of
 from scrapy_htmlq.spiders.feeds.syntax import Syntax
 
@@ -65,12 +65,12 @@ class LocalFiles(Destination):
 
     def check(self, file: FeedFile) -> None:
         path = Path(file.uri)
-        with _draft(path), _reading(path) as old:
+        with nullcontext() if self.grows else _draft(path), _reading(path) as old:
             if file.is_stale or not file.held.stretch:
                 self._editor.kept(file, old)
 
     async def write(self, file: FeedFile, more: Content, slot: FeedSlot) -> None:
-        if self.grows and file.held.stretch and not file.is_stale:
+        if self.grows and not file.is_stale:
             await self._append(file, more, slot)
         else:
             await self._replace(file, more, slot)
@@ -83,13 +83,15 @@ class LocalFiles(Destination):
                 file.confirm()
             stretch, addition = file.held.stretch, file.coming and file.coming.stretch
             is_torn = file.is_adding and addition and addition.is_cut_short_in(found)
-            if not stretch or not (stretch.is_in(found) or (is_torn and not stretch.size)):
+            if not stretch:
                 return False
             end = size = size_of(found)
             if addition and is_torn:
                 end = addition.start
             elif self.grows and file.key not in self._mended:
-                end = max(stretch.end, whole_lines(found))
+                end = min(size, max(stretch.end, whole_lines(found)))
+            if not (stretch.is_in(found) if stretch.size else end == stretch.start):
+                return False
         if end < size:
             os.truncate(path, end)
         file.coming = None
@@ -97,9 +99,14 @@ class LocalFiles(Destination):
         return True
 
     async def _append(self, file: FeedFile, more: Content, slot: FeedSlot) -> None:
+        Path(file.uri).parent.mkdir(parents=True, exist_ok=True)
         with self.feed.spooling(slot, file.uri), Path(file.uri).open("a+b") as out:
-            more, lines = await self.feed.export(slot, more.spans)
+            if not file.held.stretch:
+                out.truncate(self._editor.kept(file, out))
             out.write(line_end(out, size_of(out)))
+            if not file.held.items:
+                file.held = replace(file.held, stretch=Stretch.of(out, size_of(out)))
+            more, lines = await self.feed.export(slot, more.spans)
             stretch = Stretch.of(lines)
             file.coming, file.is_adding = replace(more, stretch=stretch.at(size_of(out))), True
             await self.feed.note(file)

@@ -10,8 +10,8 @@ from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 from scrapy.utils.defer import ensure_awaitable
 
 from scrapy_htmlq.spiders.feeds.destinations.base import Destination
+from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
-from scrapy_htmlq.spiders.feeds.journal import FeedError
 
 
 class Uploads(Destination):

@@ -6,6 +6,7 @@ import sqlite3
 from pathlib import Path
 
 from scrapy_htmlq.spiders.queue.store.protocol import FORMAT, StateError
+from scrapy_htmlq.spiders.queue.store.sqlite_journal import JOURNAL_TABLES
 
 FILE_NAME = "htmlq.sqlite3"
 # The state itself is not locked, so that `scrapy-htmlq status` can read it during a crawl.
@@ -37,7 +38,7 @@ CREATE TABLE sites (host TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
 CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
-_SINCE_FORMAT_2 = """
+_LEDGER = """
 CREATE TABLE ledger (
     id INTEGER PRIMARY KEY, -- of its key, in urls
     outcome TEXT NOT NULL,
@@ -46,6 +47,7 @@ CREATE TABLE ledger (
     kept TEXT -- the whole entry, if it is not final
 );
 """
+_SINCE_FORMAT_2 = _LEDGER + JOURNAL_TABLES
 # By the format that is found.
 _UPGRADES = {
     0: _SINCE_FORMAT_1 + _FINDINGS + _SINCE_FORMAT_2,

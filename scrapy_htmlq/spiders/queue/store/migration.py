@@ -19,6 +19,9 @@ from scrapy_htmlq.spiders.queue.job import Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.store.protocol import Batch, Entry, Format1, Store
 
+WAS_FORMAT_1 = "was format 1"
+"""The note that says so. Such a crawl has items in its feeds that are not in its journal."""
+
 _ENTRIES_AT_ONCE = 1000
 # A job that was to be tried again was parked as "round N KEY", and queued as "round N KEY again".
 _ROUND = re.compile(r"((?:round \d+ )+)(.*?)(?: again)*")
@@ -31,7 +34,7 @@ async def migrate(store: Store) -> None:
     """Fill the ledger of a state that was of format 1. Any other is left as it is."""
     if (old := await store.format_1()) is None:
         return
-    batch = Batch()
+    batch = Batch(notes={WAS_FORMAT_1: True})
     async for entry in _entries(store, old):
         batch.settled.append(entry)
         if len(batch.settled) == _ENTRIES_AT_ONCE:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.spiders.feeds.journal import Addition, Journal
 from scrapy_htmlq.spiders.findings import Place
 from scrapy_htmlq.spiders.queue.job import Job
 from scrapy_htmlq.spiders.queue.outcome import Outcome
@@ -76,6 +77,7 @@ class Batch:
     holds: dict[str, float] = field(default_factory=dict)
     """Hosts, and for how many seconds from now none of their jobs is handed out."""
     sites: list[str] = field(default_factory=list)
+    additions: list[Addition] = field(default_factory=list)
     settled: list[Entry] = field(default_factory=list)
     """Of claimed jobs, or of work that was done without a stored job. The first for a key holds."""
     dropped: list[Job] = field(default_factory=list)
@@ -130,6 +132,9 @@ class Store(Protocol):
 
     durable: bool
     """Whether the state outlives this process."""
+
+    @property
+    def journal(self) -> Journal: ...
 
     async def commit(self, batch: Batch) -> int:
         """Returns how many counted offers were duplicates."""
@@ -201,10 +206,6 @@ class SharedStore(Store, Protocol):
 
     is_starting: bool
     """Whether this worker's `start()` may yet add jobs. Its next claim tells the others."""
-
-    @property
-    def began(self) -> float:
-        """When the crawl began, as `time.time()` would have said here. Known after a claim."""
 
     @property
     def how_to_restart(self) -> str: ...

@@ -16,6 +16,7 @@ from scrapy_htmlq.spiders.queue.job import Job
 from scrapy_htmlq.spiders.queue.outcome import Outcome
 from scrapy_htmlq.spiders.queue.store.protocol import Batch, Claim, Entry, Line, Turn
 from scrapy_htmlq.spiders.queue.store.records import load_kept, to_json
+from scrapy_htmlq.spiders.queue.store.redis_journal import RedisJournal
 from scrapy_htmlq.spiders.queue.store.redis_records import (
     digest,
     payload,
@@ -43,21 +44,19 @@ class RedisStore:
         self._is_first: bool | None = None
         self._session = Session(url, name, lease, timeout, clock)
         self._thread = CallThread(self._session.keep_lease, lease / _RENEWALS_PER_LEASE)
+        self.journal = RedisJournal(self._session, self._thread)
         self._held: dict[Any, int] = {}  # the deaths of each job
         self._sites: set[str] = set()
         self._sites_read = self._outages = 0
         self._poll = _SHORTEST_POLL
 
     @property
-    def began(self) -> float:
-        return self._session.began
-
-    @property
     def how_to_restart(self) -> str:
         return f"delete the keys {self._session.prefix}* or set another HTMLQ_FRONTIER_NAME"
 
     async def commit(self, batch: Batch) -> int:
-        duplicates = await self._thread.run(self._session.commit, to_json(payload(batch)))
+        changes = payload(batch, self.journal.rows(batch.additions))
+        duplicates = await self._thread.run(self._session.commit, to_json(changes))
         for job in (*(entry.job for entry in batch.settled), *batch.dropped):
             self._held.pop(job.id, None)
         return duplicates

@@ -18,11 +18,12 @@ from scrapy_htmlq.spiders.queue.store.protocol import Batch, Entry, Offer
 from scrapy_htmlq.spiders.queue.store.records import dump_kept, to_json
 
 
-def payload(batch: Batch) -> dict[str, Any]:
+def payload(batch: Batch, additions: list[dict[str, Any]]) -> dict[str, Any]:
     """What commit.lua takes."""
     return {
         "holds": {word(host): round(seconds * 1e6) for host, seconds in batch.holds.items()},
         "sites": list(map(word, batch.sites)),
+        "additions": additions,
         "settled": [(*_claimed(entry.job), _entry(entry)) for entry in batch.settled],
         "dropped": list(map(_claimed, batch.dropped)),
         "offers": list(map(_offer, batch.offers)),

@@ -17,7 +17,9 @@ _SOCKET_TIMEOUT = 10
 # A script with such a first line is refused whole by a full Redis, unless a flag lets it run.
 _SCRIPTS = {
     "join": ("", ["join"]),
-    "commit": ("", ["common", "commit"]),
+    "commit": ("", ["common", "journal", "commit"]),
+    "pen": (" flags=allow-oom", ["common", "pen"]),
+    "extent": (" flags=no-writes", ["common", "extent"]),
     "claim": ("", ["common", "leases", "claim"]),
     "renew": (" flags=allow-oom", ["common", "leases", "renew"]),
     "leave": (" flags=allow-oom", ["common", "leases", "leave"]),

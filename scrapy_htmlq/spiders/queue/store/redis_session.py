@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import time
 from collections import deque
 from secrets import token_hex
 from typing import Any
@@ -44,8 +43,8 @@ class Session:
         self._clock = clock
         self._name, self._lease, self._timeout = name, lease, timeout
         self.prefix = f"htmlq:{quote(name, safe='')}:"
-        self.began = 0.0
-        """When the crawl began, by this machine's clock."""
+        self.has_pen = False
+        """Whether this worker is the one that writes feeds."""
         self.outages = 0
         self._worker = token_hex(8)
         self._crawl_id: str | None = None
@@ -76,6 +75,8 @@ class Session:
 
     def keep_lease(self) -> None:
         try:
+            if self.has_pen:
+                self.call("pen", {})
             if self._has_lease:
                 self.call("renew", {"was_outage": False})
                 self.check_eviction()
@@ -167,7 +168,7 @@ class Session:
         if int(version.partition(".")[0]) < 7:
             raise StateError(f"{server.name} is version {version}, and 7 or later is needed.")
         self._refuse_eviction(info)
-        found, crawl_id, age = server.script("join", f"{self.prefix}crawl", FORMAT, token_hex(4))
+        found, crawl_id = server.script("join", f"{self.prefix}crawl", FORMAT, token_hex(4))
         if int(found) > FORMAT:
             raise StateError(
                 f"The crawl {self._name!r} in {server.name} has format {int(found)}, and this"
@@ -179,7 +180,7 @@ class Session:
                 f"An earlier release of scrapy_htmlq is working on the crawl {self._name!r} in"
                 f" {server.name}. Stop its workers, and let their leases end."
             )
-        self._crawl_id, self.began = crawl_id.decode(), time.time() - age / 1000
+        self._crawl_id = crawl_id.decode()
         logger.info("Working on the crawl %r in %s", self._name, server.name)
         if info.get("aof_enabled") == "0":
             logger.warning("%s has appendonly off: a restart can lose the crawl", server.name)

@@ -18,6 +18,7 @@ from scrapy_htmlq.spiders.queue.outcome import Outcome
 from scrapy_htmlq.spiders.queue.store.database import explain, lock
 from scrapy_htmlq.spiders.queue.store.protocol import Batch, Claim, Entry, Offer
 from scrapy_htmlq.spiders.queue.store.records import dump_kept, to_json
+from scrapy_htmlq.spiders.queue.store.sqlite_journal import SqliteJournal
 from scrapy_htmlq.spiders.queue.store.sqlite_reader import (
     CLAIMED,
     JOBS,
@@ -47,6 +48,7 @@ class SqliteStore(SqliteReader):
             opened.callback(self._database.close)
             self._run = self._database.execute
             self._run_many = self._database.executemany
+            self.journal = SqliteJournal(self._database, self.transaction)
             self._load()
             self._opened = opened.pop_all()
 
@@ -96,6 +98,7 @@ class SqliteStore(SqliteReader):
             self._run("REPLACE INTO holds VALUES (?, ?)", (host, until))
         for host in batch.sites:
             self._add_site(host)
+        self.journal.add(batch.additions)
         for entry in batch.settled:
             self._settle(entry)
         for job in batch.dropped:

@@ -8,9 +8,9 @@ from collections.abc import Callable, Collection, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
 
-from scrapy_htmlq.spiders.feeds.journal import BLANK, Entry
+from scrapy_htmlq.spiders.feeds.journal import BLANK, Addition
 
-SCHEMA = """
+JOURNAL_TABLES = """
 CREATE TABLE items (position INTEGER PRIMARY KEY, record TEXT NOT NULL);
 CREATE INDEX withdrawn_items ON items (position) WHERE record = '';
 CREATE TABLE provisional_items (key TEXT PRIMARY KEY, positions TEXT NOT NULL) WITHOUT ROWID;
@@ -27,17 +27,17 @@ class SqliteJournal:
         self._database, self._transaction = database, transaction
         self._has_given_notes = False
 
-    def add(self, entries: Iterable[Entry]) -> None:
+    def add(self, additions: Iterable[Addition]) -> None:
         """Within the store's transaction."""
         run, run_many = self._database.execute, self._database.executemany
-        for entry in entries:
-            run_many("REPLACE INTO items VALUES (?, ?)", enumerate(entry.items, entry.first))
-            run_many("REPLACE INTO items VALUES (?, ?)", ((at, BLANK) for at in entry.withdrawn))
-            if entry.provisional:
-                positions = json.dumps(entry.provisional)
-                run("REPLACE INTO provisional_items VALUES (?, ?)", (entry.key, positions))
-            elif entry.earlier:
-                run("DELETE FROM provisional_items WHERE key = ?", (entry.key,))
+        for addition in additions:
+            run_many("REPLACE INTO items VALUES (?, ?)", enumerate(addition.items, addition.first))
+            run_many("REPLACE INTO items VALUES (?, ?)", ((at, BLANK) for at in addition.withdrawn))
+            if addition.provisional:
+                positions = json.dumps(addition.provisional)
+                run("REPLACE INTO provisional_items VALUES (?, ?)", (addition.key, positions))
+            elif addition.earlier:
+                run("DELETE FROM provisional_items WHERE key = ?", (addition.key,))
 
     async def first_free(self) -> int:
         return int(self._rows("SELECT coalesce(max(position) + 1, 0) FROM items")[0][0])

@@ -166,6 +166,14 @@ for _, host in ipairs(args.sites) do
   end
 end
 
+for _, addition in ipairs(args.additions) do
+  add_items(addition)
+end
+
+for key, note in pairs(args.files or {}) do
+  note_file(key, note)
+end
+
 for _, settled in ipairs(args.settled) do
   local digest, job, deaths, entry = unpack(settled)
   local is_first -- two workers may have done the same

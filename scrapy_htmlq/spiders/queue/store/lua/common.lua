@@ -1,6 +1,6 @@
 -- The start of every script but join. Times are microseconds on Redis's clock.
 --
--- Format 2. htmlq:NAME:crawl is a hash of format, id, began, seen, unfinished, turn, stamp,
+-- Format 2. htmlq:NAME:crawl is a hash of format, id, seen, unfinished, turn, stamp,
 -- sources, examiner, upgrading and each worker's count of commits. The other keys start with
 -- htmlq:NAME:ID:, so that no leftover of a deleted crawl is taken for part of a new one.
 --
@@ -20,6 +20,11 @@
 --   held:WORKER          set of job ids, each "ENTRY PRIORITY:HOST"
 --   deaths, suspects     how many workers died holding a job; list of those to run alone
 --   links:DIGEST         list of "SOURCE PLACES"; the hash sources has each SOURCE's URL
+--   items:LIST           list of one worker's items; the hash item-lists has each LIST's worker
+--   withdrawn-items      set of the "LIST INDEX" that are blank
+--   provisional-items    hash of the positions that a later visit may replace, by digest
+--   files, file-times    hash of the notes on feed files; sorted set of them, by their last change
+--   pen                  the worker that is writing feeds
 --   sites, site-list, families, targets, redirects:DIGEST, findings, finding-digests, notes
 local crawl, id, worker = KEYS[1], ARGV[1], ARGV[2]
 local commits, lease, args = tonumber(ARGV[3]), tonumber(ARGV[4]), cjson.decode(ARGV[5])

@@ -1,11 +1,10 @@
--- Begins a crawl unless it exists. Returns its format, its id and its age in milliseconds.
+-- Begins a crawl unless it exists. Returns its format and its id.
 local crawl, call = KEYS[1], redis.call
 local time = call("TIME")
-local now = time[1] * 1000 + math.floor(time[2] / 1000)
 if call("EXISTS", crawl) == 0 then
-  call("HSET", crawl, "format", ARGV[1], "id", ARGV[2], "began", now)
+  call("HSET", crawl, "format", ARGV[1], "id", ARGV[2])
 end
-local state = call("HMGET", crawl, "format", "id", "began")
+local state = call("HMGET", crawl, "format", "id")
 
 -- From format 1, unless a worker of that format is still alive. upgrade.lua does the rest.
 local prefix = string.sub(crawl, 1, -#"crawl" - 1) .. state[2] .. ":"
@@ -17,4 +16,4 @@ if state[1] == "1" and call("ZCOUNT", prefix .. "workers", time[1] .. "000000", 
   call("HSET", crawl, "format", ARGV[1], "upgrading", 1)
   state[1] = ARGV[1]
 end
-return { state[1], state[2], now - (tonumber(state[3]) or now) }
+return state

@@ -1,0 +1,129 @@
+"""Ties the items that leave the pipelines to their visits, and so to the store's batches."""
+
+from __future__ import annotations
+
+import logging
+from contextvars import ContextVar
+from itertools import count
+from secrets import token_hex
+from typing import TYPE_CHECKING, Any
+
+from scrapy import signals
+
+from scrapy_htmlq.spiders.download.failures import exception_text
+from scrapy_htmlq.spiders.feeds.errors import FeedError
+from scrapy_htmlq.spiders.feeds.output import Output
+from scrapy_htmlq.spiders.feeds.recording import Harvest
+from scrapy_htmlq.spiders.findings import ERROR, Finding
+from scrapy_htmlq.spiders.queue.identity import digest
+from scrapy_htmlq.spiders.queue.job import Role
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store.migration import WAS_FORMAT_1
+
+if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
+    from scrapy.http import Response
+    from twisted.python.failure import Failure
+
+    from scrapy_htmlq.spiders.queue.frontier import Frontier
+    from scrapy_htmlq.spiders.queue.store import Batch
+    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.spiders.queue.visits import Visits
+
+logger = logging.getLogger(__name__)
+
+# Goes with an item of start() through the pipelines, which may replace it. It is taken out once.
+_start_key: ContextVar[list[str]] = ContextVar("htmlq_start_key")
+
+
+class Harvester:
+    """Journals a visit's items in the batch that ends it. Without lasting state it does nothing."""
+
+    _output: Output
+
+    def __init__(self, crawler: Crawler, frontier: Frontier, visits: Visits) -> None:
+        self._crawler, self._frontier, self._visits = crawler, frontier, visits
+        self._is_open = False
+        self._harvests: list[Harvest] = []
+        self._start_numbers = count()
+
+    async def open(self) -> None:
+        frontier, store = self._frontier, self._frontier.store
+        if not store.durable:
+            return
+        inherits = bool(await store.note(WAS_FORMAT_1))
+        try:
+            output = await Output.open(
+                *(self._crawler, store.journal, frontier.fail),
+                is_shared=bool(frontier.shared),
+                inherits=inherits,
+            )
+        except FeedError as error:
+            frontier.fail(error)
+            raise
+        if output:
+            self._output, self._is_open = output, True
+            frontier.before_commit, self._visits.on_ended = self._fill, self._on_ended
+            self._crawler.signals.connect(self._on_scraped, signals.item_scraped)
+            self._crawler.signals.connect(self._on_stopped, signals.item_dropped)
+            self._crawler.signals.connect(self._on_stopped, signals.item_error)
+
+    async def close(self) -> None:
+        """After the last batch."""
+        if self._is_open:
+            await self._output.close()
+
+    def note_start_item(self, item: Any) -> None:
+        """Every run yields it again. Call this in the task that hands it to the pipelines."""
+        if self._is_open:
+            mark = digest(self._output.recorder.encode(item).encode())
+            _start_key.set([f"start {next(self._start_numbers)} {mark}"])
+
+    def _on_scraped(self, item: Any, response: Response | Failure | None) -> None:
+        visit = self._visits.of_download(response)
+        try:
+            record = self._output.recorder.record(item)
+        except Exception as error:
+            logger.exception("No feed gets this item of %s", visit.job.url if visit else "start()")
+            self._crawler.stats.inc_value("htmlq/feeds/unwritten_items")
+            if visit and visit.job.host:
+                message = f"An item cannot be journalled: {exception_text(error)}"
+                visit.fail(Finding(ERROR, visit.job.url, None, message), Outcome.FAILED)
+            return
+        if visit:
+            visit.result.items.append(record)
+        elif response is None and (keys := _start_key.get(None)):
+            self._add(Harvest(keys.pop(), [record], may_repeat=True, is_once=True))
+        else:
+            self._add(Harvest(token_hex(), [record]))
+
+    def _on_stopped(self, item: Any, response: Response | Failure | None) -> None:
+        if visit := self._visits.of_download(response):
+            visit.result.stopped_items.append(item)
+
+    def _on_ended(self, visit: Visit, is_abandoned: bool) -> None:
+        job, result, entry = visit.job, visit.result, visit.entry()
+        harvest = Harvest(job.key, result.items, result.stopped_items, job.id)
+        result.items, result.stopped_items = [], []
+        is_cut_off = is_abandoned or result.is_interrupted
+        if job.role is Role.CONCLUSION:  # a later run's takes the place of this one's
+            harvest.key, harvest.may_repeat = Role.CONCLUSION, True
+            harvest.is_complete = not is_cut_off
+        else:
+            is_replay = visit.step is not None and visit.step.is_replay  # its items are held back
+            is_answer = entry is not None and entry.outcome.is_answer
+            harvest.is_complete = is_answer and not (is_cut_off or is_replay)
+            is_in_memory = job.id is None or visit.open_parts > 1
+            harvest.may_repeat = is_cut_off or is_in_memory or bool(entry and not entry.is_final)
+        self._add(harvest)
+
+    def _add(self, harvest: Harvest) -> None:
+        self._harvests.append(harvest)
+        self._frontier.write()
+
+    async def _fill(self, batch: Batch) -> None:
+        harvests, self._harvests = self._harvests, []
+        if harvests:
+            batch.additions = await self._output.recorder.additions(harvests)
+        if batch.additions:
+            self._output.follow()
