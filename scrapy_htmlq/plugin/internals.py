@@ -19,13 +19,15 @@ import scrapy
 import scrapy.core.scraper
 import scrapy.exceptions
 import twisted.internet.error
+from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.feedexport import FeedExporter
-from scrapy.http import HtmlResponse
+from scrapy.http import Headers, HtmlResponse
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
 from twisted.internet.defer import Deferred, inlineCallbacks
+from twisted.python.failure import Failure
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -303,7 +305,7 @@ def raise_after_engine(crawler: Crawler, error: Callable[[], Exception | None]) 
 def before_each_transfer(
     crawler: Crawler, wait: Callable[[Request, str, Callable[[], float]], Awaitable[None]]
 ) -> None:
-    """Patch the downloader to await `wait(request, slot, next delay)` if the slot has a delay.
+    """Patch the downloader to await `wait(request, slot, next delay)` before it sends.
 
     A middleware would come before the slot's own wait, and so at no known moment.
     """
@@ -312,8 +314,7 @@ def before_each_transfer(
 
     async def wait_and_transfer(request: Request) -> Any:
         slot = downloader.slots.get(key := downloader.get_slot_key(request))
-        if slot and slot.delay:
-            await wait(request, key, slot.download_delay)
+        await wait(request, key, slot.download_delay if slot else lambda: 0)
         return await transfer(request)
 
     downloader.handlers.download_request_async = wait_and_transfer
@@ -362,12 +363,137 @@ def keep_out_of_cache(request: Request) -> None:
     request.meta["_dont_cache"] = True
 
 
-def is_too_large(error: BaseException) -> bool:
-    """A body that is too large only once it is decompressed has no error class of its own."""
-    is_cancelled = type(error).__name__ == "DownloadCancelledError"
-    return is_cancelled or (isinstance(error, IgnoreRequest) and "DOWNLOAD_MAXSIZE" in str(error))
+def has_stale_copy(request: Request) -> bool:
+    """Whether the cache is revalidating a response, which it keeps in the meta meanwhile."""
+    return "cached_response" in request.meta
+
+
+def copy_proxy(source: Request, target: Request) -> None:
+    """Send a request through another's proxy, unless that came from the environment.
+
+    The proxy middleware drops a password that it has not itself taken from the proxy's URL.
+    """
+    target.meta.pop("proxy", None)
+    if "proxy" in source.meta and not source.meta.get("_scheme_proxy"):
+        target.meta["proxy"] = source.meta["proxy"]
+        if login := source.headers.get("Proxy-Authorization"):
+            target.headers["Proxy-Authorization"] = login
+            target.meta["_auth_proxy"] = source.meta["proxy"]
+
+
+def replace_robots_source(crawler: Crawler, rules_for: Callable[[Request], Awaitable[Any]]) -> None:
+    """Patch the robots.txt middleware, or the project's subclass, to ask `rules_for(request)`."""
+    middleware: Any = crawler.get_downloader_middleware(RobotsTxtMiddleware)
+    if middleware:
+        middleware.robot_parser = rules_for
 
 
 def is_too_many_redirects(error: BaseException) -> bool:
-    """This has no error class of its own either."""
+    """This has no error class of its own."""
     return isinstance(error, IgnoreRequest) and "max redirections" in str(error)
+
+
+# The site spider: download handlers
+
+
+def http_handlers(crawler: Crawler) -> list[Any]:
+    """The download handlers for http and https. There is no public way to them."""
+    handlers = crawler.engine.downloader.handlers
+    return [handler for name in ("http", "https") if (handler := handlers._get_handler(name))]
+
+
+def client_library(handler_class: Any) -> str | None:
+    """The HTTP/1 client of one of Scrapy's handlers, or of a subclass. Two of the three classes
+    stand in private modules, and importing those would import their clients."""
+    names = {
+        cls.__name__
+        for cls in getattr(handler_class, "__mro__", ())
+        if cls.__module__.startswith("scrapy.")
+    }
+    libraries = {"HTTP11": "twisted", "Aiohttp": "aiohttp", "Httpx": "httpx"}
+    return next((libraries[key] for key in libraries if f"{key}DownloadHandler" in names), None)
+
+
+def filter_twisted_responses(
+    handler: Any, new_filter: Callable[[], Callable[[bytes], list[bytes]]], longest_line: int
+) -> None:
+    """Patch the default handler to pass each response's bytes through a `new_filter()`.
+
+    Twisted's parser has no options, and Scrapy has no hook before it.
+    """
+    from scrapy.core.downloader.handlers.http11 import _LenientHTTP11ClientProtocol
+
+    class Filtering(_LenientHTTP11ClientProtocol):
+        def request(self: Any, request: Any) -> Any:
+            self.filter = new_filter()
+            answer = super().request(request)
+            self._parser.MAX_LENGTH = longest_line
+            return answer
+
+        def dataReceived(self: Any, data: bytes) -> None:
+            try:
+                data = b"".join(self.filter(data))
+            except Exception:
+                self._giveUp(Failure())  # type: ignore[no-untyped-call]
+            else:
+                super().dataReceived(data)  # type: ignore[no-untyped-call]
+
+    class Factory(handler._pool._factory):  # type: ignore[misc]
+        def buildProtocol(self, addr: Any) -> Filtering:
+            return Filtering(self._quiescentCallback)  # type: ignore[no-untyped-call]
+
+    handler._pool._factory = Factory
+
+
+def aiohttp_session(handler: Any) -> Any:
+    """The aiohttp handler's ClientSession, whose limits no setting reaches."""
+    return handler._session
+
+
+def wrap_httpx_streams(handler: Any, wrap: Callable[[Any], Any]) -> None:
+    """Patch the httpx handler to read each connection through `wrap(stream)`.
+
+    httpcore takes a network backend for this, but neither httpx nor Scrapy passes one on.
+    """
+    make_client = handler._make_client
+
+    def wrapped(client: Any) -> Any:
+        backend = client._transport._pool._network_backend
+        connect = backend.connect_tcp
+
+        async def connect_wrapped(*args: Any, **kwargs: Any) -> Any:
+            return wrap(await connect(*args, **kwargs))
+
+        backend.connect_tcp = connect_wrapped
+        return client
+
+    wrapped(handler._default_client)
+    handler._make_client = lambda proxy: wrapped(make_client(proxy))
+
+
+def read_raw_headers(handler: Any, pairs_of: Callable[[Any], Any]) -> None:
+    """Patch the aiohttp or httpx handler, which fail on or change bytes that are not UTF-8."""
+    handler._extract_headers = lambda response: Headers(list(pairs_of(response)))
+
+
+def skip_early_size_check(handler: Any, is_exempt: Callable[[Request], bool]) -> None:
+    """Patch the aiohttp or httpx handler, which refuse a long Content-Length before they send
+    `headers_received`, where the default one does so after. The bytes are still counted."""
+    cancel = handler._cancel_maxsize
+
+    def cancel_unless_exempt(size: int, limit: int, request: Request, *, expected: bool) -> None:
+        if not (expected and is_exempt(request)):
+            cancel(size, limit, request, expected=expected)
+
+    handler._cancel_maxsize = cancel_unless_exempt
+
+
+def send_raw_headers(handler: Any) -> None:
+    """Patch the httpx handler, with which one cookie that is not ASCII fails each later request."""
+    prepare = handler._request_headers
+
+    class RawHeaders(Headers):
+        def to_tuple_list(self) -> list[Any]:
+            return [(name, value) for name, values in self.items() for value in values]
+
+    handler._request_headers = lambda request: RawHeaders(prepare(request))

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.failures import (
-    REDIRECT_STATUSES,
     failure_finding,
     response_finding,
 )
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.findings import LIMIT, Finding
 from scrapy_htmlq.spiders.hooks import outputs_of
-from scrapy_htmlq.spiders.links.extraction import page_links
+from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
 from scrapy_htmlq.spiders.queue.job import Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -71,6 +71,8 @@ class Reader:
         else:
             kind = (response.headers.get("Content-Type") or b"").decode("latin-1")
             visit.end(Outcome.FILE, kind.partition(";")[0].strip()[:100])
+            if job.role is Role.PAGE and self._follower.add_refresh(led := PageLinks(), response):
+                self._follower.links(visit, response, None, led, ())
 
     def read_failure(self, visit: Visit, error: BaseException) -> None:
         job = visit.job
@@ -101,6 +103,7 @@ class Reader:
             links = page_links(root, response.encoding, limit, thorough=thorough)
         else:
             links = rendering.links(root, limit, thorough=thorough)
+        self._follower.add_refresh(links, response)
         if links.cut:
             message = f"Only its first {len(links.targets):,} links were read (HTMLQ_MAX_LINKS)"
             visit.fail(Finding(LIMIT, url, status, message))

@@ -5,12 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.plugin.addon import Addon, add_component
-from scrapy_htmlq.spiders.download.address_guard import ResourceGuard
+from scrapy_htmlq.spiders.download.address_guard import ResourceGuard, SitemapGuard
+from scrapy_htmlq.spiders.download.credentials import (
+    CredentialsMiddleware,
+    RedirectedHeadersMiddleware,
+)
 from scrapy_htmlq.spiders.download.judging import JudgingMiddleware
-from scrapy_htmlq.spiders.download.middleware import CacheGuard, SiteMiddleware
+from scrapy_htmlq.spiders.download.middleware import BodyMiddleware, CacheGuard
+from scrapy_htmlq.spiders.download.robots import RobotsExtension
 from scrapy_htmlq.spiders.download.shared_delay import SharedDelayMiddleware
 from scrapy_htmlq.spiders.middleware import ExceptionMiddleware, OutputMiddleware
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
+from scrapy_htmlq.web.trust import provide_trusted_roots
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
@@ -26,7 +32,8 @@ _PREFERRED = {
 }
 # Responses pass the downloader middlewares from the highest number down.
 _RENDER_PRIORITY = 547  # after retries (550), and before the tree is attached (545)
-_SITE_PRIORITY = 595  # before decompression (590)
+_CREDENTIALS_PRIORITY = 594  # a request comes here when the project's headers are set
+_BODY_PRIORITY = 595  # before decompression (590)
 _JUDGING_PRIORITY = 610  # before redirects (600)
 GUARD_PRIORITY = 760  # a request comes here after its proxy is chosen (750)
 _CACHE_GUARD_PRIORITY = 910  # before the cache (900)
@@ -37,9 +44,15 @@ _URL_LENGTH = "scrapy.spidermiddlewares.urllength.UrlLengthMiddleware"
 def configure(settings: BaseSettings) -> None:
     """Set a crawler up for a SiteSpider, whatever its own `custom_settings` hold."""
     prefer(settings, _PREFERRED)
+    if settings.getbool("DOWNLOAD_VERIFY_CERTIFICATES"):
+        provide_trusted_roots()
     settings.setdict(_REQUIRED, priority=settings.maxpriority())
     add_component(settings, "ADDONS", Addon, 500)
-    add_downloader_middleware(settings, SiteMiddleware, _SITE_PRIORITY)
+    add_component(settings, "EXTENSIONS", RobotsExtension, 0)
+    add_downloader_middleware(settings, RedirectedHeadersMiddleware, -_LAST)
+    add_downloader_middleware(settings, CredentialsMiddleware, _CREDENTIALS_PRIORITY)
+    add_downloader_middleware(settings, SitemapGuard, GUARD_PRIORITY)
+    add_downloader_middleware(settings, BodyMiddleware, _BODY_PRIORITY)
     add_downloader_middleware(settings, JudgingMiddleware, _JUDGING_PRIORITY)
     if settings.getbool("HTTPCACHE_ENABLED"):
         add_downloader_middleware(settings, CacheGuard, _CACHE_GUARD_PRIORITY)

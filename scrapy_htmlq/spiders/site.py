@@ -18,7 +18,7 @@ from scrapy_htmlq.spiders.findings import Finding, Referrer
 from scrapy_htmlq.spiders.hooks import Hooks
 from scrapy_htmlq.spiders.limits import Limits
 from scrapy_htmlq.spiders.links.scope import TRACKING_PARAMS, Scope
-from scrapy_htmlq.spiders.links.urls import HTTP, host_of, http_url
+from scrapy_htmlq.spiders.links.urls import HTTP, hides_password, host_of, http_url
 from scrapy_htmlq.spiders.links.within import Within
 from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue.store import store_for
@@ -84,7 +84,7 @@ class SiteSpider(Spider):
         if not self._htmlq_start_urls() and not self.sitemap_urls:
             self.logger.error("Nothing to crawl: set start_urls, or pass -a start_urls=URL")
         for reference in self._htmlq_start_urls():
-            if url := http_url(reference):
+            if (url := http_url(reference)) and not hides_password(reference):
                 yield Request(url, meta={"allow_offsite": True, "verbatim_url": True})
             else:
                 self._htmlq_crawl.intake.add_invalid(reference, "Not a valid http or https URL")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from scrapy_htmlq.dom.parsing.encoding import labelled_encoding
 
-SNIFFED_BYTES = 1445
+_SNIFFED_BYTES = 1445
 
 _XHTML = ("application/xhtml+xml", "application/vnd.wap.xhtml+xml")
 _UNKNOWN = ("", "unknown/unknown", "application/unknown")
@@ -65,7 +65,7 @@ def content_type(values: Iterable[bytes]) -> ContentType:
 
 
 def looks_like_html(body: bytes) -> bool:
-    return _HTML_START.match(body, 0, SNIFFED_BYTES) is not None
+    return _HTML_START.match(body, 0, _SNIFFED_BYTES) is not None
 
 
 @lru_cache(maxsize=64)

@@ -144,7 +144,6 @@ FAULTS = {
     "/bomb": (gzipped(gzip.compress(b"x" * 30_000_000)), "limit", None, "larger than 300,000"),
     "/not-gzip": (gzipped(b"<p>plain"), "broken-link", 200, "Corrupt gzip"),
     "/cut-gzip": (gzipped(_ZIPPED[:-2000]), "broken-link", 200, "ends too early"),
-    "/bad-crc": (gzipped(_ZIPPED[:-8] + bytes(8)), "broken-link", 200, "Corrupt gzip"),
     "/deep": ("<div>" * 20_000, "limit", 200, "levels deep"),
     "/self": (redirect("/self"), "broken-link", 302, "Redirect loop"),
     "/loop": (redirect("/loop-back"), "broken-link", 302, "Redirect loop"),

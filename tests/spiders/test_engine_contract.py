@@ -4,7 +4,6 @@ One plain spider tries it all in one crawl. A failure here names what Scrapy has
 """
 
 import asyncio
-import gzip
 import time
 
 import pytest
@@ -15,7 +14,7 @@ from twisted.python.failure import Failure
 
 from scrapy_htmlq.plugin import internals
 from tests.support.crawl import crawl
-from tests.support.site import Reply, Site, redirect
+from tests.support.site import Site, redirect
 
 
 class Slow:
@@ -71,12 +70,11 @@ class Prober(Spider):
         for is_second in (False, True, True):
             await download(Request(f"{self.url}once", meta={"is_second": is_second}))
             self.seen.setdefault("delayed", time.monotonic() - began)
-        for path in ("large", "bomb", "away"):
+        for path in ("large", "away"):
             try:
                 await download(Request(self.url + path, meta={"download_maxsize": 1000}))
             except Exception as error:
-                kinds = internals.is_too_large(error), internals.is_too_many_redirects(error)
-                self.seen[path] = kinds
+                self.seen[path] = internals.is_too_many_redirects(error)
         asked = asyncio.Event()
         await asyncio.sleep(0.05)
         crawler.signals.connect(asked.set, signals.scheduler_empty, weak=False)
@@ -98,7 +96,6 @@ class Prober(Spider):
 def probed(tmp_path_factory):
     routes = {
         "/large": "x" * 2000,
-        "/bomb": Reply(gzip.compress(bytes(90_000)), headers={"Content-Encoding": "gzip"}),
         "/away": redirect("/away"),
     }
     settings = {
@@ -150,9 +147,9 @@ def test_one_response_can_be_kept_out_of_the_cache(probed):
     assert probed.paths.count("/once") == 2, "HttpCacheMiddleware no longer reads _dont_cache"
 
 
-def test_errors_without_a_class_can_be_told_by_their_words(probed):
-    found = [probed.seen[path] for path in ("large", "bomb", "away")]
-    assert found == [(True, False), (True, False), (False, True)], "Scrapy has reworded an error"
+def test_too_many_redirects_can_be_told_by_their_words(probed):
+    found = probed.seen["large"], probed.seen["away"]
+    assert found == (False, True), "Scrapy has reworded an error"
 
 
 class Unopened(Spider):

@@ -15,7 +15,7 @@ from twisted.internet.testing import MemoryReactorClock
 
 from scrapy_htmlq.spiders import CheckSpider
 from scrapy_htmlq.spiders.download.address_guard import is_public
-from tests.spiders.faults import LoopbackResolver, links
+from tests.spiders.faults import LoopbackResolver, Pages, links
 from tests.support.crawl import crawl
 
 PUBLIC = "192.0.1.1"
@@ -73,6 +73,10 @@ class NoNetwork:
         if url.path.startswith("/to/"):
             headers = {"Location": f"http://{url.path[4:]}/redirected"}
             return HtmlResponse(request.url, status=302, headers=headers)
+        if url.path == "/robots.txt":
+            return HtmlResponse(
+                request.url, body="".join(f"Sitemap: {link}\n" for link in LINKS).encode()
+            )
         body = links(*LINKS, "http://public.test/to/inner.test", "/to/inner.test?local")
         return HtmlResponse(request.url, body=body.encode())
 
@@ -105,6 +109,13 @@ def test_nor_can_the_redirect_of_its_start_url():
     result = crawl(Guarded, SETTINGS, start_urls="http://site.test/to/inner.test")
     assert result.stats["reached"] == [PUBLIC]
     assert refused(result) == ["http://inner.test/redirected"]
+
+
+def test_nor_can_the_sitemaps_that_its_robots_txt_names():
+    settings = SETTINGS | {"ROBOTSTXT_OBEY": True}
+    result = crawl(Pages, settings, start_urls="http://site.test/", sitemap_urls="/robots.txt")
+    assert set(result.stats["reached"]) == {PUBLIC}
+    assert [item["url"] for item in result.items if "kind" in item] == ["http://public.test/"]
 
 
 def test_a_private_site_may_link_to_its_neighbours():

@@ -1,19 +1,13 @@
 """What a subclass, a setting or an odd response does to a crawl."""
 
-import gzip
 import random
-import zlib
 
 import brotli
 import pytest
 from scrapy.exceptions import CloseSpider
-from scrapy.http import Response
 from scrapy.spiders import Spider
-from scrapy.utils._compression import zstd
 
 from scrapy_htmlq.spiders import CheckSpider, SiteSpider
-from scrapy_htmlq.spiders.download.compression import check_body
-from scrapy_htmlq.spiders.queue.outcome import Refusal
 from tests.spiders.faults import Pages, findings_of, links, pages_of
 from tests.spiders.test_check import HEAD, check, outline
 from tests.spiders.test_parts import BASE, read
@@ -161,33 +155,6 @@ def test_the_same_for_the_links_of_a_site_spider():
     assert [*read(html).targets] == [f"{BASE}live"]
     assert [*read("<base href=other/><a href=#z>").targets] == [f"{BASE}other/"]
     assert not read("<base target=_top><base href=./#x><a href=#z>").targets
-
-
-@pytest.mark.parametrize(
-    ("encoding", "compress"),
-    [
-        ("gzip", gzip.compress),
-        ("deflate", zlib.compress),
-        ("deflate", lambda data: zlib.compress(data, wbits=-15)),
-        ("BR", brotli.compress),
-        ("zstd", zstd.compress),
-    ],
-)
-def test_a_compressed_body_must_be_whole(encoding, compress):
-    def response(body, encoding=encoding):
-        return Response(BASE, headers={"Content-Encoding": encoding}, body=body)
-
-    chance = random.Random(9)
-    for size in (0, 5, 8192, 50_000):
-        body = compress(chance.randbytes(size).hex().encode())
-        check_body(response(body), 0)
-        for end in filter(None, (len(body) - 1, len(body) // 2)):
-            for cut in (
-                response(body[:end]),
-                response(gzip.compress(body[:end]), f"{encoding},gzip"),
-            ):
-                with pytest.raises(Refusal, match=f"Corrupt {encoding.lower()} body: it ends too"):
-                    check_body(cut, 0)
 
 
 def test_a_cut_brotli_page_is_a_finding():

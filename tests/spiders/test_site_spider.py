@@ -149,7 +149,7 @@ def test_each_url_is_requested_once_and_remote_ones_never():
             "/refresh": "<meta http-equiv=Refresh content=\"0; URL='/refreshed'\">",
             "/odd-type": Reply("<p>", content_type="text/html, text/html"),
             "/no-type": Reply("<html lang=en>", content_type=None),
-            "/text.html": Reply(links("/no"), content_type="application/octet-stream"),
+            "/text.html": Reply(links("/no"), content_type="text/plain"),
         }
         result = crawl(Everything, {"METAREFRESH_ENABLED": True}, start_urls=site.url())
     assert pages_of(result.items) == sorted(

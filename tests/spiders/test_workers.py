@@ -200,6 +200,17 @@ def test_the_delay_holds_across_workers(server, start):
     assert gaps[2] > 0.1  # a busy machine may delay a request on its way
 
 
+def test_crawl_delay_holds_across_workers(server, start):
+    with tree(10, 0) as site:
+        site.routes["/robots.txt"] = "User-agent: *\nCrawl-delay: 0.2"
+        site.is_open = have_joined(server, 2)
+        starts = " ".join(site.url(path) for path in site.pages)
+        workers = [start(Pages, {"ROBOTSTXT_OBEY": True}, start_urls=starts) for _ in "ab"]
+        assert pages_of(finish(*workers)) == site.pages
+    gaps = sorted(later - earlier for earlier, later in pairwise(site.times))
+    assert gaps[2] > 0.15  # a busy machine may delay a request on its way
+
+
 def test_retry_after_holds_one_host_for_all_workers(server, start):
     refused = []
 

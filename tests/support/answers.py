@@ -119,7 +119,7 @@ NOT_HTML = {
 REFUSED = {
     "head-too-large": answer("X-Long: " + "a" * 270_000),
     "two-lengths": answer("Content-Length: 5"),
-    "no-head": PAGE,
+    "no-head": PAGE + b"\n",
 }
 
 # Content-Type, and whether it makes a page Latin-1 whose <meta> says UTF-8.

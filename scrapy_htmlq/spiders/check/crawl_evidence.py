@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.spiders.check.evidence import Doubt, Hop, Skip
 from scrapy_htmlq.spiders.check.fragments import Anchors, element_named
-from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES
 from scrapy_htmlq.spiders.findings import (
     BROKEN_LINK,
     ERROR,
@@ -20,6 +19,7 @@ from scrapy_htmlq.spiders.findings import (
 )
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
 from scrapy_htmlq.spiders.queue.job import Role
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy_htmlq.spiders.check.made_up_urls import MadeUpUrls

@@ -13,10 +13,11 @@ from twisted.internet.defer import DeferredLock
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.check.soft_404 import MissingPage, is_shell
-from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES, redirect_target
+from scrapy_htmlq.spiders.download.failures import redirect_target
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.download.symptoms import keeps_name
 from scrapy_htmlq.spiders.links.urls import origin_of
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy.http import Response

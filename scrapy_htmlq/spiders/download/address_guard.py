@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Iterable
+from contextlib import suppress
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
@@ -10,19 +12,22 @@ from urllib.parse import urlsplit
 from scrapy import signals
 from scrapy.exceptions import CannotResolveHostError
 from scrapy.utils.defer import maybe_deferred_to_future
+from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IHostnameResolver, IResolutionReceiver
 from zope.interface import implementer  # type: ignore[import-untyped]
 
+from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.findings import UNVERIFIED
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.job import ASKED_FOR, ROLE, Role
 from scrapy_htmlq.spiders.queue.outcome import Refusal
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.crawler import Crawler
+    from scrapy.settings import BaseSettings
 
 _ENDING_IN_IPV4 = ip_network("64:ff9b::/96"), ip_network("::/96")
 
@@ -46,11 +51,13 @@ class AddressGuard:
     in the reactor as the resolver, and takes private addresses out of later answers.
     """
 
+    is_strict = True
+    """Whether the run is refused if a second answer cannot be guarded."""
+
     def __init__(self, crawler: Crawler) -> None:
-        if not crawler.settings.getbool("TWISTED_REACTOR_ENABLED"):
-            raise ValueError(
-                "Checking and rendering need TWISTED_REACTOR_ENABLED, to guard look-ups"
-            )
+        self._has_reactor = crawler.settings.getbool("TWISTED_REACTOR_ENABLED")
+        if self.is_strict:
+            _require_twisted_look_ups(crawler.settings)
         self._scope = crawl_of(crawler).scope
         self._resolver: _FilteringResolver | None = None
         self._is_site_private: bool | None = None
@@ -73,7 +80,8 @@ class AddressGuard:
             return
         if not addresses:
             raise CannotResolveHostError(name)
-        self._installed().guarded.setdefault(name, [])
+        if self._has_reactor:
+            self._installed().guarded.setdefault(name, [])
 
     def process_exception(self, request: Request, exception: Exception) -> None:
         if self._resolver and isinstance(exception, CannotResolveHostError):
@@ -88,12 +96,17 @@ class AddressGuard:
         return self._is_site_private
 
     async def _look_up(self, name: str) -> list[str]:
-        try:
+        with suppress(ValueError):
             return [str(ip_address(name))]
-        except ValueError:
+        if self._has_reactor:
             receiver = _Collector()
             self._installed().inner.resolveHostName(receiver, name)
             return await maybe_deferred_to_future(receiver.addresses)
+        try:
+            found = await asyncio.get_running_loop().getaddrinfo(name, None)
+        except (OSError, UnicodeError):
+            return []
+        return [str(address[0]) for *_, address in found]
 
     def _installed(self) -> _FilteringResolver:
         if self._resolver is None:  # not sooner: Scrapy installs its own when the reactor starts
@@ -115,6 +128,31 @@ class ResourceGuard(AddressGuard):
         is_resource = request.meta.get(ROLE) == Role.RESOURCE
         if is_resource and not self._scope.is_local(host_of(request.url)):
             await super().process_request(request)
+
+
+class SitemapGuard(AddressGuard):
+    """The same for the sitemaps that a robots.txt or a redirect names on other hosts."""
+
+    is_strict = False
+
+    async def process_request(self, request: Request) -> None:
+        if Role.SITEMAP in (request.meta.get(ROLE), request.meta.get(ASKED_FOR)):
+            host = host_of(request.url)
+            if not self._scope.is_local(host) and host not in self._scope.sitemap_hosts:
+                await super().process_request(request)
+
+
+def _require_twisted_look_ups(settings: BaseSettings) -> None:
+    """aiohttp and httpx look names up by themselves."""
+    if not settings.getbool("TWISTED_REACTOR_ENABLED"):
+        raise ValueError("Checking and rendering need TWISTED_REACTOR_ENABLED, to guard look-ups")
+    handlers = settings.getwithbase("DOWNLOAD_HANDLERS")
+    for handler in map(load_object, filter(None, (handlers["http"], handlers["https"]))):
+        if (library := internals.client_library(handler)) in ("aiohttp", "httpx"):
+            raise ValueError(
+                f"Checking and rendering cannot keep {library} from private addresses."
+                f" Take {handler.__name__} out of DOWNLOAD_HANDLERS."
+            )
 
 
 def _name_in(url: str) -> str:

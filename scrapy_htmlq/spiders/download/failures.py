@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ssl
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from scrapy import exceptions
@@ -12,20 +14,32 @@ from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, UNVERIFIED, Finding
 from scrapy_htmlq.spiders.links.urls import http_url, without_password
 from scrapy_htmlq.spiders.queue.outcome import Refusal
+from scrapy_htmlq.web.heads import HeadTooLarge
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES, location_reference
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.http import Response
     from scrapy.settings import BaseSettings
 
-REDIRECT_STATUSES = (301, 302, 303, 307, 308)
-
 _NAMES: dict[type, str] = {
     exceptions.DownloadConnectionRefusedError: "Connection refused",
     exceptions.CannotResolveHostError: "The host name cannot be resolved (DNS)",
+    exceptions.DownloadTimeoutError: "Timed out (DOWNLOAD_TIMEOUT)",
     exceptions.ResponseDataLossError: "The connection closed before the body was complete",
 }
+# Twisted's and aiohttp's, by name so that neither has to be imported.
+_HANG_UPS = ("ConnectionDone", "ConnectionLost", "ConnectionAborted", "ServerDisconnectedError")
+_MOST_CAUSES = 10
 _MESSAGE_LENGTH = 300
+
+
+class RobotsUnreachable(exceptions.DownloadFailedError):
+    """A request is not made, since its robots.txt gave an error or no answer."""
+
+    def __init__(self, why: str, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(f"{why}, for its robots.txt")
+        self.status, self.wait = status, wait
 
 
 def status_finding(url: str, status: int) -> Finding:
@@ -48,8 +62,7 @@ def redirect_finding(url: str, response: Response) -> Finding:
 
 
 def _location(response: Response) -> str:
-    location = response.headers.get("Location") or b""
-    return "".join(chr(byte) if byte < 128 else f"%{byte:02X}" for byte in location)
+    return location_reference(response.headers.get("Location") or b"")
 
 
 def response_finding(url: str, response: Response) -> Finding:
@@ -68,8 +81,10 @@ def failure_finding(
         return Finding(error.kind, url, error.status, error.message)
     if isinstance(error, HttpError):
         return response_finding(url, error.response)
+    if isinstance(error, RobotsUnreachable) and error.status:
+        return Finding(UNVERIFIED, url, error.status, f"Could not verify: {error}")
     meta = request.meta if request else {}
-    if internals.is_too_large(error):
+    if isinstance(error, exceptions.DownloadCancelledError):
         size = meta.get("download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
         message = f"The body is larger than {size:,} bytes (DOWNLOAD_MAXSIZE)"
         return Finding(LIMIT, url, None, message)
@@ -84,22 +99,44 @@ def failure_finding(
 
 
 def describe(error: BaseException) -> str:
-    if name := _NAMES.get(type(error)):
-        return name
+    """In the same words, whichever download handler failed."""
+    if isinstance(error, RobotsUnreachable):
+        return str(error)
     if isinstance(error, exceptions.IgnoreRequest):
         return without_password(str(error)) or "a middleware ignored the request"
-    if isinstance(error, exceptions.DownloadFailedError):
-        for reason in getattr(error.__cause__, "reasons", ()):
-            cause = reason.value
-            module = type(cause).__module__
-            if module.startswith("OpenSSL") and cause.args and isinstance(cause.args[0], list):
-                return f"TLS failure: {'; '.join(str(part[-1]) for part in cause.args[0])}"
-            if module.startswith(("OpenSSL", "service_identity")):
-                return f"TLS failure: {exception_text(cause)}"
-            if module == "twisted.internet.error":
-                return "The connection was reset or closed without an answer"
-            return f"Not a valid HTTP response: {exception_text(cause)}"
-    return exception_text(error)
+    causes = list(_causes(error))
+    if problem := next(filter(None, map(_tls_problem, causes)), None):
+        return f"TLS failure: {problem}"
+    if name := _NAMES.get(type(error)):
+        return name
+    if not isinstance(error, exceptions.DownloadFailedError) or not causes:
+        return exception_text(error)
+    cause = causes[-1]
+    if isinstance(cause, OSError) or type(cause).__name__ in _HANG_UPS:
+        return "The connection was reset or closed without an answer"
+    why = str(cause) if isinstance(cause, HeadTooLarge) else exception_text(cause)
+    return f"Not a valid HTTP response: {why}"
+
+
+def _causes(error: BaseException) -> Iterator[BaseException]:
+    """From the outermost in. Twisted keeps its own as `reasons`."""
+    for _ in range(_MOST_CAUSES):
+        reasons = [getattr(reason, "value", reason) for reason in getattr(error, "reasons", ())]
+        if (cause := reasons[0] if reasons else error.__cause__ or error.__context__) is None:
+            return
+        yield (error := cause)
+        if reasons:
+            return
+
+
+def _tls_problem(error: BaseException) -> str | None:
+    if isinstance(error, ssl.SSLError) and getattr(error, "reason", None):
+        detail = getattr(error, "verify_message", None)
+        return error.reason.replace("_", " ").lower() + (f": {detail}" if detail else "")
+    module = type(error).__module__
+    if module.startswith("OpenSSL") and error.args and isinstance(error.args[0], list):
+        return "; ".join(str(part[-1]) for part in error.args[0])
+    return exception_text(error) if module.startswith(("OpenSSL", "service_identity")) else None
 
 
 def exception_text(error: BaseException) -> str:

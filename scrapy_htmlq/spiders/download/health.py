@@ -136,6 +136,7 @@ class HostHealth(Generic[Witness]):
         self.has_answered = False
         self.given_up: Symptom | None = None
         self.paused_until = -math.inf
+        self.crawl_delay = 0.0
         self.trouble: Trouble | None = None
         self.first_witness: Witness | None = None
         self._last_witness: Witness | None = None
@@ -158,6 +159,8 @@ class HostHealth(Generic[Witness]):
             return False
         if is_log_in:
             return True
+        if self.crawl_delay and self._on_their_way:  # more would only wait, in other hosts' way
+            return False
         if self._is_out or self._is_busy or self._wants_log_in:
             return False
         return self._window is None or len(self._on_their_way) + len(self._doubts) < self._window

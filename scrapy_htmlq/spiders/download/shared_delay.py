@@ -1,4 +1,4 @@
-"""DOWNLOAD_DELAY and Retry-After, kept by all the workers of a crawl together."""
+"""DOWNLOAD_DELAY, Crawl-delay and Retry-After, kept by all the workers of a crawl together."""
 
 from __future__ import annotations
 
@@ -15,6 +15,7 @@ from twisted.internet.defer import DeferredLock
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
+from scrapy_htmlq.spiders.queue.job import ROLE, Role
 from scrapy_htmlq.spiders.queue.store import SharedStore, StateError
 
 if TYPE_CHECKING:
@@ -77,10 +78,16 @@ class SharedDelayMiddleware:
         internals.before_each_transfer(self._crawler, self._take_turn)
 
     async def _take_turn(self, request: Request, slot: str, delay: Callable[[], float]) -> None:
+        host = _host(request)
+        least = 0 if request.meta.get(ROLE) == Role.RESOURCE else self._hosts[host].crawl_delay
+        if not (least or delay()):
+            return
         lock = self._locks[slot]  # so that one request of a slot asks at a time
         await maybe_deferred_to_future(lock.acquire())
         try:
-            await wait_for_turn(self._store, _host(request), slot, delay, self._now, sleep)
+            await wait_for_turn(
+                self._store, host, slot, lambda: max(delay(), least), self._now, sleep
+            )
         except StateError as error:
             raise self._give_up(error) from None
         finally:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from scrapy import exceptions
 
 from scrapy_htmlq.spiders.download.failures import (
-    REDIRECT_STATUSES,
+    RobotsUnreachable,
     describe,
     redirect_target,
     status_finding,
@@ -18,6 +18,7 @@ from scrapy_htmlq.spiders.download.failures import (
 from scrapy_htmlq.spiders.download.health import Symptom
 from scrapy_htmlq.spiders.links.urls import http_url, key_of
 from scrapy_htmlq.spiders.queue.outcome import Refusal
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -35,13 +36,15 @@ _ENDING = re.compile(r"(?:/(?:index|default))?(?:\.\w+)?/*$")
 
 
 def symptom_of_error(error: BaseException) -> Symptom | None:
+    if isinstance(error, RobotsUnreachable):
+        return Symptom(str(error), error.status, error.status is not None, error.wait)
     return None if isinstance(error, _DECISIONS) else Symptom(describe(error))
 
 
 def symptom_of(request: Request, response: Response) -> Symptom | None:
     status = response.status
     if status >= 400:
-        wait = _retry_after(response) if status == 429 or status >= 500 else None
+        wait = retry_after(response) if status == 429 or status >= 500 else None
         reason = status_finding("", status).message
         return Symptom(reason, status, status == 429 or wait is not None, wait)
     if place := diversion(request, response):
@@ -80,7 +83,7 @@ def _parts(url: str) -> tuple[str, str]:
     return _ENDING.sub("", f"/{path}"), query
 
 
-def _retry_after(response: Response) -> float | None:
+def retry_after(response: Response) -> float | None:
     value = (response.headers.get("Retry-After") or b"").decode("latin-1").strip()
     try:
         moment = parsedate_tz(value)

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from scrapy.utils.gz import gunzip, gzip_magic_number
-from scrapy.utils.sitemap import Sitemap, sitemap_urls_from_robots
-
-from scrapy_htmlq.spiders.download.failures import exception_text
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, Finding
-from scrapy_htmlq.spiders.links.urls import host_of, http_url
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
+from scrapy_htmlq.spiders.links.scope import REMOTE
+from scrapy_htmlq.spiders.links.sitemaps import (
+    MAX_SITEMAP_SIZE,
+    read_sitemap,
+    sitemaps_in_robots_txt,
+)
+from scrapy_htmlq.spiders.links.urls import http_url
 from scrapy_htmlq.spiders.queue.intake import ABOVE_DOUBTFUL
 from scrapy_htmlq.spiders.queue.job import Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.visit import Lead
+from scrapy_htmlq.web.redirects import location_reference, refresh_reference
 
 if TYPE_CHECKING:
     from scrapy.http import Response
@@ -30,7 +32,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.queue.visit import Visit
     from scrapy_htmlq.spiders.rendering.result import Rendering
 
-_HTML = re.compile(rb"<!doctype html|<html[\s>]", re.IGNORECASE)
 _LONGEST_POLICY = 200
 
 
@@ -84,36 +85,38 @@ class Follower:
             self._intake.add_refusal(finding.url, refusal)
         return {finding.url for finding in findings} - linked
 
+    def add_refresh(self, links: PageLinks, response: Response) -> bool:
+        """Add where a Refresh header leads, if anywhere. Unlike a <meta>, it heeds no <base>."""
+        reference = refresh_reference(location_reference(response.headers.get("Refresh") or b""))
+        if url := reference and http_url(reference, response.url):
+            links.targets.setdefault(self._scope.relocate(url), [(None, "")])
+        return bool(url)
+
     def sitemap(self, visit: Visit, response: Response) -> None:
         job, scope = visit.job, self._scope
-        try:
-            is_index, references = _read_sitemap(response)
-        except Exception as error:  # of gzip, of lxml, or Scrapy's own for size
-            why = str(error) if type(error) is ValueError else exception_text(error)
-            message = f"Not a readable sitemap: {why}"
-            return visit.fail(Finding(BROKEN_LINK, job.url, response.status, message))
+        urls = (*(hop.url for hop in job.via), job.url)
+        is_robots_txt = any(url.partition("?")[0].endswith("/robots.txt") for url in urls)
+        if is_robots_txt:
+            sitemap = sitemaps_in_robots_txt(response.body)
+        else:
+            limit = response.meta.get("download_maxsize") or MAX_SITEMAP_SIZE
+            sitemap = read_sitemap(response.body, limit, is_whole="dataloss" not in response.flags)
         recorded = self._graph.links_of(job.url)
-        role, depth = (Role.SITEMAP, job.depth + 1) if is_index else (Role.PAGE, 1)
-        for url in filter(None, (http_url(reference, job.url) for reference in references)):
-            url = scope.relocate(url)
-            recorded[key := scope.key_of(url)] = [(None, "")]
-            if not is_index or host_of(url) == job.host or scope.is_local(host_of(url)):
-                visit.result.leads.append(Lead(Job(key, url, role, depth, heritage=job.heritage)))
-        return visit.end(Outcome.FILE, "A sitemap")
-
-
-def _read_sitemap(response: Response) -> tuple[bool, list[str]]:
-    body = response.body
-    if response.url.endswith("/robots.txt"):
-        return True, list(sitemap_urls_from_robots(body, response.url))
-    if gzip_magic_number(response):
-        body = gunzip(body, max_size=response.meta.get("download_maxsize", 2**26))
-    if _HTML.search(body[:1024]):
-        raise ValueError("it is an HTML page")
-    try:
-        sitemap = Sitemap(body)
-    except (StopIteration, SyntaxError):
-        raise ValueError("it is not XML" if body.strip() else "it is empty") from None
-    if sitemap.type not in ("urlset", "sitemapindex"):
-        raise ValueError(f"its root element is <{sitemap.type}>")
-    return sitemap.type == "sitemapindex", [entry["loc"] for entry in sitemap]
+        for role, depth, references in (
+            (Role.PAGE, 1, sitemap.pages),
+            (Role.SITEMAP, job.depth + 1, sitemap.sitemaps),
+        ):
+            for url in filter(None, (http_url(reference, job.url) for reference in references)):
+                url = scope.relocate(url)
+                recorded[key := scope.key_of(url)] = [(None, "")]
+                listed = Job(key, url, role, depth, heritage=job.heritage)
+                # Only robots.txt may vouch for a sitemap on another host.
+                is_vouched_for = is_robots_txt or listed.host == job.host
+                if role is Role.PAGE or is_vouched_for or scope.is_local(listed.host):
+                    visit.result.leads.append(Lead(listed))
+                else:
+                    self._intake.add(listed, is_parked=True, reason=REMOTE)
+        visit.end(Outcome.FILE, "A sitemap")
+        if sitemap.problem:
+            kind = LIMIT if sitemap.is_too_large else BROKEN_LINK
+            visit.fail(Finding(kind, job.url, response.status, sitemap.problem))

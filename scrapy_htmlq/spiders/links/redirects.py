@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from scrapy_htmlq.spiders.download.failures import redirect_finding, redirect_target
 from scrapy_htmlq.spiders.download.symptoms import followed_to
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, Finding
-from scrapy_htmlq.spiders.links.urls import host_of, http_url, origin_of
+from scrapy_htmlq.spiders.links.urls import host_of, http_url, keeps_origin
 from scrapy_htmlq.spiders.queue.job import Hop, Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome
 from scrapy_htmlq.spiders.queue.visit import Lead
@@ -54,7 +54,8 @@ class Redirects:
         earlier = [hop.url for hop in onward.via if key_of(hop.url) == key_of(target)]
         request = self._requests.yielded(visit)
         is_posted = request is not None and request.method != "GET"
-        if len(earlier) == 1 and (onward.has_cookie or is_posted or earlier != [target]):
+        is_second_try = len(earlier) == 1 and (is_posted or earlier != [target])
+        if is_second_try or (earlier and onward.has_cookie):
             self._graph.forget_redirect(target)
         elif not is_posted:
             self._graph.note_redirect(job.url, status, target)
@@ -129,7 +130,7 @@ _UNSTORED: dict[str, Any] = {"id": None, "rank": 0, "deaths": 0}
 def _redirected(request: Request, target: str, status: int) -> Request:
     """A request of the spider's, as a browser would send it on."""
     changes: dict[str, Any] = {"url": target, "cls": None, "cookies": None, "dont_filter": False}
-    if origin_of(target) not in (origin_of(request.url), f"https://{host_of(request.url)}"):
+    if not keeps_origin(request.url, target):
         changes["headers"] = None
         for name in ("http_user", "http_pass"):
             request.meta.pop(name, None)

@@ -14,6 +14,7 @@ from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.spiders.links.urls import (
     HTTP,
     credentials_of,
+    hides_password,
     host_of,
     key_of,
     origin_of,
@@ -48,6 +49,10 @@ class Scope:
         """Gives the URL to request for one that names where the site will be published."""
         self.as_shown: Callable[[str], str] = str
         """Gives a URL as the user sees it, for the patterns."""
+        self.sitemap_hosts: set[str] = set()
+        """Those of the sitemaps that the user named."""
+        self._start_schemes: set[str] = set()
+        self._start_origins: set[str] = set()
         self._allow = compile_patterns(allow, "allow")
         self._deny = compile_patterns(deny, "deny")
         self._domains = tuple(f".{_ascii_host(name)}" for name in arg_to_iter(domains) if name)
@@ -76,11 +81,13 @@ class Scope:
     def add_start(self, reference: str) -> str | None:
         """Take note of a start URL's host and password. Returns the URL to request, if any."""
         written = resolve(reference, None)
-        if written is None or not written.startswith(HTTP):
+        if written is None or not written.startswith(HTTP) or hides_password(reference):
             return None
         url = requestable(written)
         host = host_of(url)
         self.start_hosts.add(host)
+        self._start_schemes.add(url.partition(":")[0])
+        self._start_origins.add(origin_of(url))
         if credentials := credentials_of(written):
             header = basic_auth_header(*credentials, encoding="utf-8")
             self._logins[origin_of(url)] = self._logins[f"https://{host}"] = header
@@ -92,6 +99,13 @@ class Scope:
     def is_named(self, host: str) -> bool:
         """Whether the user named the host. One that a redirect led to is local, but not named."""
         return host in self.start_hosts or self._in_domains(host)
+
+    def is_downgrade(self, url: str, via: Iterable[str]) -> bool:
+        """Whether a URL is plain http where the user, or a redirect on its way, chose https."""
+        if url.startswith("https:"):
+            return False
+        is_chosen = self._start_schemes == {"http"} or origin_of(url) in self._start_origins
+        return not is_chosen or any(hop.startswith("https:") for hop in via)
 
     def denies(self, url: str) -> bool:
         if self._matches(self.deny_remote, url) and not self.is_local(host_of(url)):

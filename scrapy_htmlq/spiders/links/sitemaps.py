@@ -139,7 +139,7 @@ def _read_lines(text: str, is_whole: bool) -> Sitemap:
     if not is_whole:
         return Sitemap(urls, problem=_ends_early(urls))
     if not urls:
-        return _unreadable("it is not XML, nor a list of URLs" if text.strip() else "it is empty")
+        return _unreadable("it is not XML" if text.strip() else "it is empty")
     return Sitemap(urls)
 
 

@@ -34,6 +34,11 @@ def origin_of(url: str) -> str:
     return url[: url.index("/", 8)]
 
 
+def keeps_origin(source: str, target: str) -> bool:
+    """Whether what was meant for one URL may go to another: on its origin, or on to https."""
+    return origin_of(target) in (origin_of(source), f"https://{host_of(source)}")
+
+
 def requestable(url: str) -> str:
     """An HTTP URL without its fragment, user and password."""
     url = url.partition("#")[0]

@@ -15,7 +15,7 @@ from scrapy.utils.misc import arg_to_iter
 from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.limits import variants_of
 from scrapy_htmlq.spiders.links.scope import DENIED, REMOTE, Scope
-from scrapy_htmlq.spiders.links.urls import host_of, http_url, without_password
+from scrapy_htmlq.spiders.links.urls import hides_password, host_of, http_url, without_password
 from scrapy_htmlq.spiders.queue.identity import Identities, Identity, own_meta
 from scrapy_htmlq.spiders.queue.job import Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
@@ -75,7 +75,7 @@ class Intake:
             self._frontier.write().sites.append(host)
 
     def learn_sites(self, hosts: list[str]) -> None:
-        """Count hosts as local, for Scrapy too: it would take their robots.txt for offsite."""
+        """Count hosts as local, for Scrapy too: it would drop callbacks' requests to them."""
         self._scope.sites.update(hosts)
         if hosts and (domains := getattr(self._spider, "allowed_domains", None)):
             names = {urlsplit(f"//{host}").hostname for host in hosts}
@@ -88,14 +88,17 @@ class Intake:
             self.add_site(host_of(url))
         for reference in arg_to_iter(sitemap_urls):
             for sitemap in {http_url(reference, base) for base in starts} or {http_url(reference)}:
-                if sitemap is None:
+                if sitemap is None or hides_password(reference):
                     self.add_invalid(reference, "Not a valid sitemap URL")
                     continue
                 if not starts:  # then the sitemaps say which the site is
                     self._scope.add_start(reference)
                     self.add_site(host_of(sitemap))
                 sitemap = self._scope.relocate(sitemap)
-                self.add(Job(self._scope.key_of(sitemap), sitemap, Role.SITEMAP))
+                self._scope.sitemap_hosts.add(host_of(sitemap))
+                self.add(
+                    Job(self._scope.key_of(sitemap), sitemap, Role.SITEMAP, is_start=not starts)
+                )
 
     def is_too_deep(self, job: Job) -> bool:
         return job.depth > self._depth_limit

@@ -14,6 +14,8 @@ ROLE = "htmlq_role"
 VISIT = "htmlq_visit"
 # That of the media types whose bodies are read, besides those that the role calls for.
 WANTED_TYPES = "htmlq_wanted_types"
+ASKED_FOR = "htmlq_asked_for"
+"""On a request for robots.txt, the role of the request that needs it."""
 
 
 class Role(StrEnum):

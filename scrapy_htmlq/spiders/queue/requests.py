@@ -12,12 +12,14 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
-from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES, exception_text
+from scrapy_htmlq.spiders.download.failures import exception_text
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, ERROR, UNVERIFIED
+from scrapy_htmlq.spiders.links.sitemaps import MAX_SITEMAP_SIZE
 from scrapy_htmlq.spiders.links.urls import host_of
 from scrapy_htmlq.spiders.queue.job import ROLE, VISIT, Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.serializing import load_request
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -33,7 +35,7 @@ _SECONDS_FOR_A_PROBE = 30
 _PROBE_META = {"dont_retry": True, "dont_merge_cookies": True, "dont_obey_robotstxt": True}
 _ONE_LOAD_META = {"dont_retry": True, "dont_redirect": True, "dont_cache": True}
 # Who is asking. A request with a callback of its own inherits no other meta.
-_IDENTITY_META = ("proxy", "cookiejar", "impersonate")
+IDENTITY_META = ("proxy", "cookiejar", "impersonate")
 # What a spider takes over from us and from the downloader when it copies a response's meta.
 _ADDED_META = (
     *("handle_httpstatus_list", "redirect_urls", "redirect_reasons", "allow_offsite"),
@@ -84,6 +86,8 @@ class Requests:
                 meta["dont_cache"] = meta[REFRESH] = True
         if not request.callback:
             request.callback = self._callback
+            if job.role is Role.SITEMAP and self._limits:
+                meta["download_maxsize"] = MAX_SITEMAP_SIZE
             self._mark_as_ours(request)
             given = meta.get("handle_httpstatus_list", ())
             meta["handle_httpstatus_list"] = (*self._statuses, *given)
@@ -138,7 +142,7 @@ class Requests:
         request = self.yielded(visit) or self._for_link(visit)
         inherited = visit.inherited
         if job.role in (Role.CALLBACK, Role.PROBE):
-            inherited = {name: inherited[name] for name in _IDENTITY_META if name in inherited}
+            inherited = {name: inherited[name] for name in IDENTITY_META if name in inherited}
         # A start request that was stored gets today's values.
         request.meta.update(inherited if job.is_start else inherited | request.meta)
         if job.role is not Role.PAGE or job.is_start:

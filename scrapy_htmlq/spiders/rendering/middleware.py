@@ -15,7 +15,6 @@ from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.download.failures import REDIRECT_STATUSES
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding
 from scrapy_htmlq.spiders.links.extraction import PageLinks
@@ -24,6 +23,7 @@ from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.spiders.rendering.resources import Resources
 from scrapy_htmlq.spiders.rendering.result import Rendering
 from scrapy_htmlq.spiders.rendering.tab import Tab
+from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy import Request

@@ -13,6 +13,7 @@ from scrapy import Request
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.findings import UNVERIFIED
 from scrapy_htmlq.spiders.links.urls import host_of, origin_of
 from scrapy_htmlq.spiders.queue.job import ROLE, Role
@@ -82,11 +83,7 @@ class Resources:
             if not self._has_jar(page) and (given := page.headers.get("Cookie")):
                 own = request.headers.getlist("Cookie")
                 request.headers["Cookie"] = b"; ".join([given, *own])
-        if page.meta.get("proxy") and not page.meta.get("_scheme_proxy"):  # not the environment's
-            request.meta["proxy"] = page.meta["proxy"]
-            if login := page.headers.get("Proxy-Authorization"):
-                request.headers["Proxy-Authorization"] = login
-                request.meta["_auth_proxy"] = page.meta["proxy"]
+        internals.copy_proxy(page, request)
         return request
 
     async def download(self, request: Request) -> Response:
