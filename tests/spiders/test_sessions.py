@@ -80,7 +80,13 @@ def test_a_resumed_crawl_logs_in_without_dont_filter_and_repeats_no_item(state, 
 
 @pytest.mark.parametrize(
     ("bounce", "is_root_public"),
-    [(None, False), (None, True), (Reply(status=403), False), ("<p>captcha", False)],
+    [
+        (None, False),
+        (None, True),
+        (Reply(status=403), False),
+        (Reply(status=401), True),
+        ("<p>captcha", False),
+    ],
 )
 def test_a_lost_session_is_logged_in_again(bounce, is_root_public):
     with Club(25, bounce, is_root_public) as site:
@@ -122,12 +128,17 @@ def test_a_page_that_is_always_blocked_or_logs_out_is_left_due_alone(tmp_path):
     assert result.stats["htmlq/site/outcomes/due"] == 2
 
 
-def test_pages_that_really_redirect_to_one_place_cost_one_log_in():
-    with Club() as site:
-        site.routes |= {f"/{number}": redirect("/1") for number in range(20, SIZE, 3)}
+@pytest.mark.parametrize(
+    ("answer", "lifetime", "log_ins"),
+    [(redirect("/1"), 999, 1), (Reply(status=403), 999, 1), (redirect("/login"), 15, 5)],
+)
+def test_pages_that_are_really_turned_away_cost_few_log_ins(answer, lifetime, log_ins):
+    with Club(lifetime) as site:
+        site.routes |= {f"/{number}": answer for number in range(20, SIZE, 3)}
         result = crawl(Member, BRISK, url=site.url())
     assert len(pages_of(result.items)) == SIZE - 14
-    assert (result.stats["finish_reason"], result.stats["htmlq/site/log_ins"]) == ("finished", 1)
+    assert result.stats["finish_reason"] == "finished"
+    assert result.stats["htmlq/site/log_ins"] <= log_ins
 
 
 class Plain(Pages):

@@ -8,31 +8,28 @@ _REMEMBERED_PLACES = 1000
 
 
 class Bounces:
-    """Tells the log-in page from other places that several pages redirect to.
+    """Finds out whether a way of being turned away means a lost session.
 
-    The second page that is sent to a place makes it suspect: the crawl logs in again and requests
-    both again. If they then answer, the place is the log-in page.
+    Such a way is a place that pages redirect to, or a status. The first denial, or the second
+    redirect to a place, makes it suspect: the crawl logs in again and repeats those requests. If
+    they then answer, they need the session, and one of them is the witness from then on.
     """
 
     def __init__(self) -> None:
-        self.log_in_pages: set[str] = set()
+        self.witnesses: dict[str, Visit] = {}
         self._ordinary: set[str] = set()
         self._first: dict[str, Visit] = {}
 
-    def suspects(self, visit: Visit, place: str) -> list[Visit]:
-        """The visits to make again after a new log-in; none if the redirect is the page's own."""
-        if visit.bounced_to == place:
-            self._ordinary.add(place)
-        if place in self._ordinary:
-            return []
+    def is_suspect(self, visit: Visit, way: str, *, is_redirect: bool) -> bool:
+        """For a visit whose witness saw nothing wrong."""
+        if visit.bounced_by == way:
+            self._ordinary.add(way)
+        if way in self._ordinary or way in self.witnesses:
+            return False
         if len(self._first) >= _REMEMBERED_PLACES:
             self._first.clear()
-        first = self._first.setdefault(place, visit)
-        if first is visit:
-            return []
-        del self._first[place]
-        return [visit, first]
+        return not is_redirect or self._first.setdefault(way, visit) is not visit
 
-    def earlier(self, place: str) -> Visit | None:
-        """The visit that was sent to a place before that was known to be the log-in page."""
-        return self._first.pop(place, None)
+    def take_first(self, way: str) -> Visit | None:
+        """The visit whose redirect to a place was taken for its own."""
+        return self._first.pop(way, None)

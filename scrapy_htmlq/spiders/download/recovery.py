@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
+_DENIALS = (401, 403)
+
 
 class Recovery:
     """Gets each failure its verdict, and a host in trouble back to work."""
@@ -67,8 +69,8 @@ class Recovery:
         assert visit.attempt is not None
         if not visit.step:  # a log-in page may well be up while the site is not
             self._hosts[visit.job.host].answered(visit.attempt)
-        if visit.bounced_to:
-            self._bounces.log_in_pages.add(visit.bounced_to)
+        if visit.bounced_by and visit.sent and visit.sent.method == "GET":
+            self._bounces.witnesses.setdefault(visit.bounced_by, visit)
 
     def progressed(self, visit: Visit, *, is_witness: bool) -> None:
         """A visit that was sent has its outcome."""
@@ -86,19 +88,16 @@ class Recovery:
 
     async def judge(self, visit: Visit, symptom: Symptom, place: str = "") -> Verdict:
         """`place` is where it was redirected to."""
-        place = place if self._can_log_in() else ""
-        if place not in self._bounces.log_in_pages:
-            verdict = await self._doubt(visit, symptom, needs_own_witness=bool(place))
-            if verdict is not Verdict.OWN:
-                visit.bounced_to = place
+        way = self._way_out(visit, symptom, place)
+        verdict = await self._doubt(visit, symptom, way)
+        if verdict is Verdict.OWN:
+            if not way or not self._bounces.is_suspect(visit, way, is_redirect=bool(place)):
                 return verdict
-            if not place or not (suspects := self._bounces.suspects(visit, place)):
-                return verdict
-            self._take_back(suspects[1], place, symptom)
-        elif earlier := self._bounces.earlier(place):
-            self._take_back(earlier, place, symptom)
-        visit.bounced_to = place
-        return self.turned_away(visit, symptom)
+            verdict = self.turned_away(visit, symptom)
+        visit.bounced_by = way
+        if first := self._bounces.take_first(way):
+            self._take_back(first, way, symptom)
+        return verdict
 
     def turned_away(self, visit: Visit, symptom: Symptom) -> Verdict:
         assert visit.attempt is not None
@@ -111,25 +110,32 @@ class Recovery:
         self._hosts[host].pause(seconds)
         self._share_pause(host)
 
-    async def _doubt(self, visit: Visit, symptom: Symptom, *, needs_own_witness: bool) -> Verdict:
+    def _way_out(self, visit: Visit, symptom: Symptom, place: str) -> str:
+        """How a visit was turned away, if that may mean a lost session."""
+        if visit.step or not self._can_log_in():
+            return ""
+        return place or (f"{symptom.status} {visit.job.host}" if symptom.status in _DENIALS else "")
+
+    async def _doubt(self, visit: Visit, symptom: Symptom, way: str) -> Verdict:
         assert visit.attempt is not None
         job = visit.job
         decided: Deferred[Verdict] = Deferred()
         doubt: Doubt[Visit] = Doubt(visit.attempt, visit.tries, symptom, decided.callback)
         # If it was made again, its source has had its say, and may be broken itself.
-        if job.source and host_of(job.source) == job.host and not visit.bounced_to:
+        if job.source and host_of(job.source) == job.host and not visit.bounced_by:
             source = Job(job.source, job.source, heritage=job.heritage)
             doubt.witness = Visit(source, inherited=visit.inherited)
-        doubt.needs_own_witness = needs_own_witness
+        doubt.witness = self._bounces.witnesses.get(way, doubt.witness)
+        doubt.needs_own_witness = bool(way)
         doubt.is_patient = not symptom.may_be_session and self._is_awaited(job.host)
         self._hosts[job.host].doubt(doubt)
         self._advance(job.host, symptom)
         return await maybe_deferred_to_future(decided)
 
-    def _take_back(self, visit: Visit, place: str, symptom: Symptom) -> None:
+    def _take_back(self, visit: Visit, way: str, symptom: Symptom) -> None:
         """Make a visit again whose redirect was taken for its own."""
         if visit.number is not None:
-            visit.bounced_to, visit.result.symptom = place, symptom
+            visit.bounced_by, visit.result.symptom = way, symptom
         elif visit.job.id is not None:
             self._frontier.offer(Offer(replace(visit.job, id=None), reopens=Outcome.REDIRECT))
 
@@ -157,8 +163,9 @@ class Recovery:
         else:
             assert response.request is not None
             symptom = symptom_of(response.request, response)
-            if self._can_log_in() and (place := diversion(response.request, response)):
-                self._bounces.log_in_pages.add(place)
+            place = diversion(response.request, response)
+            if symptom and (way := self._way_out(witness, symptom, place)):
+                self._bounces.witnesses.setdefault(way, witness)
         if symptom:
             health.witness_failed(witness, symptom)
         else:

@@ -92,8 +92,8 @@ class Visit:
     sent: Request | None = None
     attempt: Attempt | None = None
     tries: Tries = field(default_factory=Tries)
-    bounced_to: str = ""
-    """Where it was redirected when the session seemed lost."""
+    bounced_by: str = ""
+    """How it was turned away when the session seemed lost."""
     open_parts: int = 1
     must_repeat: bool = False
     """A request that it yielded has to be made again, and is not stored."""
