@@ -26,6 +26,8 @@ Genre = Literal["article", "product", "thread", None]
 
 TEASER_LENGTH = 60  # a block that is a link counts only in part if it has fewer characters
 TEASER_LINK_SHARE = 0.5  # a block is a link if this share of its own text is
+CARD_LINK, CARD_PROSE = 10, 400  # a card has more of a teaser, and less prose, than this
+DECK_CARDS, DECK_SHARE = 3, 0.8  # so many cards, with this share of the prose, are all teasers
 
 # What a character costs the element around it, where one of prose earns 1.
 FRAGMENT_COST = 0.2
@@ -35,6 +37,7 @@ PUT_ASIDE_COST = 0.05
 BODY_BONUS = 1.5
 REGION_BONUS = 1.1
 TITLE_BONUS = 1.1
+STORY_BONUS = 2  # in an article, within the least element that has the title and a long text
 ESSAY_BONUS = 1.2  # for a long text whose paragraphs stand side by side,
 ESSAY_SHARE = 0.8  # and make up this share of its prose
 
@@ -45,7 +48,7 @@ LEAD_LENGTH = 40  # or a sentence this long leads to it with a colon
 
 _NEVER_CONTENT = """script, style, template, svg, iframe, select, textarea, input, link, meta,
     title, video, audio, canvas, object, noembed, noframes, datalist, [popover]"""
-_MAX_BONUS = TITLE_BONUS * max(BODY_BONUS, ESSAY_BONUS * REGION_BONUS)
+_MAX_BONUS = TITLE_BONUS * STORY_BONUS * max(BODY_BONUS, ESSAY_BONUS * REGION_BONUS)
 _PARTS_OF_TEXT = {*HEADINGS, *"li ol p pre table tbody ul".split()}
 _KEPT_WITH_LINKS = {*HEADINGS, *"dd dt li pre table tbody thead tr".split()}
 _THREAD_NAME = re.compile("forum|thread|topic|discussion", re.IGNORECASE)
@@ -118,6 +121,10 @@ def _add_up(survey: Survey) -> None:
                 part.paragraphs += prose
             else:
                 part.teasers += own if own > TEASER_LENGTH else own * own / TEASER_LENGTH
+        if part.cards >= DECK_CARDS and part.card_prose > DECK_SHARE * part.prose:
+            part.prose -= part.card_prose
+            part.teasers += part.card_prose
+            part.links += int(part.card_prose)
         if (up := part.parent) is not None:
             up.put_aside += part.put_aside
             if part.text:
@@ -127,6 +134,9 @@ def _add_up(survey: Survey) -> None:
                 up.teasers += part.teasers
                 if own == part.text or part.tag in _PARTS_OF_TEXT:
                     up.paragraphs += part.prose
+                if part.teasers > CARD_LINK and part.prose < CARD_PROSE:
+                    up.cards += 1
+                    up.card_prose += part.prose
 
 
 def _choose(survey: Survey, genre: Genre) -> tuple[Part, bool]:
@@ -136,7 +146,14 @@ def _choose(survey: Survey, genre: Genre) -> tuple[Part, bool]:
     titled = survey.around_title
     # A product is nothing without its name and price, however long its description.
     needs_title = genre == "product" and bool(titled)
+    homes = [
+        part for part in survey.parts if part.prose > ARTICLE_LENGTH and part.element in titled
+    ]
+    homes = [part for part in homes if part.tag == "article"] or homes
+    story = set(homes[-1:] if genre == "article" else ())
     for part in survey.parts:
+        if part.parent in story:
+            story.add(part)
         prose, links = part.prose, part.links
         most = (prose + part.teasers) * _MAX_BONUS
         if not part.text or (most < best_score and most < best_listing_score):
@@ -146,6 +163,7 @@ def _choose(survey: Survey, genre: Genre) -> tuple[Part, bool]:
             continue
         gain = prose - PUT_ASIDE_COST * part.put_aside
         bonus = _bonus(part, genre) * (TITLE_BONUS if has_title else 1)
+        bonus *= STORY_BONUS if part in story else 1
         fragments = max(part.text - prose - links, 0)
         # The innermost wins a tie.
         if (score := bonus * (gain - FRAGMENT_COST * fragments - LINK_COST * links)) >= best_score:
@@ -174,7 +192,7 @@ def _with_its_like(best: Part, survey: Survey) -> Part:
     while unit.parent is not None and unit.parent.prose == best.prose:
         unit = unit.parent
     names, parent = unit.element.attr("class"), unit.parent
-    if parent and (names or unit.tag == "section") and unit.element not in survey.around_title:
+    if parent and (unit.tag == "section" or (names and unit.element not in survey.around_title)):
         for part in survey.parts:
             is_sibling = part.parent is parent and part is not unit and part.tag == unit.tag
             if is_sibling and part.prose and part.element.attr("class") == names:

@@ -47,6 +47,8 @@ class Part:
     prose: float = 0
     teasers: float = 0
     paragraphs: float = 0  # the prose of itself and of the paragraphs directly in it
+    cards: int = 0  # children that are a link and a few words on it
+    card_prose: float = 0
 
 
 class Place(NamedTuple):

@@ -45,6 +45,9 @@ PAGES = {
         f"<article>{STORY}KEEP<div class=shareButtons>JUNK</div><h2>JUNK</h2>"
         "<ul><li><a href=a>JUNK about another matter</a><li><a href=b>JUNK</a></ul></article>"
     ),
+    "teasers with excerpts": f"<article>{STORY}KEEP<div>"
+    + f"<div><h3><a href=a>JUNK about another matter entirely</a></h3><p>{SENTENCE}</div>" * 4
+    + "</div></article>",
     "links that a sentence leads to": (
         f"<article>{STORY}<p>These are the forms that you need to fill in beforehand:</p>\n"
         "<ul><li><a href=a>KEEP1</a><li><a href=b>KEEP2</a></ul></article>"
@@ -98,6 +101,15 @@ def test_a_product_keeps_its_name_and_price():
     text = page.main_content().visible_text()
     assert text.startswith("Lamp\n4.50")
     assert "JUNK" not in text
+
+
+def test_an_article_stands_by_its_title():
+    markup = f"<div><div><h1>Pier</h1>{STORY}</div><section>JUNK {STORY}</section></div>"
+    page = in_site(markup, head="<meta property=og:type content=article>")
+    assert "JUNK" not in page.main_content().text()
+    markup = f"<div><section><h1>Pier</h1>{STORY * 2}</section><section>KEEP {STORY}"
+    page = in_site(markup, head="<meta property=og:type content=article>")
+    assert "KEEP" in page.main_content().text()
 
 
 def test_an_address_can_tell_a_thread():
