@@ -19,6 +19,7 @@ from scrapy_htmlq.dom import HtmlqError
 SUBCOMMANDS = {
     "select": "print what a CSS selector or an XPath expression matches",
     "xml": "print a page as well-formed XML",
+    "crawl": "crawl a site and write its pages as Markdown, or as records",
     "check": "report what is broken in a build folder or on a site",
     "status": "print what became of the URLs of a crawl",
     "xpathify": "print each text and attribute of a page with its XPath",

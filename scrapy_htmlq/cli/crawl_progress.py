@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from time import monotonic
 from typing import IO, TYPE_CHECKING
 
@@ -17,6 +18,12 @@ if TYPE_CHECKING:
 
 _INTERVAL = 0.2
 _ERASE = "\r\x1b[K"
+
+
+def make_room() -> None:
+    """Take the line away before something else is printed. It is drawn again below that."""
+    if sys.stderr.isatty():
+        print(end=_ERASE, file=sys.stderr, flush=True)
 
 
 class Progress:

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import argparse
-import csv
-import io
 import json
-import re
-from collections.abc import Iterable
 from typing import Any
 
+from scrapy_htmlq.cli.csv_lines import csv_line
 from scrapy_htmlq.cli.inputs import Inputs, add_input_arguments
 from scrapy_htmlq.cli.output import (
     FOUND,
@@ -22,10 +19,6 @@ from scrapy_htmlq.cli.output import (
 )
 from scrapy_htmlq.induction.wrappers.rules import Reading, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
-
-# A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
-_FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +49,7 @@ def run(arguments: argparse.Namespace) -> int:
     found = was_read = False
     with open_output(arguments.output) as output:
         if is_csv:
-            output.write(_csv_line(table.header))
+            output.write(csv_line(table.header))
         for page in inputs:
             was_read = True
             if not arguments.all and not wrapper.matches(page.document):
@@ -68,7 +61,7 @@ def run(arguments: argparse.Namespace) -> int:
             found = found or any(value is not None for value in item.values())
             if arguments.source:
                 item = {arguments.source: page.name, **item}
-            output.write("".join(map(_csv_line, table.rows(item))) if is_csv else _json_line(item))
+            output.write("".join(map(csv_line, table.rows(item))) if is_csv else _json_line(item))
         if arguments.output and not was_read:  # an earlier result stays as it is
             raise CommandError("no page could be read")
     return TROUBLE if inputs.failed else FOUND if found else NOT_FOUND
@@ -96,16 +89,3 @@ class _Table:
 
 def _json_line(item: dict[str, Any]) -> str:
     return json.dumps(item, ensure_ascii=False) + "\n"
-
-
-def _csv_line(values: Iterable[Any]) -> str:
-    line = io.StringIO()
-    csv.writer(line).writerow(map(_cell, values))
-    return line.getvalue()
-
-
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text

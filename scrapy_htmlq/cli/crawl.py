@@ -1,0 +1,28 @@
+"""`scrapy-htmlq crawl`: a site's pages as Markdown, or as a wrapper's records."""
+
+from __future__ import annotations
+
+import argparse
+
+from scrapy_htmlq.cli.crawl_options import add_crawl_arguments, web_address
+from scrapy_htmlq.cli.output import add_output_argument
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("start", nargs="+", type=web_address, metavar="URL", help="where the crawl starts")
+    form = parser.add_mutually_exclusive_group().add_argument
+    form("--folder", metavar="DIR", help="write one Markdown file for each page, not JSON Lines")
+    form("--wrapper", metavar="FILE", help="extract what this wrapper reads, not Markdown")
+    add_output_argument(parser)
+    add_crawl_arguments(parser)
+    parser.epilog = (
+        "Exit status: 0 if the crawl is complete, 1 if it ended but pages failed or did not fit "
+        "the wrapper, 2 if it is incomplete or after an error."
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from scrapy_htmlq.cli.crawl_spider import crawl_site  # imports Scrapy, which --help need not
+
+    return crawl_site(arguments)

@@ -1,0 +1,217 @@
+"""The spider behind `scrapy-htmlq crawl`, and the verdict on its run."""
+
+from __future__ import annotations
+
+import argparse
+import hashlib
+import logging
+import shlex
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from scrapy.exceptions import CloseSpider
+from scrapy.exporters import JsonLinesItemExporter
+from scrapy.utils.serialize import ScrapyJSONEncoder
+
+from scrapy_htmlq.cli.crawl_progress import make_room
+from scrapy_htmlq.cli.crawl_runner import run_crawl
+from scrapy_htmlq.cli.output import TROUBLE, one_line, report
+from scrapy_htmlq.cli.page_files import write_page
+from scrapy_htmlq.dom.reading import one_line as text_of
+from scrapy_htmlq.induction import Watch, Wrapper
+from scrapy_htmlq.spiders.check.kinds import counted
+from scrapy_htmlq.spiders.links.urls import without_password
+from scrapy_htmlq.spiders.policy import Parts, Policy
+from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.spiders.queue.store import StateError
+from scrapy_htmlq.spiders.site import SiteSpider
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.plugin.response import Html5Response
+    from scrapy_htmlq.spiders.account import Account
+    from scrapy_htmlq.spiders.crawl import Crawl
+    from scrapy_htmlq.spiders.findings import Finding
+
+COMPLETE, PAGES_LACKING = 0, 1
+
+_POLITE = {
+    "ROBOTSTXT_OBEY": True,
+    "AUTOTHROTTLE_ENABLED": True,
+    "AUTOTHROTTLE_START_DELAY": 0.5,
+    "AUTOTHROTTLE_TARGET_CONCURRENCY": 2,
+}
+
+
+class _Encoder(ScrapyJSONEncoder):
+    """JSON with nothing in it that a terminal obeys, or that any reader takes for a line's end."""
+
+    def encode(self, o: Any) -> str:
+        return one_line(super().encode(o))
+
+
+_ENCODER = _Encoder(ensure_ascii=False)
+
+
+class _LinesExporter(JsonLinesItemExporter):
+    """Writes to a file the same lines that standard output would get."""
+
+    def __init__(self, file: Any, **options: Any) -> None:
+        super().__init__(file, **options)
+        self.encoder = _ENCODER
+
+
+class _Complaints(logging.Handler):
+    """Prints what a wrapper's Watch has to say, and remembers that it did."""
+
+    has_any = False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.has_any |= record.levelno >= logging.ERROR
+        make_room()
+        report(record.getMessage())
+
+
+class _Harvest:
+    """What is made of each page, and where it goes."""
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.wrapper = Wrapper.load(arguments.wrapper) if arguments.wrapper else None
+        self.folder = Path(arguments.folder).absolute() if arguments.folder else None
+        is_file = arguments.output not in (None, "-")
+        self.file = Path(arguments.output).absolute() if is_file else None
+        self.prints = not is_file and (arguments.output == "-" or not self.folder)
+        self.complaints = _Complaints()
+        self.error: OSError | None = None
+        self.is_resumed = False
+        # Now, so that a place that cannot be written is refused before the work.
+        if self.folder:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        if self.file:
+            self.file.touch()
+        digest = self.wrapper and hashlib.sha256(self.wrapper.to_json().encode()).hexdigest()
+        self.options = {
+            "start URL": sorted(map(without_password, arguments.start)),
+            "--wrapper": digest,
+            "--folder": self.folder and str(self.folder),
+            "--output": self.file and str(self.file),
+        }
+
+    def settings(self) -> dict[str, Any]:
+        feed = {"format": "jsonlines", "overwrite": True, "store_empty": False, "encoding": "utf-8"}
+        return {
+            **_POLITE,
+            "FEED_EXPORTERS": {"jsonlines": _LinesExporter},
+            "FEEDS": {self.file.as_uri(): feed} if self.file else {},
+        }
+
+
+class _SameOptions(Policy):
+    """Pages that are done are not read again, so other options would give half a result."""
+
+    def __init__(self, parts: Parts, harvest: _Harvest) -> None:
+        self._frontier, self._harvest = parts.frontier, harvest
+
+    async def open(self) -> None:
+        frontier, options = self._frontier, self._harvest.options
+        earlier = await frontier.store.note("crawl")
+        if earlier is None and frontier.standing.entries.total() and not frontier.shared:
+            raise StateError("This crawl state is not one of `crawl`. Use another folder.")
+        for name, value in (earlier or {}).items():
+            if value != options[name]:
+                raise StateError(
+                    f"This crawl state is of a run with another {name}."
+                    " Run it the same way, or use another state."
+                )
+        self._harvest.is_resumed = earlier is not None
+        frontier.write().notes["crawl"] = options
+
+
+class _PagesSpider(SiteSpider):
+    """Gives each page to a harvest."""
+
+    name = "crawl"
+    harvest: _Harvest
+
+    def parse_page(self, response: Html5Response) -> Iterator[dict[str, Any]]:
+        harvest, page, url = self.harvest, response.document, without_password(response.url)
+        if self.watch:
+            if (fields := self.watch.extract(page)) is None:
+                return
+            item = {"page_url" if "url" in fields else "url": url, **fields}
+        else:
+            named = page.select("title:not(svg *)")[:1] + page.select("h1")[:1]
+            title = next(filter(None, map(text_of, named)), "")
+            item = {"url": url, "title": title, "markdown": page.main_content().markdown()}
+        try:
+            if harvest.folder:
+                write_page(harvest.folder, **item)
+            if harvest.prints:
+                make_room()
+                print(_ENCODER.encode(item), flush=True)
+        except OSError as error:
+            harvest.error = harvest.error or error
+            raise CloseSpider("unwritable") from error  # which leaves the page to be done
+        yield item
+
+    def closed(self, reason: str) -> None:
+        # A run that resumes may rightly have met only pages of other templates.
+        if self.watch and not self.harvest.is_resumed:
+            self.watch.close()
+
+    def on_finding(self, finding: Finding) -> None:
+        source = f" (linked from {finding.referrers[0].url})" if finding.referrers else ""
+        make_room()
+        report(f"{finding.url}: {finding.message}{source}")
+
+    @cached_property
+    def watch(self) -> Watch | None:
+        if self.harvest.wrapper is None:
+            return None
+        logger = logging.Logger(self.name)  # apart from Scrapy's log, where an error is a fault
+        logger.addHandler(self.harvest.complaints)
+        return Watch(self.harvest.wrapper, self.crawler.stats, logger)
+
+    def _htmlq_policy(self, parts: Parts) -> Policy:
+        return _SameOptions(parts, self.harvest)
+
+
+def crawl_site(arguments: argparse.Namespace) -> int:
+    harvest = _Harvest(arguments)
+    accounts: list[Account] = []
+
+    async def close(crawl: Crawl) -> None:
+        accounts.append(crawl.account)
+
+    ending = run_crawl(
+        *(_PagesSpider, arguments.start, arguments, {"harvest": harvest}),
+        settings=harvest.settings(),
+        on_close=close,
+    )
+    if harvest.error:
+        raise harvest.error
+    if ending.trouble or not accounts:
+        report(ending.trouble or "the crawl did not start")
+        return TROUBLE
+    if ending.how_to_restart:
+        report(f"an earlier run has finished this crawl; to crawl again, {ending.how_to_restart}")
+    return _conclude(accounts[0], harvest, arguments.state)
+
+
+def _conclude(account: Account, harvest: _Harvest, state: str | None) -> int:
+    counts = account.counts
+    summary = [counted(counts[Outcome.PAGE], "page")]
+    others = (Outcome.GONE, Outcome.EXCLUDED, Outcome.FAILED)
+    summary += [f"{counts[outcome]:,} {outcome}" for outcome in others if counts[outcome]]
+    report(", ".join(summary))
+    if account.gaps:
+        report(f"the crawl is incomplete: {'; '.join(account.gaps)}")
+    if not all(outcome.is_final for outcome in +counts):
+        advice = "with --state DIR, a second run would do only what is missing"
+        if state:
+            advice = f"run it again to try what is missing, or see `status {shlex.quote(state)}`"
+        report(advice)
+    if account.gaps:
+        return TROUBLE
+    return PAGES_LACKING if counts[Outcome.FAILED] or harvest.complaints.has_any else COMPLETE

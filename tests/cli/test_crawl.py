@@ -1,0 +1,165 @@
+"""`scrapy-htmlq crawl`, against sites on loopback."""
+
+import json
+import os
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from scrapy_htmlq import parse
+from scrapy_htmlq.cli.page_files import file_name
+from scrapy_htmlq.dom import resolve
+from scrapy_htmlq.induction import learn
+from tests.cli.runner import COMMAND
+from tests.support.processes import run
+from tests.support.site import Reply, Site
+
+QUICK = ["-s", "AUTOTHROTTLE_START_DELAY=0", "-s", "RETRY_ENABLED=False"]
+
+
+def page(title, *links, text="Tea."):
+    menu = "".join(f'<a href="{link}">more</a>' for link in links)
+    return (
+        f"<meta charset=utf-8><title>{title}</title><nav>{menu}</nav>"
+        f"<main><h1 class=name>{title}</h1><p class=text>{text}</main><footer>Imprint</footer>"
+    )
+
+
+@pytest.fixture
+def crawl(tmp_path):
+    def crawl(*words):
+        command = ["scrapy_htmlq.cli", "crawl", *QUICK, *words]
+        return run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"})
+
+    return crawl
+
+
+def lines(text):
+    return sorted(map(json.loads, text.splitlines()), key=lambda item: item["url"])
+
+
+def test_a_line_for_each_page_that_robots_txt_allows(crawl):
+    routes = {
+        "/robots.txt": Reply("User-agent: *\nDisallow: /private", content_type="text/plain"),
+        "/": page("Home", "/a", "/private", "/gone", "/denied"),
+        "/a": page("A", text="<a href=a>2 * 3</a> \x1b\u202e\u2028é"),
+    }
+    with Site(routes) as site:
+        done = crawl(site.url(), "--deny", "denied")
+    assert lines(done.stdout) == [
+        {"url": site.url(), "title": "Home", "markdown": "# Home\n\nTea."},
+        {
+            "url": site.url("/a"),
+            "title": "A",
+            "markdown": f"# A\n\n[2 \\* 3]({site.url('/a')}) \x1b\u202e\u2028é",
+        },
+    ]
+    assert done.stdout.replace("\n", "").isprintable()
+    assert not {"/private", "/denied"} & set(site.paths)
+    assert done.returncode == 0
+    assert f"{site.url('/gone')}: " in done.stderr
+    assert "2 pages, 1 gone" in done.stderr
+
+
+def test_a_file_for_each_page(crawl, tmp_path):
+    links = ["/a", "/a/", "/a/index", "/A", "/a.md/b", "/a?b", "/..%2f..%2fout", "/" + "é" * 200]
+    with Site({"/": page('"Home": 1', *links)}, fallback=page("Other")) as site:
+        done = crawl(site.url(), "--folder", "pages")
+    assert (done.returncode, done.stdout) == (0, "")
+    files = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert len({str(path).lower() for path in files}) == 1 + len(links)
+    top = tmp_path / "pages" / f"127.0.0.1+http+{site.port}"
+    assert all(path.is_relative_to(top) for path in files)
+    assert (top / "a" / "index.md").exists()
+    assert (top / "index.md").read_text() == (
+        f'---\nurl: "{site.url()}"\ntitle: "\\"Home\\": 1"\n---\n\n# "Home": 1\n\nTea.\n'
+    )
+
+
+def test_no_url_takes_another_name_or_leaves_the_folder():
+    steps = "a A a.md index index.md . .. %2e%2e %2f a%2fb a-b con _con é ? # \\ ~ : a.".split()
+    steps += ["", "x" * 80, "x" * 77 + ".mdx", "x" * 300]
+    hosts = ["https://a.example", "http://a.example", "https://a.example:81", "http://[::1]"]
+    hosts += ["https://a.example.", "https://a-example", "https://u@a.example", "https://con"]
+    rng = random.Random(0)
+    urls = {
+        resolve(f"{rng.choice(hosts)}/{'/'.join(rng.choices(steps, k=rng.randint(0, 4)))}", None)
+        for _ in range(20_000)
+    }
+    urls |= {"https://a.example/" + "a/" * depth for depth in range(300)}
+    names = [file_name(url) for url in urls]
+    assert len({"/".join(name).lower() for name in names}) == len(urls)
+    for *folders, file in names:
+        assert file.endswith(".md")
+        assert not any(folder.lower().endswith(".md") for folder in folders[1:])
+        for step in (*folders, file):
+            assert Path(step).name == step
+            assert step.strip(".") == step
+            assert len(step.encode()) < 120
+            assert step.partition(".")[0] != "con"
+    assert file_name("https://a.example/docs/intro.html") == ["a.example", "docs", "intro.html.md"]
+
+
+def test_a_second_run_adds_what_failed(crawl, tmp_path):
+    routes = {"/": page("Home", "/a", "/b"), "/a": page("A"), "/b": Reply(status=500)}
+    name = "100% of it %(time)s.jsonl"
+    (tmp_path / name).write_text("old\n")
+    with Site(routes) as site:
+        words = site.url(), "--state", "state", "-o", name
+        first = crawl(*words)
+        site.routes["/b"] = page("B")
+        other, second = crawl(*words, "--folder", "pages"), crawl(*words)
+    assert [done.returncode for done in (first, other, second)] == [1, 2, 0]
+    assert "1 failed" in first.stderr
+    assert "another --folder" in other.stderr
+    assert [item["title"] for item in lines((tmp_path / name).read_text())] == ["Home", "A", "B"]
+
+
+def test_a_crawl_that_is_cut_short_is_no_success(crawl):
+    with Site({"/": page("Home", "/a"), "/a": page("A", "/b"), "/b": page("B")}) as site:
+        done = crawl(site.url(), "-s", "HTMLQ_MAX_DEPTH=1")
+    assert done.returncode == 2
+    assert "incomplete" in done.stderr
+
+
+def test_a_crawl_with_nothing_to_show_leaves_the_file(crawl, tmp_path):
+    (tmp_path / "out.jsonl").write_text("old\n")
+    with Site() as site:
+        done = crawl(site.url(), "-o", "out.jsonl")
+    assert done.returncode == 2
+    assert (tmp_path / "out.jsonl").read_text() == "old\n"
+
+
+def test_records_from_a_wrapper(crawl, tmp_path):
+    examples = [
+        (parse(page(name, text=f"{name} tea")), {"name": name}) for name in ("Red", "Green")
+    ]
+    learn(examples).save(tmp_path / "tea.json")
+    routes = {"/": "<a href=/a>a</a>", "/a": page("Black"), "/empty": "<p>Nothing"}
+    with Site(routes) as site:
+        done = crawl(site.url(), "--wrapper", "tea.json")
+        unfit = crawl(site.url("/empty"), "--wrapper", "tea.json")
+    assert (done.returncode, lines(done.stdout)) == (0, [{"url": site.url("/a"), "name": "Black"}])
+    assert unfit.returncode == 1
+    assert "none of 1 pages has the template" in unfit.stderr
+
+
+def test_it_stops_when_nobody_reads():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with Site(fallback=lambda request: page(request.path, request.path + "a")) as site:
+        command = [*COMMAND, "crawl", *QUICK, site.url()]
+        environment = os.environ | {"no_proxy": "*"}
+        done = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, env=environment)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+    assert len(site.paths) < 10
+
+
+def test_a_password_in_the_start_url_is_not_written(crawl):
+    with Site({"/": page("Home", text="<a href=a>a</a>"), "/a": page("A")}) as site:
+        done = crawl(site.url().replace("//", "//ann:secret@"))
+    assert (done.returncode, len(lines(done.stdout))) == (0, 2)
+    assert "secret" not in done.stdout + done.stderr
