@@ -1,10 +1,12 @@
-"""The shell sessions in the command's manual page print what it shows."""
+"""The shell sessions in the command's manual pages print what they show."""
 
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 from tests.support.needs import ROOT
 
@@ -13,8 +15,9 @@ BLOCK = re.compile(r"^```console\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 STEP = re.compile(r"^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)", re.MULTILINE)
 
 
-def test_the_command_line_page(tmp_path):
-    blocks = BLOCK.findall((ROOT / "docs" / "command-line.md").read_text("utf-8"))
+@pytest.mark.parametrize("page", ["command-line.md", "check.md"])
+def test_a_page(page, tmp_path):
+    blocks = BLOCK.findall((ROOT / "docs" / page).read_text("utf-8"))
     steps = [step for block in blocks for step in STEP.findall(block)]
     assert steps
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

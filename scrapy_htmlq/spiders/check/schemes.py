@@ -29,7 +29,7 @@ def fault_of(url: str) -> str | None:
 
 
 def _mail_fault(rest: str) -> str | None:
-    recipients, _, query = rest.partition("?")
+    recipients, _, query = rest.replace("//?", "?", 1).partition("?")
     addresses = list(filter(None, map(str.strip, _RECIPIENTS.findall(unquote(recipients)))))
     if not addresses and not query:  # with a subject alone, it is a link for sharing
         return "It has no e-mail address"

@@ -26,7 +26,7 @@ _PRELOADS = {"style": Use.STYLESHEET, "script": Use.SCRIPT, "image": Use.IMAGE}
 # These name a host, a vocabulary or an endpoint, which need not answer a plain GET.
 _NO_DOCUMENT = re.compile(
     r"preconnect|dns-prefetch|profile|edituri|pingback|webmention|hub|mi(cropub|crosub)"
-    r"|.*_endpoint|(openid2?|schema)\..*|https?:.*"
+    r"|.*endpoint|(openid2?|schema|service)\..*|https?:.*"
 )
 _SHARED_IMAGE = re.compile(r"(og|twitter):image(:(url|secure_url|src))?|msapplication-tileimage")
 _SHARED_OTHER = re.compile(r"og:url|og:(video|audio)(:(url|secure_url))?|twitter:player(:stream)?")
@@ -56,10 +56,15 @@ def _candidates(node: Node, name: str) -> References:
 
 def _image(node: Node) -> References:
     source = node.attr("src")
-    # An empty src is no mistake where a srcset or a lazy loader supplies the image.
-    if source or (source == "" and not any("src" in n and v for n, v in node.attrs().items())):
+    if source or (source == "" and not any(map(_is_other_source, node.attrs().items()))):
         yield source, Use.IMAGE
     yield from _candidates(node, "srcset")
+
+
+def _is_other_source(attribute: tuple[str, str]) -> bool:
+    """An empty src is no mistake where a srcset or a lazy loader supplies the image."""
+    name, value = attribute
+    return bool(value) and ("src" in name or (name.startswith("data-") and "/" in value))
 
 
 def _source(node: Node) -> References:

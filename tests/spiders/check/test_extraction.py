@@ -96,7 +96,7 @@ def test_rules_that_are_skipped_for_speed_keep_lines_and_strings_whole():
 
 def test_empty_sources_and_other_schemes():
     links = read("""<img src="">\n<script src=" "></script>\n<a href=C:\\a.doc>Doc</a>
-        <img src="" srcset=a><img src="" data-src=a><iframe src=""></iframe><a href="">Here</a>
+        <img src="" srcset=a><img src="" data-lazy=/a><iframe src=""></iframe><a href="">Here</a>
         <img src="data:,"><a href="javascript:go()"></a><a href="MAILTO:me">Me</a>""")
     assert links.others == {
         "": [(1, ""), (2, "")],
