@@ -153,7 +153,8 @@ def test_remote_links_get_one_request_each_and_no_credentials():
         start = site.url().replace("//", "//user:hunter2@")
         assert check(start).returncode == 0
         assert not remote.visits
-        process = check(start, "--external", '-sDEFAULT_REQUEST_HEADERS={"X-Key": "secret"}')
+        secret = '-sDEFAULT_REQUEST_HEADERS={"X-Key": "secret"}'
+        process = check(start, "--external", secret, "-sHTMLQ_MAX_RETRY_AFTER=0.01")
     assert [entry for entry in outline(process.findings, remote) if entry[0] != "redirect"] == [
         ("broken-link", "/gone", 404),
         ("unverified", "/busy", 429),
@@ -246,7 +247,7 @@ def test_the_spider_yields_its_findings_once_all_referrers_are_known(tmp_path):
 def test_a_spider_that_is_stopped_early_yields_what_it_has():
     with Site(fallback=lambda handler: links(f"{handler.path}x")) as site:
         result = crawl(Checker, {"CLOSESPIDER_PAGECOUNT": 5}, start_urls=site.url())
-    pages = [path for path in site.paths if "no-such-page" not in path]
+    pages = [path for path in site.paths if "no_such_page" not in path]
     assert [item["code"] for item in result.items] == ["missing-doctype"] * len(pages)
 
 

@@ -145,7 +145,7 @@ def test_templates_bases_empty_queries_and_no_content():
         ("broken-link", "/shadow", 404),
     ]
     assert "Checked 3 pages" in process.stderr
-    linked = {path for path in site.paths if "no-such-page" not in path}
+    linked = {path for path in site.paths if "no_such_page" not in path}
     assert sorted(linked) == ["/", "/based", "/nothing", "/other/", "/shadow", "/u"]
 
 

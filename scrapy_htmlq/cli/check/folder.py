@@ -24,8 +24,10 @@ def host_for(arguments: argparse.Namespace) -> StaticHost | None:
         return None
     if len(arguments.start) > 1:
         raise CommandError("a folder is a whole site: check it alone, or parts of it with --within")
-    base_url = arguments.base_url or NO_ADDRESS
-    return StaticHost(arguments.start[0], base_url, clean_urls=bool(arguments.clean_urls))
+    folder, base_url = arguments.start[0], arguments.base_url or NO_ADDRESS
+    if folder.is_relative_to(Path.cwd()):  # CI services find files from the project's root
+        folder = folder.relative_to(Path.cwd())
+    return StaticHost(folder, base_url, clean_urls=bool(arguments.clean_urls))
 
 
 def wanted_by(arguments: argparse.Namespace) -> Callable[[str], bool]:

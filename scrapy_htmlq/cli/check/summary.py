@@ -16,7 +16,7 @@ from scrapy_htmlq.spiders.findings import MARKUP
 
 _RED, _YELLOW, _GREEN, _DIM, _BOLD = "1;31", "1;33", "1;32", "2", "1"
 _MOST_FAILURES, _MOST_OTHERS, _MOST_CODES = 20, 5, 10
-_MOST_REFERRERS = _MOST_PAGES = _MOST_OF_ONE_PAGE = 3
+_MOST_REFERRERS, _MOST_PAGES, _MOST_OF_ONE_PAGE = 3, 3, 5
 _URL_WIDTH = 300
 
 Entry = list[str]
@@ -100,7 +100,7 @@ def _links(records: Iterable[Record], count: int, kind: str) -> list[Entry]:
             entries.append(_entry(record))
     entries = list(_first(entries, most, count))
     for page, number in only_on.most_common(_MOST_PAGES):
-        if number > _MOST_OF_ONE_PAGE:
+        if number > _MOST_OF_ONE_PAGE and KINDS[kind].is_broken:
             entries[-1].append(f"{number:,} of the {count:,} are only on {page}")
     return entries
 

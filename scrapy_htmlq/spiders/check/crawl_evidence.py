@@ -73,6 +73,8 @@ class CrawlEvidence:
                     continue
                 loops.add(loop)
             yield finding
+        async for finding in self._made_up.copies(self.targets()):
+            yield finding
 
     async def unchecked(self) -> AsyncIterator[str]:
         """The site's own URLs that were neither checked in full nor found broken. Some repeat."""

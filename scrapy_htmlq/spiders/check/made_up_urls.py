@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import secrets
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scrapy.utils.defer import maybe_deferred_to_future
@@ -16,7 +16,8 @@ from scrapy_htmlq.spiders.check.soft_404 import MissingPage, is_shell
 from scrapy_htmlq.spiders.download.failures import redirect_target
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.download.symptoms import keeps_name
-from scrapy_htmlq.spiders.links.urls import origin_of
+from scrapy_htmlq.spiders.findings import BROKEN_LINK, UNVERIFIED, Finding
+from scrapy_htmlq.spiders.links.urls import HTTP, origin_of
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
 _MOST_HOPS = 5
 _MOST_TRIES = 3
 _BUSY = (429, 502, 503, 504)
-_NAME = "no-such-page-"
+_NAME = "no_such_page_"  # one word, so that "No such page" is not taken for its echo
 
 
 class _Busy(Exception):
@@ -38,21 +39,24 @@ class _Busy(Exception):
 
 
 class Habit(NamedTuple):
-    """What a site does with a missing page in place of answering 404. At most one field is set."""
+    """What a site does with a missing page in place of answering 404."""
 
     page: MissingPage | None = None
     redirect: tuple[int, str] | None = None
     """The status, and the target without its query."""
     is_shell: bool = False
-    """It serves the same page as for URLs that exist."""
+    """It serves what it may as well serve for a page that exists."""
+    original: str | None = None
+    """The page of which that is a copy, such as the start page."""
+    has_scripts: bool = False
 
     def to_json(self) -> list[Any]:
-        return [self.page and self.page.to_json(), self.redirect, self.is_shell]
+        return [self.page and self.page.to_json(), *self[1:]]
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Habit:
-        page, redirect, shell = data
-        return cls(page and MissingPage.from_json(page), redirect and tuple(redirect), shell)
+        page, redirect, *rest = data
+        return cls(page and MissingPage.from_json(page), redirect and tuple(redirect), *rest)
 
 
 class MadeUpUrls:
@@ -72,20 +76,54 @@ class MadeUpUrls:
         if origin not in self._habits:
             lock = await maybe_deferred_to_future(self._locks[origin].acquire())
             try:
-                if not await self.habit_of(origin):
+                if not await self._habit_of(origin):
                     await self._learn(origin, visit, root)
             finally:
                 lock.release()
-        page = self._habits.get(origin, Habit()).page
-        return page is not None and page.is_like(root)
+        habit, url = self._habits.get(origin, Habit()), visit.job.url
+        if habit.page is None or visit.job.is_start or _is_one_of(url, origin, habit.original):
+            return False
+        is_like = habit.page.is_like(root)
+        if habit.original:  # whether that means anything depends on the site's other pages
+            name = f"copy {self._scope.key_of(url)}" if is_like else f"varied {origin}"
+            self._frontier.write().notes[name] = True
+        return is_like and not habit.original
+
+    async def copies(self, urls: AsyncIterator[str]) -> AsyncIterator[Finding]:
+        """The URLs that show the start page, as made-up ones do, on a site with other pages too."""
+        habits = {o: habit for o in self._origins() if (habit := await self._habit_with_copies(o))}
+        if not habits:
+            return
+        async for url in urls:
+            habit = habits.get("/".join(url.split("/", 3)[:3]))
+            if habit and await self._frontier.store.note(f"copy {url}"):
+                why = f"like a made-up URL, it shows {habit.original}"
+                if habit.has_scripts:  # they may yet draw another page
+                    yield Finding(UNVERIFIED, url, 200, f"Could not verify: {why}")
+                else:
+                    yield Finding(BROKEN_LINK, url, 200, f"Soft 404: {why}")
+
+    async def blind_spots(self) -> AsyncIterator[str]:
+        """The sites on which a missing page cannot be told from any other."""
+        for origin in self._origins():
+            habit = await self._habit_of(origin)
+            if habit and habit.is_shell and not await self._habit_with_copies(origin):
+                yield origin
 
     async def is_missing_redirect(self, url: str, hop: Hop) -> bool:
-        habit, origin = await self.habit_of(origin_of(url)), origin_of(url)
+        habit, origin = await self._habit_of(origin_of(url)), origin_of(url)
         if not habit or habit.redirect != (hop.status, hop.target.partition("?")[0]):
             return False
-        return not keeps_name(url, hop.target) and not keeps_name(url, f"{origin}/")
+        return not _is_one_of(url, origin, hop.target)
 
-    async def habit_of(self, origin: str) -> Habit | None:
+    def _origins(self) -> list[str]:
+        return [scheme + host for host in sorted(self._scope.sites) for scheme in HTTP]
+
+    async def _habit_with_copies(self, origin: str) -> Habit | None:
+        is_varied = await self._frontier.store.note(f"varied {origin}")
+        return await self._habit_of(origin) if is_varied else None
+
+    async def _habit_of(self, origin: str) -> Habit | None:
         if origin not in self._habits and (
             note := await self._frontier.store.note(f"missing {origin}")
         ):
@@ -111,9 +149,13 @@ class MadeUpUrls:
             return Habit()
         if redirect:  # a log-in page may be where pages that do exist lead too
             return Habit(redirect=None if first.select_first("[type=password i]") else redirect)
+        if is_shell(first):
+            return Habit(is_shell=True)
         second, _ = await self._ask(visit)  # to learn what changes by itself
         page = MissingPage.of([first, second or first])
-        return Habit(is_shell=True) if is_shell(first) or page.is_like(real) else Habit(page)
+        if not page.is_like(real):
+            return Habit(page)
+        return Habit(page, None, True, real.document_url(), bool(first.select_first("script")))
 
     async def _ask(self, visit: Visit) -> tuple[Node | None, tuple[int, str] | None]:
         """The page for a URL beside a visit's, and the redirect that left its name behind."""
@@ -135,3 +177,8 @@ class MadeUpUrls:
             if url and not redirect and name not in (place := url.partition("?")[0]):
                 redirect = response.status, self._scope.relocate(place)
         return None, None
+
+
+def _is_one_of(url: str, origin: str, other: str | None) -> bool:
+    """Whether a URL names the home page or another one, which a site may show for missing ones."""
+    return any(keeps_name(url.partition("?")[0], page) for page in (f"{origin}/", other) if page)

@@ -87,12 +87,11 @@ class CheckPolicy(Policy):
             served = document(rendering.served) if (rendering := visit.result.rendering) else root
         except LimitError:
             return None
-        if plan.finds_soft_404s and not is_probe:
-            is_missing = await self._made_up.is_missing_page(visit, served)
-            if is_missing and not job.is_start:
-                message = "Soft 404: it shows the same page as a made-up URL"
-                visit.fail(Finding(BROKEN_LINK, job.url, response.status, message), Outcome.GONE)
-                return PageLinks()
+        may_be_missing = plan.finds_soft_404s and not is_probe
+        if may_be_missing and await self._made_up.is_missing_page(visit, served):
+            message = "Soft 404: it shows the same page as a made-up URL"
+            visit.fail(Finding(BROKEN_LINK, job.url, response.status, message), Outcome.GONE)
+            return PageLinks()
         if not is_probe and plan.reads(job):
             return None
         self._add_anchors(job.url, root)
@@ -152,9 +151,8 @@ class CheckPolicy(Policy):
         coverage.pages = self._frontier.standing.entries[Outcome.PAGE]
         for url in sorted(self._empty_sitemaps):
             coverage.warn(f"The sitemap {url} lists no page that is checked.")
-        for origin in (f"{s}://{host}" for host in self._scope.sites for s in ("http", "https")):
-            if (habit := await self._made_up.habit_of(origin)) and habit.is_shell:
-                coverage.warn(f"{origin} serves one page for any URL, so missing ones go unseen.")
+        async for origin in self._made_up.blind_spots():
+            coverage.warn(f"{origin} serves one page for any URL, so missing ones go unseen.")
         await coverage.survey(
             self.evidence, allow, has_base_url=bool(self._plan.options["base-url"])
         )

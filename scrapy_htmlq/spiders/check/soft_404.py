@@ -22,25 +22,30 @@ class MissingPage:
 
     words: frozenset[str]
     """Those that every such page has."""
+    others: frozenset[str]
+    """Those that some have."""
     slack: int
-    """How many others it may have, such as those of random suggestions."""
+    """How many more it may have, such as those of random suggestions."""
 
     @classmethod
     def of(cls, samples: Sequence[Node]) -> Self:
-        each = [_words(root) - _words_of_url(root) for root in samples]
+        each = list(map(_words, samples))
         common = frozenset(set.intersection(*each))
-        return cls(common, 2 * max(len(words - common) for words in each))
+        constant = common - _words_of_url(samples[0])
+        slack = 2 * max(len(words - common) for words in each)
+        return cls(constant, frozenset(set.union(*each)) - constant, slack)
 
     def is_like(self, root: Node) -> bool:
         words = _words(root)
-        return self.words <= words and len(words - self.words - _words_of_url(root)) <= self.slack
+        more = words - self.words - self.others - _words_of_url(root)
+        return self.words <= words and len(more) <= self.slack
 
     def to_json(self) -> list[Any]:
-        return [sorted(self.words), self.slack]
+        return [sorted(self.words), sorted(self.others), self.slack]
 
     @classmethod
     def from_json(cls, data: list[Any]) -> Self:
-        return cls(frozenset(data[0]), data[1])
+        return cls(frozenset(data[0]), frozenset(data[1]), data[2])
 
 
 def is_shell(root: Node) -> bool:

@@ -122,7 +122,7 @@ TIPS = itertools.cycle(["Try the kettles", "See our teapots and cups", "Visit sa
 
 
 def apology(handler):
-    return f"{NAVIGATION}<h1>Sorry</h1>No {handler.path} at {time.time()}. {next(TIPS)}"
+    return f"{NAVIGATION}<h1>No such page</h1>{handler.path} at {time.time()}. {next(TIPS)}"
 
 
 @pytest.mark.parametrize(
@@ -150,6 +150,19 @@ def test_soft_404s(fallback, expected):
     assert broken(process) == expected
 
 
+@pytest.mark.parametrize(
+    ("script", "kind"), [("", "broken-link"), ("<script></script>", "unverified")]
+)
+def test_a_site_that_shows_its_start_page_for_missing_ones(script, kind):
+    home = "<h1>Shop</h1>" + links("/about", "/typo", "/index.html", "/?page=2") + script
+    with Site({"/about": "<h1>About</h1>" + links("/")}, fallback=home) as site:
+        for start, expected in {"/": kind, "/about": "broken-link"}.items():
+            process = check(site.url(start), "--no-markup")
+            assert [(f["kind"], f["url"]) for f in process.findings] == [
+                (expected, site.url("/typo"))
+            ]
+
+
 def test_a_busy_site_is_asked_again_how_it_answers_for_a_missing_page():
     answers = iter([Reply(status=503)])
     with Site({"/": links("/typo")}, fallback=lambda _: next(answers, "<h1>Sorry</h1>")) as site:
@@ -173,12 +186,12 @@ def test_other_sites_are_spaced_retried_and_read_on_request():
     routes = {"/flaky": lambda _: next(answers), "/teapot": Reply(status=418)}
     with Site(routes, fallback=timed) as remote, Site() as site:
         paths = "/flaky#a", "/teapot", "/1#a", "/2#b", "/3#lost", "/ignored"
-        site.routes["/"] = HEAD + links(*map(remote.url, paths))
-        began = time.monotonic()
+        page = HEAD + links(*map(remote.url, paths))
+        site.routes["/"] = lambda _: times.append(time.monotonic()) or page
         process = check(site.url(), "--external-fragments", "--accept=418", "--ignore=ignored")
     assert [finding["url"] for finding in process.findings] == [remote.url("/3#lost")]
     assert sorted(remote.paths) == ["/1", "/2", "/3", "/flaky", "/flaky", "/teapot"]
-    assert times[-1] - began >= 2 * 0.25
+    assert times[-1] - times[0] >= 2 * 0.25
 
 
 def test_nus_limit_neither_fails_a_page_nor_passes_for_a_full_check():
