@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
             could_run = _settle(results, arguments)
             if findings:
                 writer_for(arguments.format, arguments.output)(results, findings)
+                if results.trouble and _renews_baseline(arguments):
+                    findings.discard()  # or it would lose the findings that were not reached
             if page:
                 _write_report(results, cast("TextIO", page))
         if results.coverage.pages:
@@ -61,13 +63,13 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _complete(arguments: argparse.Namespace) -> None:
     """Add the options of a file, and those that others imply."""
+    may_go_out = arguments.external is not False
     add_configured(arguments)
     if not arguments.start:
         raise CommandError("name a folder or a URL to check (see scrapy-htmlq check --help)")
     if arguments.format and not arguments.output:
         arguments.output = "-"
-    if arguments.external is None:
-        arguments.external = bool(arguments.external_fragments)
+    arguments.external = may_go_out and bool(arguments.external or arguments.external_fragments)
     arguments.markup = arguments.markup is not False
     if not arguments.markup:
         arguments.nu = None
@@ -76,6 +78,11 @@ def _complete(arguments: argparse.Namespace) -> None:
 def _needs_crawl(arguments: argparse.Namespace) -> bool:
     wishes = arguments.external, arguments.render, arguments.nu, arguments.sitemap
     return any(wishes) or "HTMLQ_RENDER" in dict(arguments.set)
+
+
+def _renews_baseline(arguments: argparse.Namespace) -> bool:
+    paths = arguments.baseline, arguments.output
+    return all(paths) and Path(paths[0]).resolve() == Path(paths[1]).resolve()
 
 
 def _results_for(arguments: argparse.Namespace, host: StaticHost | None) -> Results:
@@ -92,7 +99,9 @@ def _settle(results: Results, arguments: argparse.Namespace) -> bool:
     """Say why the check is incomplete, or else what was mended. False if it could not run."""
     if not results.trouble and not results.coverage.pages:
         causes = (f"{record['url']}: {record['message']}" for record in results)
-        results.trouble = f"no page was checked: {next(causes, f'{results.site} gives no HTML')}"
+        scope = " in scope" * bool(arguments.within or arguments.allow or arguments.deny)
+        cause = next(causes, f"{results.site} gives no HTML{scope}")
+        results.trouble = f"no page was checked: {cause}"
     if results.trouble:
         return False
     if urls := results.unchecked:

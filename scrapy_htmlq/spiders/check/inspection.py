@@ -57,7 +57,8 @@ def inspect_links(
 
     if (publication.base_url if publication else url).startswith("https:") and not is_upgraded:
         for (target, use), places in links.uses.items():
-            if use in _OVER_HTTP and _is_insecure(target, publication):
+            is_insecure = target not in links.schemeless and _is_insecure(target, publication)
+            if is_insecure and use in _OVER_HTTP:
                 doubt(_OVER_HTTP[use], target, places)
     if publication:
         links = publication.local_links(links)

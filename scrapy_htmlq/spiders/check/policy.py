@@ -78,7 +78,7 @@ class CheckPolicy(Policy):
         kind = content_type(response.headers.getlist("Content-Type"))
         is_probe = job.role is Role.PROBE
         if job.role is Role.PAGE and kind.essence == _CSS:
-            return self._read_stylesheet(visit, decode_stylesheet(response.body, kind.charset))
+            return self._read_stylesheet(visit, response, kind.charset)
         is_wanted = job.role is Role.PAGE or (is_probe and WANTED_TYPES in response.meta)
         if not is_wanted or (page := as_page(response)) is None:
             return None
@@ -101,7 +101,7 @@ class CheckPolicy(Policy):
     async def inspect(self, visit: Visit, response: HtmlResponse, links: PageLinks) -> PageLinks:
         url, plan, root = visit.job.url, self._plan, document(response)
         anchors = self._add_anchors(url, root)
-        links = self._add_links(url, links, anchors, is_upgraded=upgrades_requests(root))
+        links = self._add_links(url, links, anchors, _upgrades(response) or upgrades_requests(root))
         for target in links.targets.keys() - links.assets - links.bad - {url}:
             self._coverage.count_links(target)
         findings, status = visit.result.findings, response.status
@@ -158,13 +158,13 @@ class CheckPolicy(Policy):
         )
         return coverage
 
-    def _read_stylesheet(self, visit: Visit, css: str) -> PageLinks:
-        url = visit.job.url
+    def _read_stylesheet(self, visit: Visit, response: Response, charset: str | None) -> PageLinks:
+        url, css = visit.job.url, decode_stylesheet(response.body, charset)
         visit.end(Outcome.FILE, _CSS)
         links = stylesheet_links(css, url, self._parts.limits.links)
         if links.cut:
             visit.fail(Finding(LIMIT, url, 200, "Only its first links were read (HTMLQ_MAX_LINKS)"))
-        return self._add_links(url, links)
+        return self._add_links(url, links, None, _upgrades(response))
 
     def _add_anchors(self, url: str, root: Node) -> Anchors:
         anchors = Anchors.of(root, self._plan.publication)
@@ -172,10 +172,15 @@ class CheckPolicy(Policy):
         return anchors
 
     def _add_links(
-        self, url: str, links: PageLinks, anchors: Anchors | None = None, is_upgraded: bool = False
+        self, url: str, links: PageLinks, anchors: Anchors | None, is_upgraded: bool
     ) -> PageLinks:
         links, doubts = inspect_links(
             url, links, self._plan.publication, self._scope.key_of, anchors, is_upgraded=is_upgraded
         )
         self.evidence.add_doubts(url, doubts)
         return links
+
+
+def _upgrades(response: Response) -> bool:
+    policies = response.headers.getlist("Content-Security-Policy")
+    return b"upgrade-insecure-requests" in b";".join(policies).lower()

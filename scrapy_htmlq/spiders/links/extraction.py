@@ -42,6 +42,8 @@ class PageLinks:
     fragments: dict[tuple[str, str], list[Place]] = field(default_factory=dict)
     uses: dict[tuple[str, Use], list[Place]] = field(default_factory=dict)
     """The targets that are more than linked to or mentioned."""
+    schemeless: set[str] = field(default_factory=set)
+    """Those of them that are written as //host/path, and so are as secure as the page."""
     others: dict[str, list[Place]] = field(default_factory=dict)
     """The URLs whose scheme is not http or https, and under "" the empty sources."""
     ignored: int = 0
@@ -206,6 +208,8 @@ class _Reading:
             found.assets.add(url)
         if use not in (Use.LINK, Use.MENTION):
             found.uses.setdefault((url, use), []).extend(places)
+            if reference.lstrip().startswith("//"):
+                found.schemeless.add(url)
 
     def _places(self, holders: list[Node | Place]) -> list[Place]:
         places = []

@@ -36,6 +36,7 @@ def test_a_baseline_excuses_what_it_holds_wherever_that_has_moved(build, check, 
     run = command("site", *arguments, "-o", "known.jsonl")
     assert run.status == 1
     assert run.out.endswith("Checked 1 page: 1 new broken link, 1 new markup error.\n")
+    assert command("site", *arguments, "-o", "known.jsonl", "--within", "/none").status == 2
     assert check(*arguments).status == 0
 
 

@@ -84,6 +84,17 @@ def test_a_staging_server_answers_for_the_published_address(root):
     assert "Skipped" not in process.stderr
 
 
+def test_mixed_content_is_judged_as_on_the_published_site():
+    script = "<script src=http://cdn.example/{}></script>".format
+    policy = {"Content-Security-Policy": "upgrade-insecure-requests"}
+    routes = {
+        "/": script("blocked") + "<script src=//cdn.example/fine></script>" + links("/upgraded"),
+        "/upgraded": Reply(script("upgraded"), headers=policy),
+    }
+    with Site(routes) as site:
+        assert broken(check(site.url(), "--base-url", BASE)) == ["/blocked"]
+
+
 def test_the_summary_warns_of_a_check_that_saw_little():
     routes = {"/": HEAD + links(BASE, f"{BASE}a"), "/sitemap.xml": sitemap(f"{BASE}b")}
     with Site(routes) as site:
