@@ -98,6 +98,21 @@ def test_a_lost_session_is_logged_in_again(bounce, is_root_public):
 
 
 @pytest.mark.parametrize("bounce", [None, "<p>captcha"])
+def test_the_cache_holds_neither_a_log_in_nor_a_bounce_against_it(tmp_path, bounce):
+    settings = BRISK | {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path)}
+    with Club(25, bounce) as site:
+        assert pages_of(crawl(Member, settings, url=site.url()).items) == ALL
+        site.visits.clear()
+        assert pages_of(crawl(Member, settings, url=site.url()).items) == ALL
+    assert set(site.paths) <= {"/session"}
+
+
+def test_even_a_session_of_one_page_is_enough():
+    with Club(1) as site:
+        assert pages_of(crawl(Member, BRISK, url=site.url()).items) == ALL
+
+
+@pytest.mark.parametrize("bounce", [None, "<p>captcha"])
 def test_a_session_that_is_not_recovered_leaves_its_pages_due(tmp_path, bounce):
     state = {"JOBDIR": str(tmp_path / "state")}
     with Club(20, bounce) as site:

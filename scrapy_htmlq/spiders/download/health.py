@@ -76,7 +76,7 @@ class Attempt:
 
     sent: float
     is_trial: bool
-    """It goes alone, to see whether the host is back."""
+    """It is the first after a setback, and goes alone."""
 
 
 @dataclass(slots=True)
@@ -144,7 +144,8 @@ class HostHealth(Generic[Witness]):
         self._doubts: list[Doubt[Witness]] = []
         self._on_their_way: set[Attempt] = set()
         self._window: int | None = None  # how many may be on their way, while it recovers
-        self._is_out = self._is_busy = self._wants_log_in = self._is_patience_over = False
+        self._is_out = self._is_busy = self._wants_log_in = False
+        self._needs_trial = self._is_patience_over = False
         self._last_setback = self._recovered_at = -math.inf
         self._log_ins = self._alike = 0
         self._last_reason = ""
@@ -165,8 +166,9 @@ class HostHealth(Generic[Witness]):
             return False
         return self._window is None or len(self._on_their_way) + len(self._doubts) < self._window
 
-    def send(self) -> Attempt:
-        attempt = Attempt(self._now(), self._window == 1)
+    def send(self, *, is_log_in: bool = False) -> Attempt:
+        attempt = Attempt(self._now(), self._needs_trial)
+        self._needs_trial &= is_log_in
         self._on_their_way.add(attempt)
         return attempt
 
@@ -286,7 +288,7 @@ class HostHealth(Generic[Witness]):
         now = self._last_setback = self._now()
         trouble = self.trouble = self.trouble or Trouble(now)
         trouble.rounds += 1
-        self._window = 1
+        self._window, self._needs_trial = 1, True
         if symptom.status != self._last_status:  # a server that is back may have lost its sessions
             self._last_status, self._log_ins = symptom.status, min(self._log_ins, _MOST_LOG_INS - 1)
         left = trouble.since + self._limits.outage - now

@@ -74,7 +74,8 @@ class HostQueues:
                     self._queues[line] = queue  # now the last in turn
                 self._slots[visit] = slot
                 self._in_slot[slot] += 1
-                visit.ready, visit.sent, visit.attempt = None, request, health.send()
+                visit.ready, visit.sent = None, request
+                visit.attempt = health.send(is_log_in=line.has_steps)
                 return request
         return None
 

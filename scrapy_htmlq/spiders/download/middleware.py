@@ -21,10 +21,11 @@ from scrapy_htmlq.spiders.download.pages import (
     is_page,
     recast,
 )
+from scrapy_htmlq.spiders.download.symptoms import symptom_of
 from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.links.urls import http_url
 from scrapy_htmlq.spiders.queue.job import ROLE, WANTED_TYPES, Role
-from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES, Outcome, Refusal
+from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.requests import REFRESH
 from scrapy_htmlq.web.compression import DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.content_type import content_type
@@ -158,7 +159,8 @@ class CacheGuard:
             del request.meta["dont_cache"]
 
     def process_response(self, request: Request, response: Response) -> Response:
-        is_failure = response.status >= 400 and response.status not in GONE_STATUSES
+        # It may be an outage's or a lost session's, and nobody would ask when it is read back.
+        is_failure = symptom_of(request, response) is not None
         # With a stale copy at hand, the cache's policy may answer a failure with that.
         is_passing = is_failure and not internals.has_stale_copy(request)
         is_part = not {"download_stopped", "dataloss"}.isdisjoint(response.flags)

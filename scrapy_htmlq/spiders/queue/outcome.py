@@ -6,6 +6,8 @@ from enum import StrEnum
 
 from scrapy_htmlq.spiders.findings import LIMIT, UNVERIFIED
 
+_GONE_STATUSES = (404, 410)
+
 
 class Outcome(StrEnum):
     """What the ledger says of a URL. The values are part of the stored format."""
@@ -27,7 +29,7 @@ class Outcome(StrEnum):
             return cls.CUT
         if kind == UNVERIFIED and status is None:
             return cls.EXCLUDED
-        return cls.GONE if status in GONE_STATUSES else cls.FAILED
+        return cls.GONE if status in _GONE_STATUSES else cls.FAILED
 
     @property
     def is_answer(self) -> bool:
@@ -37,9 +39,6 @@ class Outcome(StrEnum):
     def is_final(self) -> bool:
         """Whether the next run skips the URL."""
         return self not in (Outcome.FAILED, Outcome.CUT, Outcome.DUE)
-
-
-GONE_STATUSES = (404, 410)
 
 
 class Refusal(Exception):

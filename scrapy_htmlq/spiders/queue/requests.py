@@ -79,11 +79,11 @@ class Requests:
         visit.errback, request.errback = request.errback, self._errback
         meta, job = request.meta, visit.job
         meta[VISIT], meta[ROLE] = visit.number, Role.CALLBACK if request.callback else job.role
-        if visit.sent:  # it is made again, and that is no retry
-            if "retry_times" in visit.sent.meta:
-                meta["retry_times"] = visit.sent.meta["retry_times"]
-            if not meta.get("dont_cache"):
-                meta["dont_cache"] = meta[REFRESH] = True
+        if visit.sent and "retry_times" in visit.sent.meta:  # being made again is no retry
+            meta["retry_times"] = visit.sent.meta["retry_times"]
+        is_again = visit.sent or (visit.step and visit.step.is_again)
+        if is_again and not meta.get("dont_cache"):
+            meta["dont_cache"] = meta[REFRESH] = True
         if not request.callback:
             request.callback = self._callback
             if job.role is Role.SITEMAP and self._limits:

@@ -41,6 +41,10 @@ class Step:
     has_effect: bool = False
     """It, or a step that it led to, sent data or was given a cookie."""
 
+    @property
+    def is_again(self) -> bool:
+        return self.is_log_in_again or self.is_replay
+
 
 @dataclass(slots=True)
 class Result:
