@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Generator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import wraps
 from inspect import CO_COROUTINE, CO_GENERATOR
@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any, cast
 import scrapy
 import scrapy.core.scraper
 import scrapy.exceptions
+import scrapy.extensions.feedexport
 import twisted.internet.error
 from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import IgnoreRequest
@@ -26,6 +27,7 @@ from scrapy.http import Headers, HtmlResponse
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
+from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, inlineCallbacks
 from twisted.python.failure import Failure
 
@@ -253,13 +255,35 @@ def is_in_twisted_coroutine() -> bool:
 # Feeds from a journal
 
 
-def feed_uri_params(extension: FeedExporter, function: Any, batch: int) -> dict[str, Any]:
-    """What Scrapy fills a feed's name in with, for a batch. It has no public way to ask."""
+def feed_uri(extension: FeedExporter, template: str, function: Any, batch: int) -> str:
+    """A feed's name for a batch, as Scrapy fills it in. It has no public way to ask."""
     before: Any = SimpleNamespace(batch_id=batch - 1)
-    return extension._get_uri_params(cast("Any", extension.crawler.spider), function, before)
+    params = extension._get_uri_params(cast("Any", extension.crawler.spider), function, before)
+    fill_in = getattr(scrapy.extensions.feedexport, "apply_uri_params", str.__mod__)  # since 2.18
+    return fill_in(template, params)
 
 
 # The site spider
+
+_ENGINE_HOOKS = {
+    "core.engine.ExecutionEngine": "_handle_downloader_output start_async close_spider_async",
+    "core.scraper.Scraper": "close_spider_async handle_spider_output_async",
+    "core.downloader.Downloader": "get_slot_key",
+    "core.downloader.Slot": "download_delay",
+    "core.downloader.handlers.DownloadHandlers": "download_request_async",
+    "extensions.feedexport.FeedExporter": "_get_uri_params",
+}
+
+
+def missing_engine_hooks() -> list[str]:
+    """Those methods that the spider's functions here call or replace, and this Scrapy lacks."""
+    missing = []
+    for path, names in _ENGINE_HOOKS.items():
+        owner = None
+        with suppress(ImportError, NameError):
+            owner = load_object(f"scrapy.{path}")
+        missing += [f"scrapy.{path}.{name}" for name in names.split() if not hasattr(owner, name)]
+    return missing
 
 
 def around_each_download_result(

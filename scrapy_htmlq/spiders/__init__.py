@@ -26,6 +26,10 @@ else:  # hidden from type checkers, so that they still report a misspelt name
     def __getattr__(name):
         if name not in _MODULES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name.endswith("Spider"):
+            requirements = import_module(f"{__name__}.requirements")
+            if requirements.unmet_need():
+                return requirements.UnsupportedSpider
         return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
 
 

@@ -14,6 +14,7 @@ from tests.spiders.test_parts import BASE, read
 from tests.spiders.test_retries import BRISK
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
+from tests.support.versions import needs_scrapy
 
 LONG = "/" + "a" * 3000
 
@@ -87,6 +88,7 @@ def test_the_cache_keeps_no_abandoned_download_and_no_outage(tmp_path):
     assert site.paths.count("/flaky") == 2
 
 
+@needs_scrapy(2, 19)  # older caches do not keep a response's flags
 def test_an_abandoned_download_that_a_cache_holds_already_is_made_again(tmp_path):
     settings = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path)}
     unguarded = {

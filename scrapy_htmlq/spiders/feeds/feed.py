@@ -13,12 +13,12 @@ from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from scrapy import signals
-from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter, apply_uri_params
+from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter
 from scrapy.extensions.postprocessing import PostProcessingManager
-from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
-from scrapy_htmlq.plugin.internals import feed_uri_params
+from scrapy_htmlq.plugin.internals import feed_uri
+from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.exporting import RestoredExporter
 from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
@@ -68,8 +68,8 @@ class Feed:
     def uri(self, batch: int) -> str:
         """This run's name for a batch."""
         if batch not in self._uris:
-            params = feed_uri_params(self._extension, self.options["uri_params"], batch)
-            self._uris[batch] = apply_uri_params(self._template, params)
+            function = self.options["uri_params"]
+            self._uris[batch] = feed_uri(self._extension, self._template, function, batch)
         return self._uris[batch]
 
     def storage(self, uri: str, **options: Any) -> Any:
