@@ -23,6 +23,7 @@ from scrapy_htmlq.spiders.links.within import Within
 from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue.store import store_for
 from scrapy_htmlq.spiders.rendering.options import render_options
+from scrapy_htmlq.spiders.requirements import require_scrapy
 from scrapy_htmlq.spiders.settings import configure, configure_rendering
 
 if TYPE_CHECKING:
@@ -97,6 +98,7 @@ class SiteSpider(Spider):
         if cls.parse is not SiteSpider.parse and cls.parse_page is SiteSpider.parse_page:
             logger.warning("%s has parse but no parse_page, which is what gets pages", cls.__name__)
         try:
+            require_scrapy()
             spider._htmlq_setup = setup = spider._htmlq_configure(crawler.settings)
         except (HtmlqError, ValueError) as error:
             logger.error("%s", error)

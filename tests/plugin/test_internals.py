@@ -198,12 +198,12 @@ def test_the_patches_of_a_running_crawler_take_effect():
 # Feeds from a journal
 
 
-def test_the_feed_extension_gives_the_parameters_of_a_name():
+def test_the_feed_extension_fills_in_a_name():
     crawler = Crawler(scrapy.Spider, {"FEEDS": {"a.json": {"format": "json"}}})
     crawler.spider = scrapy.Spider("shop")
-    params = internals.feed_uri_params(FeedExporter(crawler), lambda p, _: p | {"own": 1}, 3)
-    found = params["name"], params["batch_id"], params["own"], "time" in params
-    assert found == ("shop", 3, 1, True), "FeedExporter._get_uri_params has changed"
+    extension, template = FeedExporter(crawler), "%(name)s-%(batch_id)d-%(own)s"
+    found = internals.feed_uri(extension, template, lambda p, _: p | {"own": "time" in p}, 3)
+    assert found == "shop-3-True", "FeedExporter._get_uri_params has changed"
 
 
 # The site spider

@@ -2,10 +2,11 @@
 
 import pytest
 import scrapy
+from scrapy.crawler import Crawler
 from scrapy.http import HtmlResponse
 from scrapy.linkextractors import LinkExtractor as StockExtractor
 from scrapy.loader import ItemLoader
-from scrapy.utils.test import get_crawler
+from scrapy.statscollectors import MemoryStatsCollector
 
 from scrapy_htmlq import Html5Middleware, LinkExtractor, Selector
 
@@ -16,7 +17,8 @@ PAGE = "<a href=b>Tea</a><form><input name=q value=1></form>" + "<div>" * 10_001
 @pytest.mark.filterwarnings("ignore:FormRequest.from_response")
 @pytest.mark.parametrize("compare", [False, True])
 def test_everything_that_stands_on_selectors_works(compare):
-    crawler = get_crawler(settings_dict={"HTMLQ_COMPARE": compare})
+    crawler = Crawler(scrapy.Spider, {"HTMLQ_COMPARE": compare})
+    crawler.stats = MemoryStatsCollector(crawler)
     stock = HtmlResponse(URL, body=PAGE, encoding="utf-8")
     response = Html5Middleware(crawler).process_response(scrapy.Request(URL), stock)
     assert response.css("a::text").getall() == ["Tea"]

@@ -4,6 +4,7 @@ import copy
 import operator
 import pickle
 
+import parsel
 import pytest
 import scrapy
 
@@ -33,6 +34,8 @@ USES = {
     "jmespath": lambda found: found.jmespath("k"),
     "css": lambda found: found.css("p"),
 }
+if parsel.__version__.startswith(("1.10.", "1.11.")):  # they raise errors on this page
+    del USES["jmespath"], USES["css"]
 
 
 def plain(value):

@@ -135,7 +135,7 @@ def test_it_sees_what_a_callback_has_edited():
 
 
 def test_a_page_past_the_parsers_limits_keeps_its_links_and_its_base():
-    ours, _ = both("<base href=/v2/><a href='a b'>A</a>" + "<div>" * 20_000)
+    ours, _ = both("<base href='/v2/'><a href='a b'>A</a>" + "<div>" * 20_000)
     with pytest.raises(LimitError):
         ours.select("a")
     assert ours.urljoin("a b") == "http://shop.example/v2/a b"

@@ -5,6 +5,7 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
+import scrapy
 from scrapy.settings import default_settings
 
 _MODULES = [
@@ -18,6 +19,8 @@ for _name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
 for _name in ("DOWNLOAD_HANDLERS", "FEED_STORAGES", "FEED_EXPORTERS"):
     _paths = getattr(default_settings, f"{_name}_BASE").values()
     _MODULES += (path.rpartition(".")[0] for path in _paths)
+if scrapy.version_info < (2, 15):  # some of its components import the reactor
+    _MODULES = ["pytest", "scrapy.cmdline", "scrapy.crawler"]
 
 for _module in _MODULES:
     with suppress(ImportError):  # an older Scrapy lacks some
