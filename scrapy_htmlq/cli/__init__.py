@@ -75,12 +75,7 @@ def _run(words: list[str]) -> int:
     module.add_arguments(parser)
     # Flags may stand between inputs, as with grep; but that mode mishandles "--".
     parse = parser.parse_args if "--" in words else parser.parse_intermixed_args
-    try:
-        status: int = module.run(parse(words[1:]))
-    except ImportError as error:
-        if (error.name or "").partition(".")[0] == "scrapy":  # one too old for the site spider
-            import_module("scrapy_htmlq.spiders.requirements").require_scrapy()
-        raise
+    status: int = module.run(parse(words[1:]))
     return status
 
 

@@ -226,14 +226,21 @@ def around_each_download(crawler: Crawler, block: Callable[[], Block]) -> None:
     A download and its callback inherit the context variables of whoever woke the engine, which
     may be a pipeline. By the time that a middleware runs, they have been copied.
     """
-    downloader: Any = crawler.engine.downloader
-    fetch = downloader.fetch
 
-    def fetch_in_block(*args: Any, **kwargs: Any) -> Any:
-        with block():
-            return fetch(*args, **kwargs)
+    def patch(owner: Any, name: str) -> None:
+        method = getattr(owner, name)
 
-    downloader.fetch = fetch_in_block
+        def call_in_block(*args: Any, **kwargs: Any) -> Any:
+            with block():
+                return method(*args, **kwargs)
+
+        setattr(owner, name, call_in_block)
+
+    patch(crawler.engine.downloader, "fetch")
+    if scrapy.version_info < (2, 14):  # it goes on from timers, which all share one context
+        reactor = sys.modules["twisted.internet.reactor"]
+        if "runUntilCurrent" not in vars(reactor):
+            patch(reactor, "runUntilCurrent")
 
 
 def is_in_twisted_coroutine() -> bool:
@@ -270,7 +277,8 @@ _ENGINE_HOOKS = {
     "core.scraper.Scraper": "close_spider_async handle_spider_output_async",
     "core.downloader.Downloader": "get_slot_key",
     "core.downloader.Slot": "download_delay",
-    "core.downloader.handlers.DownloadHandlers": "download_request_async",
+    "core.downloader.handlers.DownloadHandlers": "download_request_async _get_handler",
+    "downloadermiddlewares.robotstxt.RobotsTxtMiddleware": "robot_parser",
     "extensions.feedexport.FeedExporter": "_get_uri_params",
 }
 
@@ -445,9 +453,9 @@ def filter_twisted_responses(
 
     Twisted's parser has no options, and Scrapy has no hook before it.
     """
-    from scrapy.core.downloader.handlers.http11 import _LenientHTTP11ClientProtocol
+    protocol: Any = type(handler._pool._factory(None, None).buildProtocol(None))
 
-    class Filtering(_LenientHTTP11ClientProtocol):
+    class Filtering(protocol):  # type: ignore[misc]
         def request(self: Any, request: Any) -> Any:
             self.filter = new_filter()
             answer = super().request(request)
@@ -460,11 +468,11 @@ def filter_twisted_responses(
             except Exception:
                 self._giveUp(Failure())  # type: ignore[no-untyped-call]
             else:
-                super().dataReceived(data)  # type: ignore[no-untyped-call]
+                super().dataReceived(data)
 
     class Factory(handler._pool._factory):  # type: ignore[misc]
         def buildProtocol(self, addr: Any) -> Filtering:
-            return Filtering(self._quiescentCallback)  # type: ignore[no-untyped-call]
+            return Filtering(self._quiescentCallback)
 
     handler._pool._factory = Factory
 

@@ -27,7 +27,7 @@ def unmet_need() -> str | None:
 
 
 def require_scrapy() -> None:
-    """Raise HtmlqError unless SiteSpider can run."""
+    """Raise HtmlqError unless SiteSpider can run. Its modules may not even import otherwise."""
     if need := unmet_need():
         raise HtmlqError(need)
 

@@ -7,6 +7,7 @@ process = run(["scrapy_htmlq.cli", "check", url])
 process.returncode, process.stdout, process.stderr
 """
 
+import gc
 import multiprocessing
 import os
 import runpy
@@ -75,4 +76,7 @@ def _become(command, stdout, stderr, cwd, env):
         os.dup2(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND), number)
     sys.path[:0] = [str(cwd), *filter(None, env.get("PYTHONPATH", "").split(os.pathsep))]
     sys.argv = command
-    runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+    try:
+        runpy.run_module(command[0], run_name="__main__", alter_sys=True)
+    finally:
+        gc.collect()  # as at a real exit: Twisted logs an unhandled error only now

@@ -16,7 +16,6 @@ from typing import TYPE_CHECKING, Self
 from scrapy import Request, signals
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http.request import NO_CALLBACK
-from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import build_from_crawler, load_object
 from scrapy.utils.python import global_object_name
@@ -26,6 +25,7 @@ from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.failures import RobotsUnreachable, describe, status_finding
 from scrapy_htmlq.spiders.download.symptoms import retry_after
+from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.links.urls import host_of, http_url, origin_of
 from scrapy_htmlq.spiders.queue.job import ASKED_FOR, ROLE, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
