@@ -23,6 +23,7 @@ FROM_TEXT: dict[type, Callable[[str], Any]] = {
     time: time.fromisoformat,
     **{cls: cls for cls in (Decimal, Fraction, complex, UUID, type(Path()), PurePosixPath)},
 }
+_ONLY_TEXT = frozenset({str})
 _FROM_TEXT_BY_NAME = {cls.__name__: read for cls, read in FROM_TEXT.items()}
 _COLLECTIONS: dict[str, Any] = {cls.__name__: cls for cls in (list, tuple, set, frozenset, deque)}
 
@@ -36,11 +37,11 @@ class Codec(ABC):
         if cls in SCALARS:
             return value
         if cls is dict:
-            if all(type(key) is str for key in value):
-                return {key: self.dump(part) for key, part in value.items()}
+            if _ONLY_TEXT.issuperset(map(type, value)):
+                return {k: v if type(v) in SCALARS else self.dump(v) for k, v in value.items()}
             return ["dict", [[self.dump(key), self.dump(part)] for key, part in value.items()]]
         if cls in _COLLECTIONS.values():
-            return [cls.__name__, [self.dump(part) for part in value]]
+            return [cls.__name__, [v if type(v) in SCALARS else self.dump(v) for v in value]]
         if cls is bytes:
             return ["bytes", b64encode(value).decode()]
         if cls is timedelta:
@@ -53,7 +54,7 @@ class Codec(ABC):
 
     def load(self, dumped: Any) -> Any:
         if type(dumped) is dict:
-            return {key: self.load(part) for key, part in dumped.items()}
+            return {k: v if type(v) in SCALARS else self.load(v) for k, v in dumped.items()}
         if type(dumped) is not list:
             return dumped
         kind, content = dumped

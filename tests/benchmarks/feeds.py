@@ -1,9 +1,11 @@
 """Feeds from the journal: python -m tests.benchmarks.feeds [kills] [cost] [memory] [resume]"""
 
 import os
+import resource
 import sys
 import tempfile
 from collections import Counter
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from scrapy_htmlq.spiders import SiteSpider
 from tests.benchmarks.harness import read_pages
 from tests.spiders.feeds.kills import kill_and_resume
 from tests.spiders.feeds.reading import GZIP
-from tests.support.crawl import running_crawl
+from tests.support.crawl import crawl
 from tests.support.needs import SHARED_DATA
 from tests.support.site import Site
 from tests.support.uploads import AWS_ENVIRONMENT
@@ -27,6 +29,7 @@ class Products(SiteSpider):
     """Pages 0 to `pages` - 1, whatever they link to, with `items` items each."""
 
     name = "products"
+    dies_at_the_end = False
     deny = r"^(?!http://127\.0\.0\.1:\d+/\d+$)"
 
     def parse_page(self, response):
@@ -36,31 +39,30 @@ class Products(SiteSpider):
         for child in range(10 * number + 1, min(10 * number + 11, int(self.pages))):
             yield response.follow(f"{response.url.rpartition('/')[0]}/{child}")
 
-
-class Dying(Products):
-    name = "dying"
-
     async def start(self):
-        self.crawler.signals.connect(self.die, signals.spider_idle)
+        self.crawler.signals.connect(self.note_usage, signals.feed_exporter_closed)
+        self.crawler.signals.connect(self.idle, signals.spider_idle)
         async for request in super().start():
             yield request
 
-    def die(self):
-        os._exit(0)
+    def idle(self):
+        if self.dies_at_the_end:
+            os._exit(0)
+
+    def note_usage(self):
+        usage = resource.getrusage(resource.RUSAGE_SELF)
+        figures = usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+        self.crawler.stats.set_value("usage", figures)
 
 
-def measure(spider, settings, folder, **arguments):
-    """The CPU seconds and the peak megabytes of a crawl."""
-    with running_crawl(spider, settings, folder=folder, **arguments) as running:
-        _, status, usage = os.wait4(running.process.pid, 0)
-        running.process.returncode = os.waitstatus_to_exitcode(status)
-        assert running.process.returncode == 0, running.log
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+def measure(settings, folder, **arguments):
+    """The CPU seconds, without those for importing Scrapy, and the peak megabytes of a crawl."""
+    return crawl(Products, settings, folder=folder, timeout=3600, **arguments).stats["usage"]
 
 
 def measure_afresh(settings, **arguments):
     with tempfile.TemporaryDirectory() as folder:
-        return measure(Products, settings, folder, **arguments)
+        return measure(settings, folder, **arguments)
 
 
 def kills():
@@ -81,7 +83,7 @@ def cost():
     sites = {"tiny pages": lambda _: "<title>A page</title>"}
     sites |= {"real pages": lambda handler: real[int(handler.path[1:]) % len(real)]} if real else {}
     for title, route in sites.items():
-        for pages, items, feeds in (1500, 1, {}), (1500, 1, MORE_FEEDS), (500, 50, {}):
+        for pages, items, feeds in (1000, 1, {}), (1000, 1, MORE_FEEDS), (300, 50, {}):
             best = {"without": float("inf"), "with": float("inf")}
             with Site(fallback=route) as site:
                 arguments = {"start_urls": site.url("/0"), "pages": pages, "items": items}
@@ -106,13 +108,18 @@ def memory():
 def resume():
     with Site(fallback="<title>A page</title>") as site, tempfile.TemporaryDirectory() as folder:
         arguments = {"start_urls": site.url("/0"), "pages": 1000, "items": 100}
-        measure(Dying, STATE | MORE_FEEDS, folder, **arguments)
+        dying = {"folder": folder, "check": False, "timeout": 3600, "dies_at_the_end": "yes"}
+        crawl(Products, STATE | MORE_FEEDS, **dying, **arguments)
         for title in "writes three feeds", "has nothing to write":
-            seconds, _ = measure(Products, STATE | MORE_FEEDS, folder, **arguments)
+            seconds, _ = measure(STATE | MORE_FEEDS, folder, **arguments)
             print(f"A whole run on 100,000 journalled items that {title}: {seconds:.1f} s of CPU")
 
 
-if __name__ == "__main__":
+def main():
     parts = {part.__name__: part for part in (kills, cost, memory, resume)}
     for name in sys.argv[1:] or parts:
         parts[name]()
+
+
+if __name__ == "__main__":
+    import_module("tests.benchmarks.feeds").main()  # a crawl finds its spider by the module's name

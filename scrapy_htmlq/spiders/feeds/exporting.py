@@ -18,20 +18,21 @@ class RestoredExporter:
     def __init__(self, exporter: Any) -> None:
         self._exporter = exporter
         self._results: dict[tuple[int, int], Any] = {}
-        if hasattr(exporter, "serialize_field"):
-            self._serialize_field = exporter.serialize_field
-            exporter.serialize_field = self._serialized
+        self._serialize_field: Any = getattr(exporter, "serialize_field", None)
 
     def export(self, restored: Restored) -> None:
-        found = serializers_of(restored)
-        self._results = {(id(serializer), id(value)): made for serializer, value, made in found}
+        self._results.clear()
+        if restored.serialized and self._serialize_field:
+            self._exporter.serialize_field = self._serialized
+            for serializer, value, result in serializers_of(restored):
+                self._results[id(serializer), id(value)] = result
         if type(self._exporter) is XmlItemExporter:
             _export_whole_or_not(self._exporter, restored.item)
         else:
             self._exporter.export_item(restored.item)
 
     def _serialized(self, field: Mapping[str, Any], name: str, value: Any) -> Any:
-        if self._results and (key := (id(field.get("serializer")), id(value))) in self._results:
+        if (key := (id(field.get("serializer")), id(value))) in self._results:
             field = {**field, "serializer": lambda _: self._results[key]}
         return self._serialize_field(field, name, value)
 

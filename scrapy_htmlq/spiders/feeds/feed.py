@@ -187,8 +187,9 @@ class Feed:
     def _kind(self, twins_before: int) -> str:
         scheme = urlsplit(self._template).scheme
         options = {key: value for key, value in self.options.items() if key not in _PLACING}
-        traits = [self._exporter_class, scheme != "file" and len(scheme) > 1 and scheme]
-        text = json.dumps([*traits, sorted(options.items()), twins_before], default=_lasting_name)
+        traits: list[Any] = [self._exporter_class, scheme != "file" and len(scheme) > 1 and scheme]
+        traits += [sorted(options.items()), twins_before]
+        text = json.dumps(traits, skipkeys=True, default=_lasting_name)
         return blake2b(text.encode(), digest_size=4).hexdigest()
 
 

@@ -12,7 +12,7 @@ from scrapy import signals
 
 from scrapy_htmlq.spiders.download.failures import exception_text
 from scrapy_htmlq.spiders.feeds.errors import FeedError
-from scrapy_htmlq.spiders.feeds.output import Output
+from scrapy_htmlq.spiders.feeds.output import Output, take_over
 from scrapy_htmlq.spiders.feeds.recording import Harvest
 from scrapy_htmlq.spiders.findings import ERROR, Finding
 from scrapy_htmlq.spiders.queue.identity import digest
@@ -43,30 +43,26 @@ class Harvester:
 
     def __init__(self, crawler: Crawler, frontier: Frontier, visits: Visits) -> None:
         self._crawler, self._frontier, self._visits = crawler, frontier, visits
-        self._is_open = False
+        self._is_open = self._inherits = False
         self._harvests: list[Harvest] = []
         self._start_numbers = count()
 
     async def open(self) -> None:
-        frontier, store = self._frontier, self._frontier.store
-        if not store.durable:
-            return
-        inherits = bool(await store.note(WAS_FORMAT_1))
+        """Raises FeedError if Scrapy's feed extension cannot be taken over."""
+        frontier, connect = self._frontier, self._crawler.signals.connect
         try:
-            output = await Output.open(
-                *(self._crawler, store.journal, frontier.fail),
-                is_shared=bool(frontier.shared),
-                inherits=inherits,
-            )
+            extension = frontier.store.durable and take_over(self._crawler)
         except FeedError as error:
             frontier.fail(error)
             raise
-        if output:
-            self._output, self._is_open = output, True
+        if extension:
+            self._output = Output(extension, frontier.store.journal, frontier.fail)
+            self._is_open, self._inherits = True, bool(await frontier.store.note(WAS_FORMAT_1))
             frontier.before_commit, self._visits.on_ended = self._fill, self._on_ended
-            self._crawler.signals.connect(self._on_scraped, signals.item_scraped)
-            self._crawler.signals.connect(self._on_stopped, signals.item_dropped)
-            self._crawler.signals.connect(self._on_stopped, signals.item_error)
+            connect(self._on_opened, signals.spider_opened)
+            connect(self._on_scraped, signals.item_scraped)
+            connect(self._on_stopped, signals.item_dropped)
+            connect(self._on_stopped, signals.item_error)
 
     async def close(self) -> None:
         """After the last batch."""
@@ -78,6 +74,9 @@ class Harvester:
         if self._is_open:
             mark = digest(self._output.recorder.encode(item).encode())
             _start_key.set([f"start {next(self._start_numbers)} {mark}"])
+
+    async def _on_opened(self) -> None:
+        await self._output.open(is_shared=bool(self._frontier.shared), inherits=self._inherits)
 
     def _on_scraped(self, item: Any, response: Response | Failure | None) -> None:
         visit = self._visits.of_download(response)

@@ -66,7 +66,7 @@ class ItemCodec(Codec):
 
     def decode(self, text: str) -> Restored:
         dumped, serialized = json.loads(text)
-        return Restored(self.load(dumped), self.load(serialized))
+        return Restored(self.load(dumped), serialized and self.load(serialized))
 
     def dump_object(self, value: Any) -> Any:
         cls: type = type(value)
@@ -130,11 +130,10 @@ class ItemCodec(Codec):
 
 def serializers_of(restored: Restored) -> Iterator[tuple[object, object, Any]]:
     """For each field that was serialized: its serializer, its value, and the result."""
-    if restored.serialized:
-        item = ItemAdapter(restored.item)
-        for name, result in restored.serialized.items():
-            if name in item:
-                yield _meta(item, name).get("serializer"), item[name], result
+    item = ItemAdapter(restored.item)
+    for name, result in restored.serialized.items():
+        if name in item:
+            yield _meta(item, name).get("serializer"), item[name], result
 
 
 def _meta(item: ItemAdapter, name: str) -> Any:

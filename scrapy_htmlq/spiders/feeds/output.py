@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
-from typing import TYPE_CHECKING, Self
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import TYPE_CHECKING
 
 from scrapy import signals
 from scrapy.extensions.feedexport import FeedExporter
@@ -40,49 +40,41 @@ class Output:
     """Writes all feeds: a moment after the journal has grown, and when the run ends."""
 
     def __init__(
-        self,
-        journal: Journal,
-        writers: list[FeedWriter],
-        recorder: Recorder,
-        fail: Callable[[Exception], None],
+        self, extension: FeedExporter, journal: Journal, fail: Callable[[Exception], None]
     ) -> None:
-        self.recorder = recorder
-        self._journal, self._writers, self._fail = journal, writers, fail
+        """Call it before `spider_opened`, with an extension from `take_over`."""
+        crawler = extension.crawler
+        packages = type(crawler.spider).__module__.partition(".")[0], crawler.settings["BOT_NAME"]
+        codec = ItemCodec(packages)
+        self._feeds: list[Feed] = []
+        for template in extension.feeds:
+            kinds = {feed.kind for feed in self._feeds}
+            self._feeds.append(Feed(template, extension, journal, codec, kinds))
+        self.recorder = Recorder(journal, codec, self._feeds)
+        self._journal, self._fail = journal, fail
+        self._writers: list[FeedWriter] = []
         self._is_behind = self._is_closing = self._has_failed = False
         self._following: Deferred[None] | None = None
 
-    @classmethod
-    async def open(
-        cls,
-        crawler: Crawler,
-        journal: Journal,
-        fail: Callable[[Exception], None],
-        *,
-        is_shared: bool,
-        inherits: bool,
-    ) -> Self | None:
-        """Call it before `spider_opened`. None for a crawl without feeds.
+    async def open(self, *, is_shared: bool, inherits: bool) -> None:
+        """At `spider_opened`, which is when Scrapy fills in the names.
 
         With `inherits`, a release without a journal began the crawl, and wrote to its files.
         """
-        if not (extension := _take_over(crawler)):
-            return None
-        packages = type(crawler.spider).__module__.partition(".")[0], crawler.settings["BOT_NAME"]
-        codec = ItemCodec(packages)
-        feeds: list[Feed] = []
-        for template in extension.feeds:
-            feeds.append(Feed(template, extension, journal, codec, {feed.kind for feed in feeds}))
-        names = {feed.name for feed in feeds}
-        writers = [
-            FeedWriter(destination_of(feed, inherits=inherits, is_shared=is_shared), journal, names)
-            for feed in feeds
-        ]
-        recorder = Recorder(journal, codec, feeds, await journal.first_free())
-        output = cls(journal, writers, recorder, fail)
-        async with output._pen():
-            for writer in writers:
-                await _explained(writer, writer.begin())
-        return output
+        names = {feed.name for feed in self._feeds}
+        try:
+            for feed in self._feeds:
+                with _explained(feed):
+                    destination = destination_of(feed, inherits=inherits, is_shared=is_shared)
+                self._writers.append(FeedWriter(destination, self._journal, names))
+            async with self._pen():
+                for step in (FeedWriter.check, FeedWriter.begin):  # a refusal touches no file
+                    for writer in self._writers:
+                        with _explained(writer.feed):
+                            await step(writer)
+        except Exception as error:
+            self._writers.clear()
+            self._fail(error)
 
     def follow(self) -> None:
         """The journal has grown."""
@@ -123,7 +115,8 @@ class Output:
     async def _each(self, step: Callable[[FeedWriter], Awaitable[None]]) -> None:
         for writer in list(self._writers):
             try:
-                await _explained(writer, step(writer))
+                with _explained(writer.feed):
+                    await step(writer)
             except FeedError as error:
                 self._writers.remove(writer)
                 if self._has_failed:  # the crawl reports its first error alone
@@ -144,21 +137,22 @@ class Output:
             await self._journal.drop_pen()
 
 
-async def _explained(writer: FeedWriter, step: Awaitable[None]) -> None:
+@contextmanager
+def _explained(feed: Feed) -> Iterator[None]:
     try:
-        await step
+        yield
     except Exception as error:  # storages and exporters raise what they like
         if type(error) is StateError:
             raise
-        logger.debug("Writing the feed %s failed", writer.feed.name, exc_info=True)
+        logger.debug("Writing the feed %s failed", feed.name, exc_info=True)
         reason = str(error) if isinstance(error, FeedError) else exception_text(error)
         raise FeedError(
-            f"Cannot write the feed {writer.feed.name}: {without_password(reason).rstrip('.')}."
-            " Its items are kept in the crawl's state, and the next run writes them."
+            f"Cannot write the feed {feed.name}: {without_password(reason).rstrip('.')}."
+            " No item is lost: the next run writes it."
         ) from None
 
 
-def _take_over(crawler: Crawler) -> FeedExporter | None:
+def take_over(crawler: Crawler) -> FeedExporter | None:
     """Scrapy's extension has read the settings. It is left to send `feed_exporter_closed`."""
     extension = crawler.get_extension(FeedExporter)
     if extension is None:

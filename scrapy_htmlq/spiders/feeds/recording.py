@@ -36,11 +36,9 @@ class Harvest:
 class Recorder:
     """Gives each visit's items their positions, and merges them with an earlier visit's."""
 
-    def __init__(
-        self, journal: Journal, codec: ItemCodec, feeds: Sequence[Feed], first_free: int
-    ) -> None:
+    def __init__(self, journal: Journal, codec: ItemCodec, feeds: Sequence[Feed]) -> None:
         self._journal, self._codec, self._feeds = journal, codec, feeds
-        self._free = first_free
+        self._free = 0
 
     def record(self, item: Any) -> str:
         """An item as the journal keeps it: the verdicts of the filters, a space, and the item."""
@@ -55,6 +53,7 @@ class Recorder:
 
     async def additions(self, harvests: Sequence[Harvest]) -> list[Addition]:
         """For one batch. The one before must have been committed."""
+        self._free = self._free or await self._journal.first_free()
         found = await self._journal.provisional({harvest.key for harvest in harvests})
         earlier = {key: await self._read(positions) for key, positions in found.items()}
         return [

@@ -44,11 +44,14 @@ class FeedWriter:
             ):
                 self._keep(file)
 
-    async def begin(self) -> None:
+    async def check(self) -> None:
         """Find out what has become of the files of earlier runs, and fail now rather than later."""
         for file in self._files:
             await self._review(file)
         self._destination.check(await self._open_file())
+
+    async def begin(self) -> None:
+        """A file that grows is there from the start, for its readers."""
         if self._destination.grows:
             await self._store_empty()
 
@@ -72,7 +75,11 @@ class FeedWriter:
         """Leave every file whole, and without the items that were withdrawn."""
         for file in self._files:
             self._withdraw(file, file.held.spans.count(withdrawn) - file.held.blanks)
-            if not self._has_our_name(file) and self._needs_rewriting(file):
+            if not self._needs_rewriting(file):
+                continue
+            if not self._destination.may_change(file):
+                await self._forget(file, "is not whole")
+            elif not self._has_our_name(file):
                 try:
                     await self._write(file, Content())
                 except Exception as error:  # which may be why its name was given up

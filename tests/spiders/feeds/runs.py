@@ -11,7 +11,7 @@ from scrapy.extensions.feedexport import FeedExporter
 from scrapy.statscollectors import MemoryStatsCollector
 
 from scrapy_htmlq.plugin.exporters import export_nodes_as_html
-from scrapy_htmlq.spiders.feeds.output import Output
+from scrapy_htmlq.spiders.feeds.output import Output, take_over
 from scrapy_htmlq.spiders.feeds.recording import Harvest
 from scrapy_htmlq.spiders.queue.store.sqlite_journal import JOURNAL_TABLES, SqliteJournal
 
@@ -60,8 +60,10 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
 
         async def crawl():
             crawler.signals.connect(on_slot, signals.feed_slot_closed)
-            fail = result.errors.append
-            output = await Output.open(crawler, journal, fail, is_shared=False, inherits=inherits)
+            output = Output(take_over(crawler), journal, result.errors.append)
+            await output.open(is_shared=False, inherits=inherits)
+            if result.errors:
+                raise result.errors[0]
             for visit in pages:
                 passed = list(map(output.recorder.record, visit.items))
                 key = visit.key or f"page {await journal.first_free()}"

@@ -67,6 +67,9 @@ class Stamping:
     def from_crawler(cls, crawler):
         return cls(crawler.spider)
 
+    def open_spider(self):
+        self.spider.feed_name = "all"
+
     def process_item(self, item):
         if item == {"page": "pipeline", "n": 2} and not self.spider.is_mended:
             raise OSError("the database is away")
@@ -113,7 +116,7 @@ def test_kills_at_random_moments_leave_each_item_once_in_every_feed(tmp_path):
 
 def test_pages_that_fail_half_way_lose_no_item_and_repeat_none(state, tmp_path):
     pages = ["raises", "pipeline", "blocked", "parent", "unstorable"]
-    settings = state | {"FEEDS": {"all.json": {}}, "ITEM_PIPELINES": {Stamping: 1}}
+    settings = state | {"FEEDS": {"%(feed_name)s.json": {}}, "ITEM_PIPELINES": {Stamping: 1}}
 
     def run(**arguments):
         result = crawl(Mishaps, settings, folder=tmp_path, check=False, url=site.url(), **arguments)
@@ -156,6 +159,7 @@ def test_a_failed_upload_is_an_error_and_the_next_run_makes_it(tmp_path):
     ("settings", "message"),
     [
         ({"FEEDS": {"nowhere://a.json": {}}}, "Scrapy cannot use one of the feeds"),
+        ({"FEEDS": {"%(unknown)s.json": {}}}, "Cannot write the feed %(unknown)s.json: KeyError"),
         ({"EXTENSIONS": {FeedExporter: None, Overriding: 0}}, "Overriding overrides item_scraped"),
     ],
 )

@@ -1,10 +1,13 @@
 """Which file gets which items, over several runs."""
 
 import gzip
+import json
 import os
 import random
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 from itertools import count
 from pathlib import Path
 
@@ -175,7 +178,7 @@ def test_files_as_editors_save_them_are_added_to():
 def test_a_file_that_cannot_be_added_to_is_refused_at_the_start(options, held):
     Path("a.json").write_bytes(held)
     with pytest.raises(FeedError, match=r"a\.json: it is not empty.*-O"):
-        run({"a.json": options})
+        run({"over.jsonl": {"overwrite": True}, "a.json": options})
     assert [path.read_bytes() for path in files()] == [held]
 
 
@@ -254,6 +257,19 @@ def test_a_crawl_that_began_without_a_journal_keeps_its_lines():
     for visit in FIRST, SECOND:
         run({"a.jsonl": {"overwrite": True}}, visit, inherits=True)
     assert numbers_in("a.jsonl") == [-1, *ALL]
+
+
+@pytest.mark.parametrize("change", [{"is_stale": True}, {}])
+def test_the_state_cannot_have_another_kind_of_file_changed(change):
+    run({"a.jsonl": {}}, FIRST)
+    text = Path("a.jsonl").read_text() + "# half a line"
+    Path("spider.py").write_text(text)
+    with closing(sqlite3.connect("journal.db")) as database, database:
+        [(note,)] = database.execute("SELECT note FROM feed_files")
+        note = json.loads(note) | change | {"uri": str(Path("spider.py").absolute())}
+        database.execute("UPDATE feed_files SET note = ?", [json.dumps(note)])
+    run({"a.jsonl": {"overwrite": True}}, SECOND)
+    assert Path("spider.py").read_text() == text
 
 
 def test_signals_and_stats_are_scrapys(caplog):

@@ -10,7 +10,7 @@ from scrapy_htmlq.spiders.feeds.destinations.base import Destination
 from scrapy_htmlq.spiders.feeds.destinations.ftp import AppendedFtpFiles
 from scrapy_htmlq.spiders.feeds.destinations.local import LocalFiles
 from scrapy_htmlq.spiders.feeds.destinations.stream import Stream
-from scrapy_htmlq.spiders.feeds.destinations.uploads import Uploads
+from scrapy_htmlq.spiders.feeds.destinations.uploads import OwnFileStorage, Uploads
 from scrapy_htmlq.spiders.feeds.feed import Feed
 
 
@@ -20,9 +20,11 @@ def destination_of(feed: Feed, *, inherits: bool, is_shared: bool) -> Destinatio
         return Stream(feed)
     if type(storage) is FileFeedStorage:
         path = Path(storage.path)
-        if path.is_fifo() or path.is_char_device():
+        if path.exists() and not (path.is_file() or path.is_dir()):
             return Stream(feed)
         return LocalFiles(feed, inherits=inherits, is_shared=is_shared)
+    if isinstance(storage, FileFeedStorage):
+        return OwnFileStorage(feed)
     if isinstance(storage, FTPFeedStorage) and (inherits or not storage.overwrite):
         return AppendedFtpFiles(feed, inherits=inherits)
     return Uploads(feed)

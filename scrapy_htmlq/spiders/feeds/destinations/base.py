@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from enum import Enum, auto
+from pathlib import PurePath
+from urllib.parse import urlsplit
 
 from scrapy.extensions.feedexport import FeedSlot
 
@@ -35,13 +37,17 @@ class Destination(ABC):
         """What the notes call this run's file for a batch."""
         return without_password(self.feed.uri(batch))
 
+    def may_change(self, file: FeedFile) -> bool:
+        """Whether a name is like this run's. The state must not have just any file written to."""
+        return _likeness(file.uri) == _likeness(self.address(file.batch))
+
     def inspect(self, file: FeedFile) -> Condition:
         """Look at a file, and settle a write that a kill left open."""
         return Condition.INTACT
 
     def can_replace(self, file: FeedFile) -> bool:
         """Whether items can be taken out of the file."""
-        return True
+        return self.may_change(file)
 
     def check(self, file: FeedFile) -> None:  # noqa: B027
         """Raise now, before any page is requested, if writing the file is bound to fail."""
@@ -56,3 +62,7 @@ class Destination(ABC):
 
     async def close(self) -> None:  # noqa: B027
         pass
+
+
+def _likeness(uri: str) -> tuple[str, object]:
+    return urlsplit(uri).scheme, PurePath(uri).suffix or PurePath(uri).parent

@@ -54,7 +54,7 @@ class LocalFiles(Destination):
         return Condition.DAMAGED
 
     def can_replace(self, file: FeedFile) -> bool:
-        if self.inspect(file) is Condition.OUT_OF_REACH:
+        if not self.may_change(file) or self.inspect(file) is Condition.OUT_OF_REACH:
             return False
         try:
             with _reading(Path(file.uri)) as old:
@@ -92,7 +92,7 @@ class LocalFiles(Destination):
                 end = min(size, max(stretch.end, whole_lines(found)))
             if not (stretch.is_in(found) if stretch.size else end == stretch.start):
                 return False
-        if end < size:
+        if end < size and self.may_change(file):
             os.truncate(path, end)
         file.coming = None
         self._mended.add(file.key)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
+from scrapy.extensions.feedexport import FeedSlot
 from scrapy.utils.defer import ensure_awaitable
 
 from scrapy_htmlq.spiders.feeds.destinations.base import Destination
@@ -16,15 +16,6 @@ from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile
 
 class Uploads(Destination):
     """A file counts as stale from before its upload begins until that has succeeded."""
-
-    def check(self, file: FeedFile) -> None:
-        storage = self.feed.storage(self._uri(file))
-        is_first = not file.held.spans and not self.feed.options.get("overwrite")
-        if is_first and isinstance(storage, FileFeedStorage) and _has_bytes(Path(storage.path)):
-            raise FeedError(
-                f"it is not empty, and {type(storage).__name__} can only write it anew."
-                " Move it away, or overwrite it with -O"
-            )
 
     def slot(self, file: FeedFile) -> FeedSlot:
         uri = self._uri(file)
@@ -43,9 +34,7 @@ class Uploads(Destination):
         await ensure_awaitable(slot.storage.store(exported))
 
     def _storage(self, uri: str) -> Any:
-        storage = self.feed.storage(uri)
-        is_file = isinstance(storage, FileFeedStorage)
-        return self.feed.storage(uri, overwrite=True) if is_file else storage
+        return self.feed.storage(uri)
 
     def _uri(self, file: FeedFile) -> str:
         """With today's password, if it is for that host."""
@@ -55,5 +44,18 @@ class Uploads(Destination):
         return f"{scheme}://{user}@{rest}" if is_same_host else file.uri
 
 
-def _has_bytes(path: Path) -> bool:
-    return path.is_file() and path.stat().st_size > 0
+class OwnFileStorage(Uploads):
+    """A project's subclass of FileFeedStorage, which may do anything to the bytes."""
+
+    def check(self, file: FeedFile) -> None:
+        storage = self._storage(self._uri(file))
+        path = Path(storage.path)
+        is_kept = not file.held.spans and not self.feed.options.get("overwrite")
+        if is_kept and path.is_file() and path.stat().st_size:
+            raise FeedError(
+                f"it is not empty, and {type(storage).__name__} can only write it anew."
+                " Move it away, or overwrite it with -O"
+            )
+
+    def _storage(self, uri: str) -> Any:
+        return self.feed.storage(uri, overwrite=True)
