@@ -48,7 +48,8 @@ class FeedWriter:
         """Find out what has become of the files of earlier runs, and fail now rather than later."""
         for file in self._files:
             await self._review(file)
-        self._destination.check(await self._open_file())
+        file = await self._open_file()
+        self._destination.check(file, is_new=file not in self._files)
 
     async def begin(self) -> None:
         """A file that grows is there from the start, for its readers."""

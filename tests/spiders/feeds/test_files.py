@@ -317,7 +317,7 @@ class Zipping(FileFeedStorage):
 
 def test_a_projects_own_file_storage_writes_whole_files():
     settings = {"FEED_STORAGES": {"": Zipping}}
-    for visit in FIRST, SECOND:
+    for visit in page([]), FIRST, SECOND:
         run({"a.json.gz": {"format": "json"}}, visit, **settings)
     assert numbers_in("a.json.gz") == ALL
     Path("journal.db").unlink()

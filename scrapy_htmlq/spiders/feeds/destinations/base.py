@@ -49,7 +49,7 @@ class Destination(ABC):
         """Whether items can be taken out of the file."""
         return self.may_change(file)
 
-    def check(self, file: FeedFile) -> None:  # noqa: B027
+    def check(self, file: FeedFile, *, is_new: bool) -> None:  # noqa: B027
         """Raise now, before any page is requested, if writing the file is bound to fail."""
 
     def slot(self, file: FeedFile) -> FeedSlot:
@@ -65,4 +65,5 @@ class Destination(ABC):
 
 
 def _likeness(uri: str) -> tuple[str, object]:
-    return urlsplit(uri).scheme, PurePath(uri).suffix or PurePath(uri).parent
+    path = PurePath(uri)
+    return urlsplit(uri).scheme, path.suffix if path.suffix[1:].isalnum() else path.parent

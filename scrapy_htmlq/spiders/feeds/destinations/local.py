@@ -63,10 +63,10 @@ class LocalFiles(Destination):
             return False
         return True
 
-    def check(self, file: FeedFile) -> None:
+    def check(self, file: FeedFile, *, is_new: bool) -> None:
         path = Path(file.uri)
         with nullcontext() if self.grows else _draft(path), _reading(path) as old:
-            if file.is_stale or not file.held.stretch:
+            if is_new or file.is_stale:
                 self._editor.kept(file, old)
 
     async def write(self, file: FeedFile, more: Content, slot: FeedSlot) -> None:

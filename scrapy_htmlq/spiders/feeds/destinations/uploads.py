@@ -47,10 +47,10 @@ class Uploads(Destination):
 class OwnFileStorage(Uploads):
     """A project's subclass of FileFeedStorage, which may do anything to the bytes."""
 
-    def check(self, file: FeedFile) -> None:
+    def check(self, file: FeedFile, *, is_new: bool) -> None:
         storage = self._storage(self._uri(file))
         path = Path(storage.path)
-        is_kept = not file.held.spans and not self.feed.options.get("overwrite")
+        is_kept = is_new and not self.feed.options.get("overwrite")
         if is_kept and path.is_file() and path.stat().st_size:
             raise FeedError(
                 f"it is not empty, and {type(storage).__name__} can only write it anew."
