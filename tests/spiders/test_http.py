@@ -10,6 +10,7 @@ from tests.spiders.faults import Pages, findings_of, links, path_of, reset, stre
 from tests.support import answers
 from tests.support.answers import PAGE, answer, routes
 from tests.support.crawl import crawl
+from tests.support.http2 import http2_site
 from tests.support.site import Reply, Site
 from tests.support.tls import server_context
 
@@ -121,6 +122,26 @@ def test_odd_heads_are_read_over_tls_and_on_a_kept_connection(handler, tmp_path,
         result = crawl(Headings, settings, start_urls=site.url("/0"))
     assert headings(result) == dict.fromkeys("0123", "OK")
     assert len(ports) == 1
+
+
+@pytest.mark.parametrize(
+    "settings", [handled_by("http2.H2DownloadHandler"), HTTPX | {"HTTPX_HTTP2_ENABLED": True}]
+)
+def test_the_same_holds_over_http_2(settings, tmp_path, monkeypatch):
+    served = {
+        "/long": Reply(PAGE, content_type="*/*", headers={"x": "a" * 20_000}),
+        "/moved": Reply(b"junk", 302, headers={"location": "/long", "content-encoding": "gzip"}),
+        "/drip": None,
+    }
+    served["/"] = Reply(links(*served).encode())
+    stranger, (context, root) = server_context(tmp_path)[0], server_context(tmp_path)
+    monkeypatch.setenv("SSL_CERT_FILE", root)
+    settings = settings | {"RETRY_TIMES": 0, "DOWNLOAD_VERIFY_CERTIFICATES": True}
+    with http2_site(served, context) as site, http2_site(served, stranger) as untrusted:
+        result = crawl(Headings, settings, start_urls=f"{site.url()} {untrusted.url('/tls')}")
+    assert headings(result) == {"": None, "long": "OK"}
+    found = {name: message[:11] for name, message in messages(result).items()}
+    assert found == {"drip": "Timed out a", "tls": "TLS failure"}
 
 
 @pytest.mark.parametrize("settings", [HTTPX, AIOHTTP, NO_REACTOR])

@@ -119,14 +119,14 @@ def describe(error: BaseException) -> str:
 
 
 def _causes(error: BaseException) -> Iterator[BaseException]:
-    """From the outermost in. Twisted keeps its own as `reasons`."""
+    """From the outermost in. Twisted keeps its own as `reasons`, the main one first."""
     for _ in range(_MOST_CAUSES):
-        reasons = [getattr(reason, "value", reason) for reason in getattr(error, "reasons", ())]
-        if (cause := reasons[0] if reasons else error.__cause__ or error.__context__) is None:
+        if reasons := getattr(error, "reasons", None):
+            yield from (getattr(reason, "value", reason) for reason in reversed(reasons))
+            return
+        if (cause := error.__cause__ or error.__context__) is None:
             return
         yield (error := cause)
-        if reasons:
-            return
 
 
 def _tls_problem(error: BaseException) -> str | None:
