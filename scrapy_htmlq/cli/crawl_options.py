@@ -8,7 +8,7 @@ from typing import Any
 
 from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.spiders.links.urls import HTTP
+from scrapy_htmlq.spiders.links.urls import HTTP, hides_password
 
 REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 # None unless given, so that a file of options can be told from the command line.
@@ -36,7 +36,7 @@ def web_address(text: str) -> str:
     if _BARE_HOST.fullmatch(text):
         text = f"{'http' if _LOCAL_HOST.fullmatch(text) else 'https'}://{text}"
     url = resolve(text, None)
-    if url is None or not url.startswith(HTTP):
+    if url is None or not url.startswith(HTTP) or hides_password(text):
         raise argparse.ArgumentTypeError("not a valid http or https URL")
     return url
 

@@ -14,6 +14,7 @@ from yarl import URL
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
+from scrapy_htmlq.spiders.links.urls import HTTP, hides_password
 from scrapy_htmlq.web.aiohttp_heads import mend_heads
 from scrapy_htmlq.web.compression import ACCEPTED, DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.content_type import ContentType, content_type
@@ -39,7 +40,7 @@ class Fetched(NamedTuple):
 
 def fetch(address: str) -> Fetched:
     url = resolve(address, None)
-    if url is None:
+    if url is None or hides_password(address):
         raise CommandError("not a valid URL")
     try:
         return asyncio.run(asyncio.wait_for(_fetch(URL(url, encoded=True)), TIMEOUT))
@@ -80,7 +81,7 @@ async def _fetch(start: URL) -> Fetched:
                 if response.status not in REDIRECT_STATUSES or not location:
                     return await _read(response, str(url))
             target = resolve(location_reference(location[0]), str(url)) or ""
-            if not target.startswith(("http://", "https://")):
+            if not target.startswith(HTTP):
                 raise CommandError("it redirects to what is not a valid http or https URL")
             url = URL(target, encoded=True).with_user(None)
     raise CommandError(f"more than {_MAX_REDIRECTS} redirects")

@@ -22,7 +22,7 @@ _GZIP = b"\x1f\x8b"
 
 
 class Page(NamedTuple):
-    name: str  # as the user typed it
+    name: str  # as the user typed it, but for a password
     document: Node  # only a fetched page has a `document_url()`
 
 
@@ -108,7 +108,9 @@ def _read(source: str, encoding: str | None, use: Callable[[Source], T]) -> T:
     try:
         if source.lower().startswith(("http://", "https://")):
             from scrapy_htmlq.cli.fetching import fetch
+            from scrapy_htmlq.spiders.links.urls import without_password
 
+            name = without_password(source)
             body, url, served_as = fetch(source)
             encoding, is_xhtml = encoding or served_as.encoding, served_as.is_xhtml
         else:

@@ -61,6 +61,12 @@ def test_a_password_stays_on_its_origin_and_out_of_the_page():
     assert page.document.document_url() == other.url()
 
 
+@pytest.mark.parametrize("login", ["me:hunter2", "me:hunter2/x", "me:hunter2#x"])
+def test_no_error_shows_a_password(login):
+    with Site() as site, pytest.raises(CommandError, match=f"^{site.url()}: "):
+        read_page(site.url().replace("//", f"//{login}@"))
+
+
 def test_a_proxy_is_used(monkeypatch):
     with Site() as site, Site({site.url("/%7Ea"): PAGE}) as proxy:
         monkeypatch.setenv("no_proxy", "")

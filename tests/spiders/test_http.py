@@ -1,6 +1,7 @@
 """Real crawls of answers as servers send them, with each of Scrapy's HTTP/1 handlers."""
 
 import gzip
+from unittest.mock import patch
 
 import pytest
 from scrapy import Request
@@ -54,6 +55,17 @@ class Posting(Headings):
 
 class Checker(CheckSpider):
     name = "http_checker"
+
+
+class CheckerOnMac(CheckSpider):
+    """The file `roots` stands in for certifi's."""
+
+    name = "checker_on_mac"
+
+    @classmethod
+    def from_crawler(cls, crawler, roots, **arguments):
+        with patch("sys.platform", "darwin"), patch("certifi.where", lambda: roots):
+            return super().from_crawler(crawler, **arguments)
 
 
 def headings(result):
@@ -151,6 +163,17 @@ def test_a_check_refuses_a_handler_that_it_cannot_guard(settings):
     assert result.returncode == 1
     assert "Checking and rendering" in result.log
     assert not site.visits
+
+
+def test_a_check_trusts_certifis_roots_where_the_system_has_none(tmp_path, monkeypatch):
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    stranger, (context, root) = server_context(tmp_path)[0], server_context(tmp_path)
+    with Site(tls=stranger) as untrusted, Site(tls=context) as site:
+        site.routes["/"] = links(untrusted.url("/tls"))
+        result = crawl(CheckerOnMac, start_urls=site.url(), roots=root, external=True)
+    assert messages(result)["tls"] == "TLS failure: certificate verify failed"
+    assert site.visits
 
 
 def test_charsets_and_refreshes():

@@ -187,11 +187,13 @@ def test_crawl_delay_spaces_one_host_and_no_other():
     assert len(pages_of(result.items)) == 37
 
 
-def test_sitemaps_as_sites_serve_them():
+@pytest.mark.parametrize("has_reactor", [True, False])
+def test_sitemaps_as_sites_serve_them(has_reactor):
     def listing(name):
         return urlset(site.url(f"/p/{name}"), site.url(f"/p/{name}/last")).encode()
 
     with Site(fallback="") as site, Site() as cdn, Site() as stranger:
+        site.url = lambda path: f"http://localhost:{site.port}{path}"  # a name, to be looked up
         children = urlset(cdn.url("/child"), stranger.url("/child"))
         cdn.routes = {
             "/index": children.replace("urlset", "sitemapindex").replace("url>", "sitemap>"),
@@ -208,7 +210,8 @@ def test_sitemaps_as_sites_serve_them():
             "/robots.txt": redirect("/rules.php"),
             "/rules.php": "\ufeff" + "\r".join(f"Sitemap: {url} # a" for url in named),
         }
-        result = crawl(Pages, {"RETRY_TIMES": 0}, sitemap_urls=site.url("/robots.txt"))
+        settings = {"RETRY_TIMES": 0, "TWISTED_REACTOR_ENABLED": has_reactor}
+        result = crawl(Pages, settings, sitemap_urls=site.url("/robots.txt"))
     assert pages_of(result.items) == ["/p/cdn", "/p/cut", "/p/large", "/p/large/last", "/p/short"]
     assert {path_of(url): f["message"] for url, f in findings_of(result.items).items()} == {
         "/short": "The sitemap ends too early, after 1 of its URLs",

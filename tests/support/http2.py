@@ -18,7 +18,9 @@ def http2_site(routes, tls):
             while data := socket.recv(65536):
                 for event in peer.receive_data(data):
                     if isinstance(event, RequestReceived):
-                        _answer(peer, event.stream_id, routes[dict(event.headers)[b":path"].decode()])
+                        _answer(
+                            peer, event.stream_id, routes[dict(event.headers)[b":path"].decode()]
+                        )
                 socket.sendall(peer.data_to_send())
 
     tls.set_alpn_protocols(["h2"])

@@ -38,7 +38,7 @@ class RobotsUnreachable(exceptions.DownloadFailedError):
     """A request is not made, since its robots.txt gave an error or no answer."""
 
     def __init__(self, why: str, status: int | None = None, wait: float | None = None) -> None:
-        super().__init__(f"{why}, for its robots.txt")
+        super().__init__(f"robots.txt is unreachable: {why}")
         self.status, self.wait = status, wait
 
 

@@ -59,7 +59,6 @@ class BodyMiddleware:
         self._sniffed: WeakKeyDictionary[Request, bytes] = WeakKeyDictionary()
         crawler.signals.connect(self._open, signals.spider_opened)
         crawler.signals.connect(self._on_headers, signals.headers_received)
-        crawler.signals.connect(self._on_bytes, signals.bytes_received)
 
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
@@ -110,6 +109,8 @@ class BodyMiddleware:
                 raise StopDownload(fail=False)
             if not codings_of(headers.getlist("Content-Encoding")):
                 self._sniffed[request] = b""
+                # Not sooner, since it is a cost on each chunk of every download.
+                self._crawler.signals.connect(self._on_bytes, signals.bytes_received)
 
     def _on_bytes(self, data: bytes, request: Request) -> None:
         if (start := self._sniffed.pop(request, None)) is None:

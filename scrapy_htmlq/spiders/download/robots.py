@@ -18,7 +18,6 @@ from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import build_from_crawler, load_object
-from scrapy.utils.python import global_object_name
 from twisted.internet.defer import DeferredLock
 
 from scrapy_htmlq.plugin import internals
@@ -124,7 +123,7 @@ class RobotsExtension:
             is_excluded = isinstance(error, Refusal) and error.outcome is Outcome.EXCLUDED
             if is_excluded or isinstance(error, IgnoreRequest):  # such as too many redirects
                 return None
-            self._stats.inc_value(f"robotstxt/exception_count/{global_object_name(type(error))}")
+            self._stats.inc_value(f"robotstxt/exception_count/{type(error)}")
             raise RobotsUnreachable(describe(error)) from error
         status = response.status
         self._stats.inc_value("robotstxt/response_count")
