@@ -20,6 +20,8 @@ _STRING_OR_COMMENT = re.compile(
 _ESCAPE_OR_QUOTE = re.compile(r""""|\\(?:["\\/bfnrt']|u[0-9a-fA-F]{4})?""")
 _MENDED = {"\\": r"\\", r"\'": "'", '"': r"\""}
 _LAST_COMMA = re.compile(r"""("(?:[^"\\]++|\\.)*+"?)|,(?=\s*+[]}])""", re.DOTALL)
+# A text that was cut in the middle of an emoji, which no feed could encode.
+_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w", re.IGNORECASE)
 _GAP = re.compile(r"[\s;,\ufeff]*")
 
 
@@ -29,6 +31,7 @@ def decode(source: str) -> list[Any]:
     Forgiven are line breaks, quotes and stray backslashes in strings, single quotes and `&quot;`
     around them, comments, CDATA marks, a comma before a closing bracket, and values in a row.
     """
+    source = _HALF_CHARACTER.sub(lambda found: found[1] or "\ufffd", source)
     try:
         return _values(source)
     except ValueError:

@@ -25,6 +25,7 @@ def script(source):
         ('{"name": "a 24" screen"}', ['a 24" screen']),
         ("{'name': 'Tom's \"lamp\"'}", ['Tom\'s "lamp"']),
         ("{&quot;name&quot;: &quot;a&quot;}", ["a"]),
+        (r'{"name": "\ud83d\ude00 \\ud83d \ud83d"}', ["😀 \\ud83d \ufffd"]),
         ('{"name": NaN}', [None]),
         (" ", []),
     ],
