@@ -224,8 +224,11 @@ def _context_of(root: Node) -> _Context:
     if not isinstance(element, Element):
         return _PLAIN
     above = element.closest(_SETS_SPACES)
+    is_html = element.namespace is Namespace.HTML
+    if above is None and is_html and element.tag not in _SPECIAL and not element.attr("style"):
+        return _PLAIN
     spaces = "collapse" if above is None else _lay_out(above, above.tag, _PLAIN)[1].spaces
-    outer = _Context(spaces, is_foreign=element.namespace is not Namespace.HTML)
+    outer = _Context(spaces, is_foreign=not is_html)
     context = _lay_out(element, element.tag, outer)[1]._replace(is_visible=True, shows_text=True)
     return _PLAIN if context == _PLAIN else context
 
@@ -260,7 +263,7 @@ def _by_kind(element: Element, tag: str, box: Box, context: _Context) -> tuple[B
     elif tag in ("nobr", "select"):
         context = context._replace(spaces="collapse")
     elif tag in ("svg", "math"):
-        context = context._replace(is_foreign=True, shows_text=False, spaces="collapse")
+        context = _Context(is_visible=context.is_visible, is_foreign=True, shows_text=False)
     elif tag in _ALIGNED and (element.attr("align") or "").lower() in ("left", "right"):
         box = "float"
     elif (tag in _SHOWN_BY and element.attr(_SHOWN_BY[tag]) is None) or (

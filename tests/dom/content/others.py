@@ -26,7 +26,7 @@ def difference_from_pandas(table):
             keep_default_na=False,
             converters=as_text,
         )[0]
-    except IndexError:  # it found an inner table first, with fewer columns
+    except IndexError:  # it sees fewer columns than there are converters
         return "inner table" if table.select_first("table") else "other"
     theirs = [[" ".join(str(cell).split()) for cell in row] for row in frame.fillna("").values]
     ours = [list(record.values()) for record in table.records()]
