@@ -219,3 +219,15 @@ def test_sitemaps_as_sites_serve_them(has_reactor):
     }
     assert (cdn.paths, stranger.paths) == (["/index", "/child"], [])
     assert result.stats["htmlq/site/outcomes/excluded"] == 2
+
+
+def test_a_sitemap_past_the_limit_gives_its_whole_urls_and_is_cut():
+    with Site(fallback="") as site:
+        text = "\n".join(site.url(f"/{name * 400}") for name in "abc")
+        site.routes["/map"] = Reply(
+            gzip.compress(text.encode()), headers={"Content-Encoding": "gzip"}
+        )
+        result = crawl(Pages, {"DOWNLOAD_MAXSIZE": 1000}, sitemap_urls=site.url("/map"))
+    assert pages_of(result.items) == [f"/{name * 400}" for name in "ab"]
+    assert findings_of(result.items)[site.url("/map")]["kind"] == "limit"
+    assert result.stats["finish_reason"] == "htmlq_incomplete"

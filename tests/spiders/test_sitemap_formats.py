@@ -7,7 +7,7 @@ from xml.sax.saxutils import escape
 import pytest
 from lxml import etree
 
-from scrapy_htmlq.spiders.links.sitemaps import Sitemap, read_sitemap, sitemaps_in_robots_txt
+from scrapy_htmlq.spiders.links.sitemaps import Sitemap, read_sitemap
 
 A, B = "https://site.test/a?x=1&id=2", "https://site.test/b?x=ö&copy=2"
 DECLARATION = '<?xml version="1.0" encoding="UTF-8"?>'
@@ -121,4 +121,7 @@ def test_what_is_no_sitemap(body, why):
     ["\ufeffSitemap: {}", "sitemap : {} # news\n", "User-agent: *\rSitemap:{}\rDisallow: /\r"],
 )
 def test_sitemap_lines(text):
-    assert sitemaps_in_robots_txt(text.format(B).encode()).sitemaps == [B]
+    body = text.format(B).encode()
+    assert read_sitemap(body, is_robots_txt=True) == Sitemap(sitemaps=[B])
+    cut = read_sitemap(body + b"\nSitemap: /ha", is_whole=False, is_robots_txt=True)
+    assert (cut.sitemaps, "ends too early" in cut.problem) == ([B], True)

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
 from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
 from scrapy_htmlq.spiders.links.scope import REMOTE
 from scrapy_htmlq.spiders.links.sitemaps import (
-    MAX_SITEMAP_SIZE,
     read_sitemap,
-    sitemaps_in_robots_txt,
 )
 from scrapy_htmlq.spiders.links.urls import http_url
 from scrapy_htmlq.spiders.queue.intake import ABOVE_DOUBTFUL
@@ -96,11 +95,12 @@ class Follower:
         job, scope = visit.job, self._scope
         urls = (*(hop.url for hop in job.via), job.url)
         is_robots_txt = any(url.partition("?")[0].endswith("/robots.txt") for url in urls)
-        if is_robots_txt:
-            sitemap = sitemaps_in_robots_txt(response.body)
-        else:
-            limit = response.meta.get("download_maxsize") or MAX_SITEMAP_SIZE
-            sitemap = read_sitemap(response.body, limit, is_whole="dataloss" not in response.flags)
+        sitemap = read_sitemap(
+            response.body,
+            response.meta["download_maxsize"] or math.inf,
+            is_whole="dataloss" not in response.flags,
+            is_robots_txt=is_robots_txt,
+        )
         recorded = self._graph.links_of(job.url)
         for role, depth, references in (
             (Role.PAGE, 1, sitemap.pages),

@@ -50,11 +50,13 @@ class Sitemap:
     is_too_large: bool = False
 
 
-def sitemaps_in_robots_txt(body: bytes) -> Sitemap:
-    return Sitemap(sitemaps=list(Protego.parse(body.decode("utf-8-sig", "replace")).sitemaps))
-
-
-def read_sitemap(body: bytes, limit: float = MAX_SITEMAP_SIZE, *, is_whole: bool = True) -> Sitemap:
+def read_sitemap(
+    body: bytes,
+    limit: float = MAX_SITEMAP_SIZE,
+    *,
+    is_whole: bool = True,
+    is_robots_txt: bool = False,
+) -> Sitemap:
     """`is_whole` is false for a body that is known to have been cut off."""
     if body.startswith(GZIP_MAGIC):
         try:
@@ -66,7 +68,11 @@ def read_sitemap(body: bytes, limit: float = MAX_SITEMAP_SIZE, *, is_whole: bool
         body, is_whole = body[: int(limit)], False
     body = body.lstrip()
     text = decode(body, None if _DECLARES_ENCODING.match(body) else "utf-8")[0]
-    sitemap = _read_markup(text) or _read_lines(text, is_whole)
+    sitemap = (
+        _read_robots_txt(text, is_whole)
+        if is_robots_txt
+        else _read_markup(text) or _read_lines(text, is_whole)
+    )
     if is_too_large:
         sitemap.is_too_large = True
         sitemap.problem = f"Only the first {limit:,} bytes of the sitemap were read"
@@ -133,14 +139,21 @@ def _read_lines(text: str, is_whole: bool) -> Sitemap:
         return _unreadable("it is an HTML page")
     if text.startswith("<") and (element := _ELEMENT.search(text)):
         return _unreadable(f"its root element is {element[0]}>")
-    if not is_whole:
-        text = text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
-    urls = [line.strip() for line in _URL_LINE.findall(text)]
+    urls = [line.strip() for line in _URL_LINE.findall(_whole_lines(text, is_whole))]
     if not is_whole:
         return Sitemap(urls, problem=_ends_early(urls))
     if not urls:
         return _unreadable("it is not XML" if text.strip() else "it is empty")
     return Sitemap(urls)
+
+
+def _read_robots_txt(text: str, is_whole: bool) -> Sitemap:
+    urls = list(Protego.parse(_whole_lines(text, is_whole)).sitemaps)
+    return Sitemap(sitemaps=urls, problem=None if is_whole else _ends_early(urls))
+
+
+def _whole_lines(text: str, is_whole: bool) -> str:
+    return text if is_whole else text[: max(text.rfind("\n"), text.rfind("\r")) + 1]
 
 
 def _unreadable(why: str) -> Sitemap:

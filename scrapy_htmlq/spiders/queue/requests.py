@@ -69,6 +69,8 @@ class Requests:
         self._statuses = (*REDIRECT_STATUSES, *map(int, allowed))
         self._allows_all = settings.getbool("HTTPERROR_ALLOW_ALL")
         self._limits = size_limit(crawler)
+        given = getattr(spider, "download_maxsize", settings.getint("DOWNLOAD_MAXSIZE"))
+        self._sitemap_limit = MAX_SITEMAP_SIZE if self._limits else given
         self._probe_meta: dict[str, Any] = _PROBE_META
         if not settings.getpriority("DOWNLOAD_TIMEOUT"):
             self._probe_meta = _PROBE_META | {"download_timeout": _SECONDS_FOR_A_PROBE}
@@ -86,8 +88,8 @@ class Requests:
             meta["dont_cache"] = meta[REFRESH] = True
         if not request.callback:
             request.callback = self._callback
-            if job.role is Role.SITEMAP and self._limits:
-                meta["download_maxsize"] = MAX_SITEMAP_SIZE
+            if job.role is Role.SITEMAP:
+                meta["download_maxsize"] = self._sitemap_limit
             self._mark_as_ours(request)
             given = meta.get("handle_httpstatus_list", ())
             meta["handle_httpstatus_list"] = (*self._statuses, *given)
