@@ -4,6 +4,7 @@ import pytest
 
 from scrapy_htmlq import Selector, parse
 from scrapy_htmlq.induction import ExampleError, Wrapper, learn
+from tests.benchmarks.induction_lists import labelled_pages
 from tests.induction.listings import LAYOUTS, listing, only, page, records, rows_markup
 
 SEASONS = ["Spring", "Summer", "Autumn"]
@@ -54,6 +55,12 @@ def test_pages_about_one_thing_each_get_fields_though_they_have_a_list():
         return parse(facts + rows_markup("cards", records(seed, 6)))
 
     assert "title" in learn([], [about("Oak desk", 1), about("Tin lamp", 2)]).fields
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_any_one_value_of_a_column_is_enough(layout):
+    rows = records(9)
+    assert learned(listing(layout, rows), [rows[5]["code"]])() == [row["code"] for row in rows]
 
 
 def test_a_value_that_another_text_repeats_in_lower_case():
@@ -205,6 +212,19 @@ def test_heads_serve_hidden_rows_and_sorted_tables():
     )
     later = parse("<table><tr><th>Age ▲<th>Name<tr hidden><td>5<td>Cy<tr><td>9<td>Di")
     assert read(later) == [{"name": "Cy", "age": 5}, {"name": "Di", "age": 9}]
+
+
+def test_a_list_far_down_the_tree():
+    document = parse("<div>" * 600 + "<ul><li>Al 1<li>Bo 2<li>Cy 3</ul>")
+    assert learned(document, [{"name": "Bo"}])() == [{"name": n} for n in ("Al", "Bo", "Cy")]
+
+
+def test_real_lists():
+    scorer, pages = labelled_pages()
+    names = "books-toscrape court-asbca court-ca3_p court-me court-superctguam court-utah".split()
+    scores = [min(scorer["list_scores"](page)) for page in pages if page["name"] in names]
+    assert len(scores) == len(names)
+    assert min(scores) > 0.95
 
 
 def test_the_rows_path_works_in_scrapy():

@@ -66,7 +66,7 @@ def test_a_file_of_format_2_always_loads():
             {"kind": "Teas", "name": "Mint", "cost": "2"},
             {"kind": "Teas", "name": "Sage", "cost": None},
         ],
-        "files": [{"size": "7"}],
+        "sizes": ["7"],
         "cases": [{"day": "2024-01-02", "wrong": None}],
     }
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from scrapy_htmlq.induction.errors import ExampleError
@@ -11,8 +12,10 @@ from scrapy_htmlq.induction.learning.choose.records import Record, RecordChooser
 from scrapy_htmlq.induction.learning.choose.single import Chooser
 from scrapy_htmlq.induction.learning.locate.examples import (
     Typed,
+    check_repeats,
     is_blank,
 )
+from scrapy_htmlq.induction.learning.locate.rows import best_layout
 from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.wrappers.reading import typed_text
@@ -42,7 +45,38 @@ def learn_field(
     members = [item for value in items.values() for item in value]
     if all(isinstance(member, Mapping) for member in members):
         return RecordChooser(samples, name, items, titles).choose(learn_field, rivals or {})
-    return Field(list_rules(samples, Typed(name, members, titles), items), repeated=True)
+    typed = Typed(name, members, titles)
+    field = Field(list_rules(samples, typed, items), repeated=True)
+    sample = next(sample for sample, values in items.items() if values)
+    found = len(sample.read(field))
+    if rows := _rows_of_column(samples, sample, typed, items[sample][0], found):
+        records = {s: [{"item": value} for value in values] for s, values in items.items()}
+        try:
+            column = RecordChooser(samples, name, records, titles).choose(learn_field, {})
+        except ExampleError:  # the values may share a row
+            check_repeats(name, titles[sample], found, rows)
+        else:
+            return replace(column, fields=None, item=(column.fields or {})["item"])
+    return field
+
+
+def _rows_of_column(
+    samples: Samples, sample: Sample, typed: Typed, value: object, found: int
+) -> int:
+    """How many rows there are, if a list's value is a column of them that a plain path misreads."""
+    first = typed.require(sample, value)[0]
+    label = None if first.index is None else samples.label(sample, first.index)
+    is_once = label and sum(text.value == label.value for text in sample.texts) == 1
+    if (
+        label
+        and is_once
+        and (label.value.endswith(":") or label.parent.tag in ("th", "dt") or len(samples.all) > 1)
+    ):
+        return 0  # the label is this list's own
+    layout = best_layout(samples, sample, lambda page: [typed.locations(page, value)])
+    rows = len(layout.like_rows(sample)) if layout and not first.json else 0
+    is_wide = layout and (layout.kind or layout.head.end - layout.head.start > 1)
+    return rows if rows > 2 and (rows > 2 * found or (is_wide and rows != found)) else 0
 
 
 def _single(samples: Samples, typed: Typed, known: Mapping[Sample, Any]) -> Field:

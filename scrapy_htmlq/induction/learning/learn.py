@@ -40,7 +40,7 @@ def learn(
     def sample_of(page: Node | Response) -> Sample:
         node = node_of(page)
         if node not in by_node:
-            by_node[node] = Sample(PageIndex(node))
+            by_node[node] = PageIndex(node).whole
         return by_node[node]
 
     known: dict[str, dict[Sample, Any]] = {}

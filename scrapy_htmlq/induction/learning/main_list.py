@@ -50,7 +50,7 @@ def main_list(samples: Samples) -> Field | None:
     if not scored:
         return None
     layout = max(scored, key=lambda it: it[:2])[2]
-    rules = [Rule(best_path(samples, sample, layout, samples.all), rows=layout.kind)]
+    rules = [Rule(best_path(samples, sample, layout), rows=layout.kind)]
     rows = {page: rows_of(page, rules) for page in samples.all}
     every, like = like_rows(rows, [layout])
 
@@ -100,7 +100,9 @@ def _layouts(samples: Samples, sample: Sample) -> Iterator[tuple[Layout, float, 
             steps = run_steps(Steps(samples, sample, usual), usual[0])
             ways += islice(((RUNS, step) for step in steps if parent.node.xpath(step) == heads), 1)
         for kind, step in ways if parent.end - parent.start >= 2 * _FEWEST_ROWS else ():
-            rows = [row.root for row in gathered(parent.node.xpath(step), kind) if row.texts]
+            rows = [
+                row.root for row in gathered(sample, parent.node.xpath(step), kind) if row.texts
+            ]
             if len(rows) >= _FEWEST_ROWS:
                 _, parts, variety = _typical(rows)
                 yield Layout(parent, parts, 0.0, kind, step), variety, len(rows)

@@ -27,9 +27,13 @@ _OPTIONS = {"rows": str, "column": str, "outside": bool, "spaced": bool}
 _RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS} | {
     key: type(default) for key, default in _TRIM_DEFAULTS.items()
 }
-_FIELD_KEYS = {"rules": list, "fields": dict, "shapes": list, "hit_rate": float} | dict.fromkeys(
-    ("repeated", "required"), bool
-)
+_FIELD_KEYS = {
+    "rules": list,
+    "fields": dict,
+    "item": dict,
+    "shapes": list,
+    "hit_rate": float,
+} | dict.fromkeys(("repeated", "required"), bool)
 _TOP_KEYS = {"format": int, "fields": dict, "template": list}
 _KINDS = {
     str: "a string",
@@ -57,24 +61,24 @@ _NOT_ASCII = re.compile(r"[^\n -~]")
 
 
 def dumps(fields: Mapping[str, Field], template: tuple[str, ...]) -> str:
-    data = {"format": FORMAT, "fields": _fields_data(fields), "template": template}
+    listed = {name: _field_data(field) for name, field in fields.items()}
+    data = {"format": FORMAT, "fields": listed, "template": template}
     text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     # Letters stay readable; what an editor would not show is spelled out.
     return _NOT_ASCII.sub(lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text)
 
 
-def _fields_data(fields: Mapping[str, Field]) -> dict[str, Any]:
-    result = {}
-    for name, field in fields.items():
-        data: dict[str, Any] = {"repeated": True} if field.repeated and not field.fields else {}
-        data["rules"] = [_rule_data(rule) for rule in field.rules]
-        if field.fields:
-            data["fields"] = _fields_data(field.fields)
-        data |= {key: value for key in ("shapes", "required") if (value := getattr(field, key))}
-        if field.hit_rate is not None:
-            data["hit_rate"] = field.hit_rate
-        result[name] = data
-    return result
+def _field_data(field: Field) -> dict[str, Any]:
+    data = {
+        "repeated": field.repeated and not (field.fields or field.item),
+        "rules": [_rule_data(rule) for rule in field.rules],
+        "fields": {name: _field_data(inner) for name, inner in (field.fields or {}).items()},
+        "item": field.item and _field_data(field.item),
+        "shapes": field.shapes,
+        "required": field.required,
+    }
+    rate = {} if field.hit_rate is None else {"hit_rate": field.hit_rate}
+    return {key: value for key, value in data.items() if value or key == "rules"} | rate
 
 
 def _rule_data(rule: Rule) -> dict[str, Any]:
@@ -139,10 +143,12 @@ def _field(data: Any, place: str) -> Field:
     shapes, required = tuple(data.get("shapes", ())), data.get("required", False)
     if any(shape not in SHAPES for shape in shapes):
         raise WrapperError(f"{place}.shapes must be among {SHAPES}")
-    if "fields" not in data:
+    if "fields" not in data and "item" not in data:
         if any(rule.rows for rule in rules):
-            raise WrapperError(f"{place} has a rule with 'rows', so it needs 'fields'")
-        return Field(rules, data.get("repeated", False), None, rate, shapes, required)
+            raise WrapperError(f"{place} has a rule with 'rows', so it needs 'fields' or 'item'")
+        return Field(
+            rules, data.get("repeated", False), hit_rate=rate, shapes=shapes, required=required
+        )
     if any(
         rule not in (Rule(rule.xpath, rule.json), Rule(rule.xpath, rows=rule.rows))
         for rule in rules
@@ -150,9 +156,15 @@ def _field(data: Any, place: str) -> Field:
         raise WrapperError(
             f"{place}.rules select rows, so they take only 'xpath', and 'json' or 'rows'"
         )
+    if "item" in data:
+        if "fields" in data:
+            raise WrapperError(f"{place} cannot have both 'fields' and 'item'")
+        return Field(
+            rules, True, None, rate, item=_field(data["item"], f"{place}.item"), required=required
+        )
     if not data["fields"]:
         raise WrapperError(f"{place}.fields is empty")
-    return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate, (), required)
+    return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate, required=required)
 
 
 def _rule(data: Any, place: str) -> Rule:

@@ -86,7 +86,7 @@ class Columns:
                 heads = [text_of(cell).strip(_SORT_SIGNS) for cell in cells]
                 self._rows[cells[-1].parent()] = {}
             # A cell that spans rows is from an earlier one. One that spans columns counts once.
-            for row in {cell.parent() for cell in cells} - self._rows.keys():
+            for row in {cell.parent() for cell in cells if cell.parent() not in self._rows}:
                 pairs = zip(heads, line, [None, *line], strict=False)
                 self._rows[row] = {
                     head: cell for head, cell, left in pairs if cell and cell != left

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -103,10 +103,14 @@ class Field:
     fields: dict[str, Field] | None = None
     hit_rate: float | None = None  # the share of pages, or rows, that had it while learning
     shapes: tuple[str, ...] = ()
+    item: Field | None = None  # as `fields`, but each row gives just this value
     required: bool = False  # a row without it is no record
 
     def read(self, sources: Sequence[Source], reading: Reading, name: str = "") -> list[Any]:
         """The value in each source. The rows of a page come together, to be judged as a column."""
+        if self.item:
+            rows = replace(self, item=None, fields={"item": self.item}).read(sources, reading, name)
+            return [records and [record["item"] for record in records] for records in rows]
         if self.fields:
             return [self._records(source, reading, name) for source in sources]
         found = [self.find(source, reading) for source in sources]

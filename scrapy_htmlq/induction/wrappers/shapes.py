@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from scrapy_htmlq.induction.wrappers.number_forms import has_currency
 
@@ -26,6 +27,7 @@ _FEWEST_IN_A_COLUMN = 3
 _USUAL_IN_A_COLUMN = 0.1
 
 
+@lru_cache(maxsize=1024)
 def shapes_of(text: str) -> tuple[str, ...]:
     """The shapes that a text passes for, the likeliest first."""
     if not (digits := len(_DIGIT.findall(text))):

@@ -6,14 +6,17 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice
 from typing import Any, NoReturn
 
 from scrapy_htmlq.induction.errors import ExampleError
-from scrapy_htmlq.induction.learning.choose.groups import heading_field, kept_apart
+from scrapy_htmlq.induction.learning.choose.groups import Groups, may_be_heading
 from scrapy_htmlq.induction.learning.choose.json_rows import json_records
-from scrapy_htmlq.induction.learning.locate.examples import Typed, check_names, leaves
-from scrapy_htmlq.induction.learning.locate.locations import Location
+from scrapy_htmlq.induction.learning.locate.examples import (
+    Typed,
+    check_names,
+    check_repeats,
+    leaves,
+)
 from scrapy_htmlq.induction.learning.locate.rows import Locate, align, best_layout
 from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.learning.pages.repeats import Layout, like_rows, rows_of, spread
@@ -53,6 +56,8 @@ class RecordChooser:
         self._locations = cache(
             lambda key, sample, leaf: self._typed[key].locations(sample, leaf, True)
         )
+        self._heading_field = Field(())
+        self._repeats: dict[Sample, int] = {}  # how many rows a page is known to have
         self._in_heading = ""  # a key whose value stands above a group of rows
 
     def choose(self, learn_field: LearnField, rivals: Mapping[Sample, Sequence[Record]]) -> Field:
@@ -88,19 +93,12 @@ class RecordChooser:
         for key, typed in self._typed.items():
             values = {row: record.get(key) for row, record in taught.items()}
             if key == self._in_heading:
-                fields[key] = heading_field(self._samples, typed, rows, values)
+                fields[key] = self._heading_field
             else:
                 fields[key] = learn_field(judged, typed.name, values, titles)
         field = list_field(rules, fields, every, list(dict.fromkeys([*taught, *like])))
-        for sample, records in self._known.items():
-            repeats = (
-                len(layouts[0].like_rows(sample)) if "normalize-space" not in rules[0].xpath else 0
-            )
-            if records and len(sample.read(field) or ()) == 1 and repeats > 2:
-                raise ExampleError(
-                    f"field {self._name!r}: {self._titles[sample]} has {repeats} rows like the "
-                    "example's, but no rule reads the others; give a second record"
-                )
+        for sample, repeats in self._repeats.items():
+            check_repeats(self._name, self._titles[sample], len(sample.read(field) or ()), repeats)
         return field
 
     def _locate(self, record: Record, without: str | None = None) -> Locate:
@@ -111,58 +109,55 @@ class RecordChooser:
     def _row_rule(self, sample: Sample, rivals: Sequence[Record]) -> tuple[Rule, Layout]:
         records = self._known[sample]
         fullest = max(records, key=lambda record: len(leaves([record])))
-        layout, most = best_layout(self._samples, sample, self._locate(fullest))
-        keys = [key for key in fullest if leaves(fullest[key])]
-        for key in keys if len(keys) > 1 and not self._in_heading else ():
-            places = self._locations(key, sample, leaves(fullest[key])[0])
-            if not any(map(_may_be_heading, places)):
-                continue
-            other, total = best_layout(self._samples, sample, self._locate(fullest, key))
-            if other is None or (len(keys) == 2 and other.head.tag not in ("li", "tr")):
-                continue
-            like = {match for match, gains in other.gains(sample).items() if max(gains) > 0}
-            above = [at for at in places if at.element.end <= other.head.start or other.kind]
-            is_heading = any(like.isdisjoint(e.node for e in at.element.lineage()) for at in above)
-            is_spanning = not other.kind and any(map(_spans_rows, above))
-            if is_spanning or (is_heading and total > weights.VALUE_IN_HEADING * most):
-                layout, most, self._in_heading = other, total, key
-        if layout is None:
-            self._fail(sample)
-        xpath = best_path(self._samples, sample, layout, self._samples.all)
-        rule = Rule(xpath, rows=layout.kind)
+        layout = best_layout(self._samples, sample, self._locate(fullest)) or self._fail(sample)
+        for key in fullest if not self._in_heading else ():
+            if grouped := self._below_heading(sample, fullest, key, layout):
+                layout, self._in_heading = grouped, key
+                break
+        rule = Rule(best_path(self._samples, sample, layout), rows=layout.kind)
         rows = rows_of(sample, [rule])
         own = [rows[n] for n in align(rows, [*map(self._locate, records)]) or ()]
         same = (r for r in rivals if all(k in self._typed or not leaves(r[k]) for k in r))
         taken = [rows[n] for r in same for n in align(rows, [self._locate(r)]) or ()]
         if own and not self._in_heading:
-            rule = kept_apart(
-                self._samples, sample, rule, self._name, own, self._counts[sample], taken
-            )
+            groups = Groups(self._samples, sample, rule, own)
+            if narrow := groups.kept_apart(self._name, self._counts[sample], taken):
+                return narrow, layout
+        self._repeats[sample] = len(layout.like_rows(sample))
         return rule, layout
+
+    def _below_heading(
+        self, sample: Sample, record: Record, key: str, whole: Layout
+    ) -> Layout | None:
+        """The layout of a record's other values, if this one stands above several such rows."""
+        value, locate = record[key], self._locate(record, key)
+        is_single = leaves(value) == [value] and locate(sample)
+        if not is_single or not any(map(may_be_heading, self._locations(key, sample, value))):
+            return None
+        layout = best_layout(self._samples, sample, locate)
+        if layout is None or (len(locate(sample)) == 1 and layout.head.tag not in ("li", "tr")):
+            return None
+        rule = Rule(best_path(self._samples, sample, layout), rows=layout.kind)
+        rows = rows_of(sample, [rule])
+        own = [rows[n] for n in align(rows, [locate]) or ()]
+        field = own and Groups(self._samples, sample, rule, own).heading_field(
+            self._typed[key], value
+        )
+        if not field or len({row.read(field) for row in rows}) == len(rows):
+            return None
+        is_more = len(layout.like_rows(sample)) > weights.VALUE_IN_HEADING * len(
+            whole.like_rows(sample)
+        )
+        if is_more or field.rules[0].column:
+            self._heading_field = field
+            return layout
+        return None
 
     def _fail(self, sample: Sample) -> NoReturn:
         raise ExampleError(
             f"field {self._name!r}: the records are on {self._titles[sample]}, "
             "but not as repeated elements in this order"
         )
-
-
-def _spans_rows(location: Location) -> bool:
-    return any("rowspan" in e.attrs for e in islice(location.element.lineage(), 3))
-
-
-def _may_be_heading(location: Location) -> bool:
-    """Whether a text is all that its line or block holds."""
-    element = location.element
-    return (
-        location.index is not None
-        and element.end - element.start <= 2
-        and element.tag != "a"
-        and not any(
-            e.tag == "td" and len(e.siblings()) > 1 and "rowspan" not in e.attrs
-            for e in islice(element.lineage(), 3)
-        )
-    )
 
 
 def list_field(

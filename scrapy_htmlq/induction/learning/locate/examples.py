@@ -98,6 +98,14 @@ def difference(given: Any, found: Any) -> str | None:
     return None if is_same else f"{found!r}, not {given!r}"
 
 
+def check_repeats(name: str, where: str, found: int, repeats: int) -> None:
+    if found == 1 and repeats > 2:
+        raise ExampleError(
+            f"field {name!r}: {where} has {repeats} rows like the example's, "
+            "but no rule reads the others; give a second one"
+        )
+
+
 def check_names(names: Sequence[object]) -> None:
     for name in names:
         if not isinstance(name, str):

@@ -24,11 +24,11 @@ _COMPARED_PAGES = 4
 _LONGEST_RUN = 12
 
 
-def best_layout(samples: Samples, sample: Sample, locate: Locate) -> tuple[Layout | None, float]:
-    """The layout with the most rows like the record's, and how much likeness they add up to."""
+def best_layout(samples: Samples, sample: Sample, locate: Locate) -> Layout | None:
+    """The layout with the most rows like the record's."""
     pages = list(dict.fromkeys([sample, *samples.all[:_COMPARED_PAGES]]))
     record = locate(sample)
-    best, most, rows_found = None, 0.0, 0.0
+    best, most = None, 0.0
     for box in _boxes(record):
         for layout, needed in _layouts(samples, sample, box, record, locate):
             rows = [layout.like_rows(page) for page in pages]
@@ -36,8 +36,8 @@ def best_layout(samples: Samples, sample: Sample, locate: Locate) -> tuple[Layou
             worth = total / (1 + layout.cost) ** 2
             is_repeated = max(map(len, rows)) > 1
             if rows[0] and worth > most * (needed if is_repeated else weights.GATHERED_ROWS):
-                best, most, rows_found = layout, max(most, worth), total
-    return best, rows_found
+                best, most = layout, max(most, worth)
+    return best
 
 
 def _boxes(record: Sequence[Sequence[Location]]) -> list[Element]:
@@ -61,13 +61,20 @@ def _layouts(
     for element in filter(sample.holds, around):
         is_outer = element is not box and element.tag not in ("tbody", "table")
         needed = weights.OUTER_ROW if is_outer else 1.0
-        yield Layout(element, *_model(element, record)), needed
+        yield (layout := Layout(element, *_model(element, record))), needed
+        gains = layout.gains(sample)
+        if (
+            sum(gains.get(e.node, [0])[0] > weights.ROW_LIKE_ENOUGH for e in element.siblings()) > 2
+            and element.tag != "td"
+            and len(record) > 1
+        ):
+            break  # what is further out holds several records
     lined = next((e for e in around if has_lines(e)), None)
     ways = [(lined, kind, ".") for kind in (PARAGRAPHS, LINES) if lined]
     ways += [(box, RUNS, step) for step in _run_steps(samples, sample, box, record)]
     for container, kind, step in ways:
-        rows = gathered(container.node.xpath(step), kind)
-        copied = locate(Sample(rows[0].page)) if rows else []
+        rows = gathered(sample, container.node.xpath(step), kind)
+        copied = locate(rows[0].page.whole) if rows else []
         holders = (set(e.lineage()) for e in _boxes(copied)) if all(copied) else ()
         if row := next((r.root for around in holders for r in rows if r.root in around), None):
             yield Layout(container, *_model(row, copied), kind, step), weights.GATHERED_ROWS
@@ -120,7 +127,7 @@ def _model(row: Element, record: Sequence[Sequence[Location]]) -> tuple[list[Par
 def align(rows: Sequence[Sample], records: Sequence[Locate]) -> list[int] | None:
     """For each record, the next row that holds all of its values."""
     row_of = {row.root: number for number, row in enumerate(rows)}
-    page = Sample(rows[0].page) if rows else None
+    page = rows[0].page.whole if rows else None
     numbers = [-1]
     for locate in records:
         holders = [

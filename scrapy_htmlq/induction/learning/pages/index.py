@@ -26,7 +26,7 @@ HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 class Element:
     """An element of a page. Its visible text is `texts[start:end]` of the page."""
 
-    __slots__ = ("attrs", "children", "end", "node", "parent", "position", "start", "tag", "texts")
+    __slots__ = "attrs children depth end node parent position start tag texts".split()
 
     def __init__(self, node: Node, tag: str, parent: Element | None, start: int) -> None:
         self.node = node
@@ -36,6 +36,7 @@ class Element:
         self.children: list[Element] = []
         self.texts: list[Text] = []  # its own
         self.start = self.end = start
+        self.depth: int = parent.depth + 1 if parent else 0
         self.position = len(parent.children) if parent else 0
 
     def lineage(self) -> Iterator[Element]:
@@ -80,6 +81,7 @@ class PageIndex:
         self.elements: dict[Node | str, Element] = {node: self.root}
         self.texts: list[Text] = []
         self.reading = Reading()
+        self.gathered: dict[object, list[Sample]] = {}
         texts = self.texts
         open_elements = [(self.root, iter(node.child_nodes()))]
         while open_elements:
@@ -97,6 +99,10 @@ class PageIndex:
             else:
                 parent.end = len(texts)
                 open_elements.pop()
+
+    @cached_property
+    def whole(self) -> Sample:
+        return Sample(self)
 
     @cached_property
     def decimal(self) -> str:
@@ -168,7 +174,7 @@ class Sample:
     def holds(self, element: Element) -> bool:
         """Whether an element is below the sample's own, and could be one of several there."""
         is_top = element.tag in ("html", "body") or element is self.root
-        return not is_top and self.root in element.lineage()
+        return not is_top and (self.root is self.page.root or self.root in element.lineage())
 
     def text_at(self, index: int) -> Text | None:
         return self.page.texts[index] if self.start <= index < self.end else None

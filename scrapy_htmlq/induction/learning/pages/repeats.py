@@ -91,7 +91,10 @@ class Layout:
             rows = [(e, e) for e in kin if sample.holds(e)]
             if self.kind:
                 matches = [match for element in kin for match in element.node.xpath(self.step)]
-                rows = [(row.root, sample.element_of(row)) for row in gathered(matches, self.kind)]
+                rows = [
+                    (row.root, sample.element_of(row))
+                    for row in gathered(sample, matches, self.kind)
+                ]
             for row, match in rows:
                 place = kin.get((self.kind == RUNS and match.parent) or match, 0.0)
                 gain = place * self.likeness(row) - weights.ROW_LIKE_ENOUGH
@@ -122,15 +125,13 @@ class Layout:
     def _place(self, element: Element) -> float:
         """From 0 to 1: whether an element stands in the same part of the template as `head`."""
         holders = len({part.element for part in self.parts})
-        if (
-            (holders == 1 or self.kind)
-            and element.tag == "td"
-            and element.position != self.head.position
-        ):
+        lineages = zip(element.lineage(), self.head.lineage(), strict=False)
+        pairs = list(islice(lineages, _COMPARED_LEVELS))
+        is_other_column = any(a.tag == b.tag == "td" and a.position != b.position for a, b in pairs)
+        if element.depth != self.head.depth or (is_other_column and (holders == 1 or self.kind)):
             return 0.0
         place = 1.0
-        pairs = zip(element.lineage(), self.head.lineage(), strict=False)
-        for one, other in islice(pairs, not self.kind, _COMPARED_LEVELS):
+        for one, other in pairs[not self.kind :]:
             if one is other or one.tag == other.tag == "body":
                 break
             classes = classes_of(one), classes_of(other)
@@ -154,7 +155,7 @@ def rows_of(sample: Sample, rules: Sequence[Rule]) -> list[Sample]:
         found = (sample.page.elements.get(match) for match in sample.select(rule.xpath))
         if matches := list(filter(None, found)):
             if rule.rows:
-                return gathered([match.node for match in matches], rule.rows)
+                return gathered(sample, [match.node for match in matches], rule.rows)
             return [Sample(sample.page, match) for match in matches]
     return []
 
@@ -174,11 +175,12 @@ def spread(rows: Sequence[Sample]) -> list[Sample]:
     return [rows[number * len(rows) // count] for number in range(count)]
 
 
-def gathered(matches: Sequence[Node], kind: str) -> list[Sample]:
-    if not (rows := gathered_rows(matches, kind)):
-        return []
-    page = PageIndex(rows[0][0].xpath("/")[0])
-    return [Sample(page, page.elements[row], origin) for row, origin in rows]
+def gathered(sample: Sample, matches: Sequence[Node], kind: str) -> list[Sample]:
+    known, key = sample.page.gathered, (kind, *matches)
+    if key not in known and (rows := gathered_rows(matches, kind)):
+        page = PageIndex(rows[0][0].xpath("/")[0])
+        known[key] = [Sample(page, page.elements[row], origin) for row, origin in rows]
+    return known.get(key, [])
 
 
 def _is_head_row(row: Element) -> bool:
@@ -204,14 +206,10 @@ def _likeness(model: Part, other: Part) -> float:
     if model.attribute != other.attribute:
         return 0.0
     overlap = (2 * len(model.trail & other.trail) + 1) / (2 * len(model.trail | other.trail) + 1)
-    if model.attribute or not _shapes(model.text).isdisjoint(_shapes(other.text)):
-        return overlap * likeness(model.text, other.text)
-    return overlap * likeness(model.text, other.text) / 2
-
-
-@lru_cache(maxsize=8192)
-def _shapes(text: str) -> frozenset[str]:
-    return frozenset(shapes_of(text[:100]))
+    shapes = {*shapes_of(model.text)}, {*shapes_of(other.text)}
+    if not model.attribute and shapes[0].isdisjoint(shapes[1]):
+        overlap *= 0 if {"date"} in shapes else weights.ROW_OTHER_SHAPE
+    return overlap * likeness(model.text, other.text)
 
 
 def _head_words(table: Element) -> set[str]:

@@ -88,7 +88,7 @@ class Samples:
             is_marked = tags & (_LABEL_TAGS | _BOLD_TAGS) or "label" in text.parent.attrs.get(
                 "class", ""
             )
-            is_steady = self.text_share(value) == 1 and "td" not in tags
+            is_steady = self.text_share(value) == 1 and not tags & {"td", "a"}
             is_worded = (
                 len(self.all) > 1 and self.is_usual(value) and not any(map(str.isdigit, value))
             )

@@ -40,20 +40,18 @@ def row_tests(steps: Steps, row: Element) -> list[Way]:
     ways = [("", 0.0), *((f"[{test}]", weights.ROWS_BY_CONTENT) for test in tests)]
     if row.tag == "td":
         ways.append((f"[{row.position + 1}]", weights.ROWS_BY_POSITION))
-    return cheapest([*ways, ("[position() > 1]", weights.ROWS_BY_POSITION)])
+    position = sum(e.tag == row.tag for e in row.siblings()[: row.position + 1])
+    counted = ["> 1", *(f"mod {period} = {position % period}" for period in range(2, 6))]
+    return cheapest(ways + [(f"[position() {test}]", weights.ROWS_BY_POSITION) for test in counted])
 
 
 def run_steps(steps: Steps, head: Element) -> Iterator[str]:
     """Steps to the siblings that may each start a run, as `head` does."""
     for (test, _), (step, _) in product(row_tests(steps, head), row_steps(steps, head)):
         yield step + test
-    tag = element_test(head.tag)
-    position = sum(e.tag == head.tag for e in head.siblings()[: head.position + 1])
-    for period in range(2, 6):
-        yield f"{tag}[position() mod {period} = {position % period}]"
 
 
-def best_path(samples: Samples, sample: Sample, layout: Layout, among: Sequence[Sample]) -> str:
+def best_path(samples: Samples, sample: Sample, layout: Layout) -> str:
     """The XPath that selects most of a layout's rows, and least else."""
     head = layout.head
     steps = Steps(samples, sample, list(head.lineage()))
@@ -73,7 +71,7 @@ def best_path(samples: Samples, sample: Sample, layout: Layout, among: Sequence[
     ways = [(path + test, cost + extra) for (path, cost), (test, extra) in product(best, tests)]
     ways = [way for way in ways if head.node in sample.select(way[0])]
     best = sorted(ways, key=lambda way: -score(way, [sample]))[: 8 * _TRIED]
-    return (max(best, key=lambda way: score(way, among))[0] + suffix).removeprefix(
+    return (max(best, key=lambda way: score(way, samples.all))[0] + suffix).removeprefix(
         "./" * (best[0][0][:3] != ".//")
     )
 

@@ -87,7 +87,7 @@ class Reader:
 
 def described(field: Field, samples: Sequence[Sample], is_column: bool = False) -> Field:
     """A field with its hit rate in these samples, and the shapes of its values."""
-    if field.fields:
+    if field.fields or field.item:
         hits = sum(sample.read(field) is not None for sample in samples)
         return replace(field, hit_rate=round(hits / len(samples), 2))
     found = [field.find(sample.source, sample.page.reading) for sample in samples]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, takewhile
+from itertools import islice
 
 from scrapy_htmlq.induction.learning.locate.locations import Location, is_amount, is_figure
 from scrapy_htmlq.induction.learning.locate.surroundings import (
@@ -19,6 +19,7 @@ from scrapy_htmlq.induction.learning.locate.surroundings import (
 from scrapy_htmlq.induction.learning.pages.captions import is_another_line
 from scrapy_htmlq.induction.learning.pages.index import HEADINGS, Element, Sample
 from scrapy_htmlq.induction.learning.pages.likeness import likeness, words
+from scrapy_htmlq.induction.learning.pages.repeats import classes_of
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.score.hits import Hit
 from scrapy_htmlq.induction.wrappers.number_forms import first_number
@@ -109,16 +110,16 @@ class Judge:
 
     def _verdict(self, hit: Hit, sample: Sample, location: Location) -> float:
         belief = 2 * max(likeness(hit.value, value) for value in self.values) - 1
+        is_same_cell = False
         if not sample.is_document and hit.element:
             if hit.value.endswith("...") and not self.values[0].endswith("..."):
                 return 0.0  # cut short, and perhaps whole elsewhere
             shapes, models = shapes_of(hit.value), {shapes_of(value)[0] for value in self.values}
             if models.isdisjoint(shapes) and {"date", "amount"} & {*models, shapes[0]}:
                 return -0.5
-            if _lineage(hit.element, sample) == _lineage(
-                location.element, location.sample
-            ) and not any(hit.around):
-                belief = (1 + belief) / 2  # the example may be the odd one of its column
+            is_same_cell = _is_same_cell(hit.element, sample, location)
+            if is_same_cell and not any(hit.around):
+                belief = 0.6 + 0.4 * belief  # the example may be the odd one of its column
         if location.index is None or hit.element is None or hit.index is None:
             return belief
         if self.is_outdated(sample, hit.index) != self.is_outdated(location.sample, location.index):
@@ -154,7 +155,7 @@ class Judge:
         if expected and expected in sample.values:
             return min(belief, 0.0) - 0.5  # the label is on this page, but not here
         text, model = sample.page.texts[hit.index], location.sample.page.texts[location.index]
-        if _is_another_part(text.parent, model.parent, location.sample):
+        if not is_same_cell and _is_another_part(text.parent, model.parent, location.sample):
             return min(belief, 0.0) - 0.5
         if hit.text is None and self._has_remark(hit.element, sample) > self._has_remark(
             location.element, location.sample
@@ -221,9 +222,20 @@ def _is_another_part(element: Element, model: Element, home: Sample) -> bool:
     return is_known and all(map(own.isdisjoint, around))
 
 
-def _lineage(element: Element, sample: Sample) -> list[object]:
-    inside = takewhile(lambda e: e is not sample.root, element.lineage())
-    return [(e.tag, e.position if e.tag == "td" else e.attrs.get("class")) for e in inside]
+def _is_same_cell(element: Element, row: Sample, model: Location) -> bool:
+    """Whether the same tags lead to an element from its row, with a class in common."""
+    for one, other in zip(element.lineage(), model.element.lineage(), strict=False):
+        if one is row.root or other is model.sample.root:
+            return one is row.root and other is model.sample.root
+        classes = classes_of(one), classes_of(other)
+        is_alike = classes[0] & classes[1] or not any(classes)
+        if (
+            one.tag != other.tag
+            or not is_alike
+            or (one.tag == "td" and one.position != other.position)
+        ):
+            break
+    return False
 
 
 def _is_term(element: Element) -> bool:

@@ -3,6 +3,7 @@
 # A row's likeness to the example's, from 0 to 1
 ROW_LIKE_ENOUGH = 0.25
 ROW_ELSEWHERE = 0.2  # the factor for a row in another part of the page
+ROW_OTHER_SHAPE = 0.5
 # A reading of the page must find this many times the rows of a simpler one
 OUTER_ROW = 0.93
 GATHERED_ROWS = 1.1
