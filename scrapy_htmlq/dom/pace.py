@@ -1,8 +1,8 @@
 """When the engine should leave a query to lxml, although it has the right answer.
 
-lxml stops at the node that `../dt[1]` or `following::dd[2]` asks for, and the engine does not. On
-most pages the engine is still the faster by far. In each row of a long list it is not, so once it
-has lost as much time as an lxml copy of the page costs, the copy answers that query.
+lxml stops at the node that `/descendant::dt[1]` asks for, and the engine does not. On most pages
+the engine is still the faster by far. In each row of a long list it is not, so once it has lost as
+much time as an lxml copy of the page costs, the copy answers that query.
 """
 
 from __future__ import annotations

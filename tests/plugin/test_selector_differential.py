@@ -102,14 +102,17 @@ def test_the_nearest_nodes_from_every_element(seed):
     rng = random.Random(seed)
     source = random_queries.page(rng, size=60)
     ours, theirs = pair(source)
-    for axis in ("following-sibling", "preceding-sibling", "following", "preceding"):
+    for axis in ("child", "following-sibling", "preceding-sibling", "following", "preceding"):
         for test in ("*", "text()", *rng.sample(random_queries.TAGS[:-1], 3)):
             step = f"{axis}::{test}[{rng.choice('1123')}]{rng.choice(['', '', '[@class]', '[1]'])}"
+            step = rng.choice(["", "", "../", "*/", "ancestor::*/", "text()/", "@id/../"]) + step
             query = rng.choice(["{}", "./{}/..", "string({})", ". | {}", "{}//text()"]).format(step)
             assert_same(ours, theirs, lambda s, q=query: s.css("*").xpath(q), (query, source))
 
 
-@pytest.mark.parametrize("query", ["../dt[2]/text()", "self::*[following::dd[2] = '7']/text()"])
+@pytest.mark.parametrize(
+    "query", ["/html/body/dl/dt[2]/text()", "self::*[following::dd[2] = '7']/text()"]
+)
 def test_lxml_takes_over_a_query_on_which_the_engine_falls_behind(monkeypatch, query):
     clock = itertools.count()  # a second for each call
     monkeypatch.setattr(document, "perf_counter", lambda: next(clock))

@@ -11,11 +11,13 @@ from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
-from turbohtml import Axis, Node, Text
+from turbohtml import Axis, Node, Text, XPath
 
 from scrapy_htmlq.dom.svg_names import SVG_ELEMENTS
+from scrapy_htmlq.dom.xpath.analysis import REGEX_TEST, is_positional
 from scrapy_htmlq.dom.xpath.syntax import (
     SELF,
+    Call,
     Expr,
     Filter,
     Number,
@@ -23,6 +25,7 @@ from scrapy_htmlq.dom.xpath.syntax import (
     Step,
     Variable,
     map_operands,
+    walk,
 )
 
 Finder = Callable[[Node], list[Any]]
@@ -34,6 +37,7 @@ _AXES = {
     "preceding": Axis.PRECEDING,
     "preceding-sibling": Axis.PREVIOUS_SIBLINGS,
 }
+_UPWARD = ("ancestor", "parent")
 _PLAIN_TEST = re.compile(r"[a-z][a-z0-9-]*|\*|text\(\)")
 
 
@@ -44,16 +48,34 @@ def start_from_nearest(expr: Expr) -> tuple[Expr, dict[str, Finder]]:
     def replace(part: Expr) -> Expr:
         if not isinstance(part, Path) or part.start is not None:
             return map_operands(part, replace)
-        first, *rest = part.steps[1:] if part.steps[0] == SELF and part.steps[1:] else part.steps
-        # A row has few children, and the engine is quicker with those.
-        if first.axis == "child" or (finder := finder_for(first)) is None:
-            return part
-        variable = Variable(f"htmlq_nearest{len(finders)}")
-        finders[variable.name] = finder
-        found = Filter(variable, first.predicates[1:]) if first.predicates[1:] else variable
-        return Path(found, tuple(rest)) if rest else found
+        for place, step in enumerate(part.steps):
+            ahead, rest, tests = part.steps[:place], part.steps[place + 1 :], step.predicates[1:]
+            if not any(map(is_positional, tests)) and (finder := _after(ahead, step)):
+                variable = Variable(f"htmlq_nearest{len(finders)}")
+                finders[variable.name] = finder
+                found = Filter(variable, tests) if tests else variable
+                return Path(found, rest) if rest else found
+        return part
 
     return replace(expr), finders
+
+
+def _after(ahead: tuple[Step, ...], step: Step) -> Finder | None:
+    """What takes a step from the row itself, or from where the steps ahead of it lead up to."""
+    find = finder_for(step)
+    if find is None:
+        return None
+    if ahead in ((), (SELF,)):
+        return None if step.axis == "child" else find  # within a row the engine is quicker
+    path = Path(None, ahead)
+    if ahead[-1].axis not in _UPWARD or any(map(_needs_bindings, walk(path))):
+        return None
+    contexts: Any = XPath(str(path))
+    return lambda node: [found for context in contexts(node) for found in find(context)]
+
+
+def _needs_bindings(expr: Expr) -> bool:
+    return isinstance(expr, Variable) or (isinstance(expr, Call) and expr.name == REGEX_TEST)
 
 
 def finder_for(step: Step) -> Finder | None:
