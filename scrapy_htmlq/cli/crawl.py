@@ -23,6 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from scrapy_htmlq.cli.crawl_spider import crawl_site  # imports Scrapy, which --help need not
+    # These import Scrapy, which --help need not.
+    from scrapy_htmlq.spiders.requirements import require_scrapy
+
+    require_scrapy()
+    from scrapy_htmlq.cli.crawl_spider import crawl_site
 
     return crawl_site(arguments)

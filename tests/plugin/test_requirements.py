@@ -51,7 +51,7 @@ def test_an_old_version_says_what_it_needs_and_runs_the_other_spiders():
 
 
 @pytest.mark.skipif(not IS_TOO_OLD, reason="for `make test-oldest`")
-@pytest.mark.parametrize("name", ["check"])
+@pytest.mark.parametrize("name", ["check", "crawl"])
 def test_so_do_the_commands(name, tmp_path):
     with Site() as site:
         command = [sys.executable, "-m", "scrapy_htmlq.cli", name, site.url()]

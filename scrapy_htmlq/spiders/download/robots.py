@@ -138,9 +138,9 @@ class RobotsExtension:
         if len(body) > _PARSED_BYTES:
             body = body[:_PARSED_BYTES].rpartition(b"\n")[0]
         rules: RobotParser = build_from_crawler(self._parser, self._crawler, body)
-        await self._crawler.signals.send_catch_log_async(
-            signals.robots_parsed, robotparser=rules, request=wanted
-        )
+        if parsed := getattr(signals, "robots_parsed", None):  # since Scrapy 2.18
+            send = self._crawler.signals.send_catch_log_async
+            await send(parsed, robotparser=rules, request=wanted)
         return rules
 
     def _note_delay(self, host: str, seconds: float) -> None:
