@@ -266,8 +266,7 @@ def feed_uri(extension: FeedExporter, template: str, function: Any, batch: int) 
     """A feed's name for a batch, as Scrapy fills it in. It has no public way to ask."""
     before: Any = SimpleNamespace(batch_id=batch - 1)
     params = extension._get_uri_params(cast("Any", extension.crawler.spider), function, before)
-    fill_in = getattr(scrapy.extensions.feedexport, "apply_uri_params", str.__mod__)  # since 2.18
-    return fill_in(template, params)
+    return scrapy.extensions.feedexport.apply_uri_params(template, params)
 
 
 # The site spider

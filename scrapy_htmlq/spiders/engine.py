@@ -20,13 +20,6 @@ if TYPE_CHECKING:
     from twisted.python.failure import Failure
 
 
-async def sleep(seconds: float) -> None:
-    """With any reactor or none. Scrapy has one of its own only since 2.18."""
-    woken: Deferred[None] = Deferred()
-    call_later(seconds, woken.callback, None)
-    await maybe_deferred_to_future(woken)
-
-
 class Engine:
     """Timers, tasks and the few calls into Scrapy. Tests put a stand-in with a clock here."""
 

@@ -12,8 +12,8 @@ from scrapy_htmlq.plugin.internals import missing_engine_hooks
 
 logger = logging.getLogger(__name__)
 
-_OLDEST = (2, 17)  # the first to request a URL as it is written (`verbatim_url`)
-_SUPPORTED = "2.17 to 2.19"
+_OLDEST = (2, 18)  # the first that reads Crawl-delay in robots.txt
+_SUPPORTED = "2.18 or 2.19"
 
 
 def unmet_need() -> str | None:

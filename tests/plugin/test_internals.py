@@ -18,6 +18,7 @@ from twisted.internet.defer import Deferred, ensureDeferred, inlineCallbacks
 from scrapy_htmlq.plugin import internals
 from tests.support.crawl import crawl
 from tests.support.site import Site
+from tests.support.versions import needs_scrapy
 
 URL = "http://shop.example/"
 
@@ -198,6 +199,7 @@ def test_the_patches_of_a_running_crawler_take_effect():
 # Feeds from a journal
 
 
+@needs_scrapy(2, 18)
 def test_the_feed_extension_fills_in_a_name():
     crawler = Crawler(scrapy.Spider, {"FEEDS": {"a.json": {"format": "json"}}})
     crawler.spider = scrapy.Spider("shop")

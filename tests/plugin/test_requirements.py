@@ -13,8 +13,8 @@ from tests.support.crawl import crawl
 from tests.support.site import Site
 from tests.support.versions import needs_scrapy
 
-IS_TOO_OLD = scrapy.version_info < (2, 17)
-TOO_OLD = f"SiteSpider needs Scrapy 2.17 to 2.19, and this is {scrapy.__version__}."
+IS_TOO_OLD = scrapy.version_info < (2, 18)
+TOO_OLD = f"SiteSpider needs Scrapy 2.18 or 2.19, and this is {scrapy.__version__}."
 
 
 class Whole(spiders.SiteSpider):
@@ -31,7 +31,7 @@ class Plain(scrapy.Spider):
         yield {"ran": True}
 
 
-@needs_scrapy(2, 17)
+@needs_scrapy(2, 18)
 def test_a_later_version_that_lacks_a_hook_is_refused_by_the_hooks_name(monkeypatch):
     assert unmet_need() is None
     monkeypatch.delattr(ExecutionEngine, "_handle_downloader_output")

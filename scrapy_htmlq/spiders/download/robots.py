@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Self
 from scrapy import Request, signals
 from scrapy.exceptions import IgnoreRequest, NotConfigured
 from scrapy.http.request import NO_CALLBACK
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import DeferredLock
@@ -24,7 +25,6 @@ from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.failures import RobotsUnreachable, describe, status_finding
 from scrapy_htmlq.spiders.download.symptoms import retry_after
-from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.links.urls import host_of, http_url, origin_of
 from scrapy_htmlq.spiders.queue.job import ASKED_FOR, ROLE, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
@@ -138,9 +138,9 @@ class RobotsExtension:
         if len(body) > _PARSED_BYTES:
             body = body[:_PARSED_BYTES].rpartition(b"\n")[0]
         rules: RobotParser = build_from_crawler(self._parser, self._crawler, body)
-        if parsed := getattr(signals, "robots_parsed", None):  # since Scrapy 2.18
-            send = self._crawler.signals.send_catch_log_async
-            await send(parsed, robotparser=rules, request=wanted)
+        await self._crawler.signals.send_catch_log_async(
+            signals.robots_parsed, robotparser=rules, request=wanted
+        )
         return rules
 
     def _note_delay(self, host: str, seconds: float) -> None:

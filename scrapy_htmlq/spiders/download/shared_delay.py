@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Self
 
 from scrapy import signals
 from scrapy.exceptions import IgnoreRequest
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
 from scrapy_htmlq.spiders.queue.job import ROLE, Role
 from scrapy_htmlq.spiders.queue.store import SharedStore, StateError

@@ -15,10 +15,10 @@ from urllib.parse import urlsplit
 from scrapy import signals
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter
 from scrapy.extensions.postprocessing import PostProcessingManager
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
 from scrapy_htmlq.plugin.internals import feed_uri
-from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.exporting import RestoredExporter
 from scrapy_htmlq.spiders.feeds.holdings import Content, FeedFile

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from scrapy import signals
 from scrapy.extensions.feedexport import FeedExporter
+from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
 
 from scrapy_htmlq.spiders.download.failures import exception_text
-from scrapy_htmlq.spiders.engine import sleep
 from scrapy_htmlq.spiders.feeds.destinations import destination_of
 from scrapy_htmlq.spiders.feeds.errors import FeedError
 from scrapy_htmlq.spiders.feeds.feed import Feed
