@@ -16,7 +16,7 @@ from urllib.parse import unquote
 from tests.benchmarks.crawl import CHECK, SITES
 from tests.benchmarks.harness import report
 
-ROUNDS = 3
+ROUNDS = 5
 # An installed package comes with its bytecode.
 ENVIRONMENT = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
 

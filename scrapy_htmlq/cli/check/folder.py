@@ -17,6 +17,9 @@ from scrapy_htmlq.spiders.check.results import Results
 from scrapy_htmlq.spiders.findings import ERROR, LIMIT
 from scrapy_htmlq.spiders.links.within import Within
 
+# What is kept has no cycles, and pages are freed without the collector.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 
 def host_for(arguments: argparse.Namespace) -> StaticHost | None:
     """The folder that is to be checked, if it is one."""
@@ -62,6 +65,7 @@ def check_folder(arguments: argparse.Namespace, host: StaticHost, results: Resul
         markup=arguments.markup,
     )
     gc.freeze()  # the collector need not go through the modules again and again
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     # Nothing in it waits, so it runs to its end in one step, without the import of asyncio.
     with suppress(StopIteration):
         check().send(None)

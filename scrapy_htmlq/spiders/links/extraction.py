@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import Node, resolve
+from scrapy_htmlq.dom.tags import elements_named
 from scrapy_htmlq.spiders.links.css_urls import css_urls
 from scrapy_htmlq.spiders.links.elements import READERS, href_of, refresh_of, source_of_frame
 from scrapy_htmlq.spiders.links.urls import HTTP, requestable, without_password
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 _LINKS = "a, area, iframe, frame, meta[http-equiv]"
 _OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
+_TAGS = ("a", "area", "style", *READERS)
 _INERT = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
 _IGNORED = "[data-proofer-ignore]"
 _TEXT_LENGTH = 120
@@ -120,27 +122,23 @@ def _no_href(node: Node) -> str | None:
 
 
 def _references(root: Node, left_out: set[Node]) -> References:
-    """Tags are asked for one by one, since the engine has an index for that."""
-
-    def select(css: str) -> list[Node]:
-        nodes = root.select(css)
-        return [node for node in nodes if node not in left_out] if left_out else nodes
-
     references: References = defaultdict(lambda: defaultdict(list))
     links = references[Use.LINK]
-    for node in select("a") + select("area"):
-        if (href := node.attr("href")) is not None or (href := href_of(node)) is not None:
-            links[href].append(node)
-    for tag, read in READERS.items():
-        for node in select(tag):
-            for reference, use in read(node):
+    for tag, node in elements_named(root, _TAGS):
+        if left_out and node in left_out:
+            continue
+        if tag == "a" or tag == "area":
+            if (href := node.attr("href")) is not None or (href := href_of(node)) is not None:
+                links[href].append(node)
+        elif tag in READERS:
+            for reference, use in READERS[tag](node):
                 if reference is not None and node not in references[use][reference][-1:]:
                     references[use][reference].append(node)
-    for node in select("style"):
-        if (node.attr("type") or "text/css").lower() == "text/css":
+        elif tag == "style" and (node.attr("type") or "text/css").lower() == "text/css":
             _add_css(references, node.text(), node.source_line())
-    for node in select("[style*='(']"):
-        _add_css(references, node.attr("style") or "", node.source_line())
+    for node in root.select("[style*='(']"):
+        if node not in left_out:
+            _add_css(references, node.attr("style") or "", node.source_line())
     return references
 
 

@@ -32,7 +32,8 @@ def build(tmp_path, monkeypatch):
 @pytest.fixture
 def command(capsys, monkeypatch):
     """Runs `check` in this process, which only a folder allows."""
-    monkeypatch.setattr("gc.freeze", lambda: None)
+    for name in ("gc.freeze", "gc.set_threshold"):
+        monkeypatch.setattr(name, lambda *_: None)
 
     def command(*words):
         try:

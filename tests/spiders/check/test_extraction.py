@@ -3,6 +3,7 @@
 import pytest
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.spiders.links.css_urls import css_urls
 from scrapy_htmlq.spiders.links.extraction import every_link, page_links, stylesheet_links
 from scrapy_htmlq.spiders.links.uses import Use
@@ -75,6 +76,13 @@ def test_urls_for_other_programs():
     expected = "canonical de feed license og card self search quote edit old new"
     assert paths(links.targets) == sorted(expected.split())
     assert paths(links.assets) == ["card", "og"]
+
+
+def test_names_in_xml_have_their_own_case():
+    markup = '<svg xmlns="http://www.w3.org/2000/svg"><IMAGE href="no"/><image href="yes"/></svg>'
+    page = f'<html xmlns="http://www.w3.org/1999/xhtml">{markup}</html>'
+    root = parse_response(page, url=SITE, xhtml=True)
+    assert paths(every_link(root, "utf-8", 10).targets) == ["yes"]
 
 
 def test_css_has_lines_and_its_own_base():
