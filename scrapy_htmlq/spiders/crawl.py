@@ -151,7 +151,7 @@ class Crawl:
             heritage=self._heritage,
             recovery=recovery,
         )
-        self.harvester = Harvester(crawler, frontier, visits)
+        self.harvester = Harvester(crawler, engine, frontier, visits)
         frontier.on_change, recovery.on_giving_up = supply.run_soon, visits.set_aside
         intake.on_unstored, intake.on_outranking = supply.add_unstored, visits.outrank
 
@@ -207,6 +207,7 @@ class Crawl:
             await self.engine.finish_tasks()
 
     async def close(self, reason: str) -> None:
+        self.harvester.flush()
         self.engine.cancel_timers()
         await self.frontier.close()
         await self.harvester.close()

@@ -25,12 +25,16 @@ if TYPE_CHECKING:
     from scrapy.http import Response
     from twisted.python.failure import Failure
 
+    from scrapy_htmlq.spiders.engine import Engine
     from scrapy_htmlq.spiders.queue.frontier import Frontier
     from scrapy_htmlq.spiders.queue.store import Batch
     from scrapy_htmlq.spiders.queue.visit import Visit
     from scrapy_htmlq.spiders.queue.visits import Visits
 
 logger = logging.getLogger(__name__)
+
+_HAS_JOURNAL = "has journal"  # once a run has had a feed, one without must not leave a gap in it
+_GATHERING = 0.05  # seconds for which items without a page wait for more
 
 # Goes with an item of start() through the pipelines, which may replace it. It is taken out once.
 _start_key: ContextVar[list[str]] = ContextVar("htmlq_start_key")
@@ -41,28 +45,42 @@ class Harvester:
 
     _output: Output
 
-    def __init__(self, crawler: Crawler, frontier: Frontier, visits: Visits) -> None:
-        self._crawler, self._frontier, self._visits = crawler, frontier, visits
+    def __init__(
+        self, crawler: Crawler, engine: Engine, frontier: Frontier, visits: Visits
+    ) -> None:
+        self._crawler, self._engine, self._frontier = crawler, engine, frontier
+        self._visits = visits
         self._is_open = self._inherits = False
         self._harvests: list[Harvest] = []
         self._start_numbers = count()
 
     async def open(self) -> None:
         """Raises FeedError if Scrapy's feed extension cannot be taken over."""
-        frontier, connect = self._frontier, self._crawler.signals.connect
+        frontier, store = self._frontier, self._frontier.store
+        if not store.durable:
+            return
         try:
-            extension = frontier.store.durable and take_over(self._crawler)
+            extension = take_over(self._crawler)
         except FeedError as error:
             frontier.fail(error)
             raise
-        if extension:
-            self._output = Output(extension, frontier.store.journal, frontier.fail)
-            self._is_open, self._inherits = True, bool(await frontier.store.note(WAS_FORMAT_1))
-            frontier.before_commit, self._visits.on_ended = self._fill, self._on_ended
-            connect(self._on_opened, signals.spider_opened)
-            connect(self._on_scraped, signals.item_scraped)
-            connect(self._on_stopped, signals.item_dropped)
-            connect(self._on_stopped, signals.item_error)
+        if not await store.note(_HAS_JOURNAL):
+            if not extension:
+                return
+            frontier.write().notes[_HAS_JOURNAL] = True
+        self._output = Output(self._crawler, extension, store.journal, frontier.fail)
+        self._is_open, self._inherits = True, bool(await store.note(WAS_FORMAT_1))
+        frontier.before_commit, self._visits.on_ended = self._fill, self._on_ended
+        connect = self._crawler.signals.connect
+        connect(self._on_opened, signals.spider_opened)
+        connect(self._on_scraped, signals.item_scraped)
+        connect(self._on_stopped, signals.item_dropped)
+        connect(self._on_stopped, signals.item_error)
+
+    def flush(self) -> None:
+        """See to it that a batch is written, if there are items for one."""
+        if self._harvests:
+            self._frontier.write()
 
     async def close(self) -> None:
         """After the last batch."""
@@ -91,10 +109,12 @@ class Harvester:
             return
         if visit:
             visit.result.items.append(record)
-        elif response is None and (keys := _start_key.get(None)):
-            self._add(Harvest(keys.pop(), [record], may_repeat=True, is_once=True))
+            return
+        if response is None and (keys := _start_key.get(None)):
+            self._harvests.append(Harvest(keys.pop(), [record], may_repeat=True, is_once=True))
         else:
-            self._add(Harvest(token_hex(), [record]))
+            self._harvests.append(Harvest(token_hex(), [record]))
+        self._engine.call_later(self, _GATHERING, self.flush)
 
     def _on_stopped(self, item: Any, response: Response | Failure | None) -> None:
         if visit := self._visits.of_download(response):
@@ -114,11 +134,8 @@ class Harvester:
             harvest.is_complete = is_answer and not (is_cut_off or is_replay)
             is_in_memory = job.id is None or visit.open_parts > 1
             harvest.may_repeat = is_cut_off or is_in_memory or bool(entry and not entry.is_final)
-        self._add(harvest)
-
-    def _add(self, harvest: Harvest) -> None:
         self._harvests.append(harvest)
-        self._frontier.write()
+        self.flush()
 
     async def _fill(self, batch: Batch) -> None:
         harvests, self._harvests = self._harvests, []

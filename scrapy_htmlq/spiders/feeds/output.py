@@ -40,16 +40,20 @@ class Output:
     """Writes all feeds: a moment after the journal has grown, and when the run ends."""
 
     def __init__(
-        self, extension: FeedExporter, journal: Journal, fail: Callable[[Exception], None]
+        self,
+        crawler: Crawler,
+        extension: FeedExporter | None,
+        journal: Journal,
+        fail: Callable[[Exception], None],
     ) -> None:
-        """Call it before `spider_opened`, with an extension from `take_over`."""
-        crawler = extension.crawler
+        """Call it before `spider_opened`, with what `take_over` gave."""
         packages = type(crawler.spider).__module__.partition(".")[0], crawler.settings["BOT_NAME"]
         codec = ItemCodec(packages)
         self._feeds: list[Feed] = []
-        for template in extension.feeds:
-            kinds = {feed.kind for feed in self._feeds}
-            self._feeds.append(Feed(template, extension, journal, codec, kinds))
+        if extension:
+            for template in extension.feeds:
+                kinds = {feed.kind for feed in self._feeds}
+                self._feeds.append(Feed(template, extension, journal, codec, kinds))
         self.recorder = Recorder(journal, codec, self._feeds)
         self._journal, self._fail = journal, fail
         self._writers: list[FeedWriter] = []

@@ -60,7 +60,7 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
 
         async def crawl():
             crawler.signals.connect(on_slot, signals.feed_slot_closed)
-            output = Output(take_over(crawler), journal, result.errors.append)
+            output = Output(crawler, take_over(crawler), journal, result.errors.append)
             await output.open(is_shared=False, inherits=inherits)
             if result.errors:
                 raise result.errors[0]

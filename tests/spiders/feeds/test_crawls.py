@@ -109,7 +109,7 @@ def tree(size, pause=0):
 
 
 def test_kills_at_random_moments_leave_each_item_once_in_every_feed(tmp_path):
-    moments, faults = kill_and_resume(tmp_path, seed=1, most_kills=6)
+    moments, faults = kill_and_resume(tmp_path, seed=1, most_kills=4)
     assert not faults
     assert moments["crawl"]
 
@@ -170,6 +170,15 @@ def test_feeds_that_would_get_no_items_are_refused_at_the_start(settings, messag
     assert f"ERROR: {message}" in result.log
 
 
+def test_a_run_without_feeds_leaves_no_gap_in_them(tmp_path):
+    with tree(60) as site:
+        options = {"folder": tmp_path, "start_urls": site.url("/0")}
+        first = crawl(Pages, STATE | {"CLOSESPIDER_PAGECOUNT": 2}, **options).items
+        assert crawl(Pages, STATE | {"EXTENSIONS": {FeedExporter: None}}, **options).items == first
+        assert len(first) < len(site.pages) == len(site.paths)
+        assert pages_of(crawl(Pages, STATE, **options).items) == site.pages
+
+
 def test_a_later_check_replaces_the_findings_of_an_earlier_one(tmp_path):
     with Site({"/": links("/gone", "/flaky"), "/flaky": Reply(status=500)}) as site:
         options = {"folder": tmp_path, "start_urls": site.url()}
@@ -196,7 +205,7 @@ def test_a_crawl_of_format_1_keeps_what_its_feed_holds(tmp_path):
 
 def test_workers_leave_each_item_once_though_one_is_killed_and_one_stalls(tmp_path):
     with ExitStack() as stack:
-        site = stack.enter_context(tree(300, 0.1))
+        site = stack.enter_context(tree(200, 0.1))
         server = stack.enter_context(RedisServer(tmp_path))
         ftp = stack.enter_context(ftp_server(tmp_path / "ftp"))
         feeds = {

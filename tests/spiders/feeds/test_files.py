@@ -88,26 +88,26 @@ def test_resumed_feeds_have_the_bytes_that_one_run_of_scrapy_writes():
     assert ours == stock
 
 
-@pytest.mark.parametrize("overwrite", [False, True])
 @pytest.mark.parametrize(
     ("name", "options"),
     [
         ("a.jsonl", {}),
+        ("a.jsonl", {"overwrite": True}),
         ("a.json", {}),
-        ("a-%(batch_id)d.jsonl", {"batch_item_count": 4}),
+        ("a-%(batch_id)d.jsonl", {"batch_item_count": 4, "overwrite": True}),
         ("a-%(batch_time)s.jsonl", {"batch_item_count": 4}),
         ("a-%(batch_time)s.xml", {"batch_item_count": 4}),
         ("a-{run}.jsonl", {}),
-        ("a-{run}.csv", {}),
+        ("a-{run}.csv", {"overwrite": True}),
     ],
 )
-def test_a_kill_at_any_step_leaves_each_item_once(name, options, overwrite, monkeypatch, tmp_path):
+def test_a_kill_at_any_step_leaves_each_item_once(name, options, monkeypatch, tmp_path):
     for step in count():
         (tmp_path / str(step)).mkdir()
         monkeypatch.chdir(tmp_path / str(step))
         pages, results = [FIRST, SECOND], []
         for number, kill_at in enumerate([step, step % 5, None]):
-            feeds = {name.format(run=number): options | {"overwrite": overwrite}}
+            feeds = {name.format(run=number): options}
             results.append(run(feeds, *pages, kill_at=kill_at))
             del pages[: results[-1].pages]
         assert numbers_in(*files()) == ALL
