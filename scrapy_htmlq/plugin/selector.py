@@ -17,7 +17,7 @@ from scrapy.utils.python import to_unicode
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.dom.parsel.document import SelectorDocument
 from scrapy_htmlq.dom.parsing.parsers import parse_response
-from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
+from scrapy_htmlq.dom.xpath.plan import PAST_LIMITS, Plan, plan_for
 from scrapy_htmlq.plugin.parsed import ParsedResponse, read_as_browser
 from scrapy_htmlq.plugin.selector_list import SelectorList, StringList
 
@@ -154,8 +154,8 @@ class Selector(scrapy.selector.Selector):
         is_plain = type(self) is Selector and not (variables or self._lxml_smart_strings)
         if is_plain and shortcut is not None and page.is_untouched and node is not page.root:
             try:  # noqa: SIM105
-                found = shortcut(node)
-            except ValueError:  # past one of the engine's limits
+                found = shortcut.run(node)
+            except PAST_LIMITS:
                 pass
         if found is None:
             if self._lxml_smart_strings:  # they lead to their parents, which are lxml's

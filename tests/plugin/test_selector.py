@@ -267,3 +267,11 @@ def test_root_has_the_lines_of_the_source(parser):
     wanted = {"html": 1, "p": 2, "b": 3, "table": 4, "tbody": None, "tr": 5}
     assert lines == {**wanted, "td": 70_005, "input": 70_005}
     assert response.css("input")[0].root.name == "q"
+
+
+def test_a_query_of_any_length_is_answered():
+    page = Selector(text="<p><a id=a7>x</a>")
+    for count in range(200, 260, 2):  # where Python's stack runs out, at one stage or another
+        tests = " or ".join(f"@id='a{number}'" for number in range(count))
+        query = f".//a[{tests}]/text()"
+        assert page.xpath(query).get() == page.css("p").xpath(query).get() == "x"

@@ -17,7 +17,7 @@ from scrapy_htmlq.dom.parsel.lxml_copy import LxmlCopy
 from scrapy_htmlq.dom.parsel.serializing import engine_markup, lxml_markup
 from scrapy_htmlq.dom.xpath import REGEX_NAMESPACE
 from scrapy_htmlq.dom.xpath.fallback import run_on_copy, run_on_lxml
-from scrapy_htmlq.dom.xpath.plan import EngineQuery, Plan
+from scrapy_htmlq.dom.xpath.plan import PAST_LIMITS, EngineQuery, Plan
 from scrapy_htmlq.dom.xpath.row_evaluation import ImpliedElements, RowEvaluation, run_on_engine
 
 
@@ -69,7 +69,7 @@ class SelectorDocument:
                     found = query.run_on_root(node, tree.root, variables)
                 else:
                     found = query.run(node, **variables) if variables else query.run(node)
-            except ValueError:  # past one of the engine's limits
+            except PAST_LIMITS:
                 pass
             else:
                 if query.may_fall_behind and (spent := perf_counter() - start) > SLOW_CALL_SECONDS:

@@ -13,7 +13,7 @@ import turbohtml
 from scrapy_htmlq.dom.pace import SLOW_CALL_SECONDS
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.xpath.errors import XPathError
-from scrapy_htmlq.dom.xpath.plan import Plan, plan_for
+from scrapy_htmlq.dom.xpath.plan import PAST_LIMITS, Plan, plan_for
 
 REGEX_NAMESPACE = "http://exslt.org/regular-expressions"
 _NAMESPACES = {"re": REGEX_NAMESPACE, "set": "http://exslt.org/sets"}
@@ -30,7 +30,7 @@ def select(tree: Tree, node: turbohtml.Node, expression: str, variables: Mapping
 def _run(tree: Tree, node: turbohtml.Node, plan: Plan, variables: Mapping[str, Any]) -> Any:
     query = plan.engine
     if query is not None and not tree.is_too_slow(query):
-        with suppress(ValueError):  # past one of the engine's limits
+        with suppress(*PAST_LIMITS):
             start = perf_counter()
             if isinstance(node, turbohtml.Document):
                 found = query.run_on_root(node, node, variables)

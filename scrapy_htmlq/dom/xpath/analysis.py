@@ -17,7 +17,6 @@ from scrapy_htmlq.dom.xpath.syntax import (
     Root,
     Variable,
     operands,
-    walk,
 )
 
 # The functions that rewrites introduce.
@@ -83,8 +82,8 @@ def engine_is_exact(expr: Expr, variables: Mapping[str, Kind | None]) -> bool:
 
 
 def picks_by_index(expr: Expr) -> bool:
-    """Whether any step ends in a predicate such as `[2]`, at which lxml stops looking."""
-    steps = (step for part in walk(expr) if isinstance(part, Path) for step in part.steps)
+    """Whether it is a path with a step that ends in, say, `[2]`, where lxml stops looking."""
+    steps = expr.steps if isinstance(expr, Path) else ()
     return any(is_index(predicate) for step in steps for predicate in step.predicates[-1:])
 
 

@@ -24,6 +24,9 @@ from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
 from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
 from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
 
+# What a query raises past the engine's limits, as when nested too deeply. lxml then answers it.
+PAST_LIMITS = (ValueError, RecursionError)
+
 _KINDS = {str: Kind.STRING, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}
 
 
@@ -38,32 +41,28 @@ REGEX_FUNCTIONS: dict[tuple[str | None, str], Any] = {(None, REGEX_TEST): _regex
 class EngineQuery:
     """The form of an expression that the engine answers exactly as lxml would."""
 
-    __slots__ = (
-        "_indexed",
-        "_starts",
-        "is_absolute",
-        "may_fall_behind",
-        "rows",
-        "run",
-        "uses_regex",
-    )
-
     def __init__(self, expr: Expr, rows: RowQuery | None) -> None:
         parts = walk(expr)
         self.is_absolute = any(isinstance(part, Root) for part in parts)
         self.uses_regex = any(isinstance(part, Call) and part.name == REGEX_TEST for part in parts)
-        self.may_fall_behind = picks_by_index(expr)  # see `pace`
+        self.may_fall_behind = any(map(picks_by_index, parts))  # see `pace`
         self.rows = rows
-        self.run = self._for_any_node(expr)
-        indexed, starts = start_from_index(expr)
-        self._indexed = self._compile(rewrite.join_descents(rewrite.pick_nth_child(indexed)))
-        self._starts = tuple(starts.items())
+        self._expr = expr
+        self.run: Callable[..., Any] = self._first_run
+        self._indexed: Callable[..., Any] | None = None
+        self._starts: dict[str, str] = {}
 
     def _compile(self, expr: Expr) -> Callable[..., Any]:
         return turbohtml.XPath(str(expr), extensions=REGEX_FUNCTIONS if self.uses_regex else None)
 
-    def _for_any_node(self, expr: Expr) -> Callable[..., Any]:
-        expr, finders = start_from_nearest(expr)
+    # Spiders that format a query for each row use each once, so a form is made when it is needed.
+
+    def _first_run(self, node: turbohtml.Node, /, **variables: Any) -> Any:
+        self.run = self._for_any_node()
+        return self.run(node, **variables)
+
+    def _for_any_node(self) -> Callable[..., Any]:
+        expr, finders = start_from_nearest(self._expr)
         compiled = self._compile(rewrite.avoid_document_index(rewrite.join_descents(expr)))
 
         def run(node: turbohtml.Node, /, **variables: Any) -> Any:
@@ -77,7 +76,10 @@ class EngineQuery:
         self, root: turbohtml.Node, document: turbohtml.Node, variables: Mapping[str, Any]
     ) -> Any:
         """Faster than `run`, where `root` is the document or its `html` element."""
-        starts = {name: document.select(css) for name, css in self._starts}
+        if self._indexed is None:
+            expr, self._starts = start_from_index(self._expr)
+            self._indexed = self._compile(rewrite.join_descents(rewrite.pick_nth_child(expr)))
+        starts = {name: document.select(css) for name, css in self._starts.items()}
         return self._indexed(root, **starts, **variables)
 
 
@@ -91,11 +93,10 @@ class Plan:
         self.expr: Expr | None = None
         self.rows: RowQuery | None = None
         self.engine: EngineQuery | None = None
-        # The engine's own call, for a query that needs none of the care of `SelectorDocument`.
-        self.shortcut: Callable[..., Any] | None = None
+        # The engine's form, if it needs none of the care of `SelectorDocument`.
+        self.shortcut: EngineQuery | None = None
         self.gives_strings = False
-        # The engine raises ValueError for an expression that is nested too deeply.
-        with suppress(Unparsed, RecursionError, ValueError):
+        with suppress(Unparsed, *PAST_LIMITS):
             self._prepare(as_parsel, kinds)
 
     def _prepare(self, as_parsel: bool, kinds: Mapping[str, Kind | None]) -> None:
@@ -115,7 +116,7 @@ class Plan:
             expr = rewrite.hide_document(expr) if as_parsel else expr
             query = self.engine = EngineQuery(expr, self.rows and see_through(expr))
             if not (query.rows or query.uses_regex or query.may_fall_behind):
-                self.shortcut = query.run
+                self.shortcut = query
 
 
 def plan_for(source: str, variables: Mapping[str, Any], *, as_parsel: bool) -> Plan:
