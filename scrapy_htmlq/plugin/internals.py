@@ -119,18 +119,18 @@ def filter_links(extractor: LxmlLinkExtractor, links: list[Link]) -> list[Link]:
 
 def reads_as_stock(extractor: LxmlLinkExtractor) -> bool:
     """Whether no override expects the lxml tree, and Scrapy has no option that is new to us."""
-    helper, stock = extractor.link_extractor, _STOCK_EXTRACTOR.link_extractor
+    helper = extractor.link_extractor
     return (
-        type(helper) is type(stock)
+        _are_stock(extractor, "_extract_links")
+        and _are_stock(helper, "_extract_links", "_iter_links", "_process_links")
         and vars(helper).keys() == _SCANNER_OPTIONS
         and vars(_STOCK_EXTRACTOR).keys() == _EXTRACTOR_OPTIONS
-        and _is_inherited(extractor, "_extract_links")
     )
 
 
 def filters_as_stock(extractor: LxmlLinkExtractor) -> bool:
     """Whether no override expects to see the links that the arguments turn away."""
-    return _is_inherited(extractor, "_process_links") and _is_inherited(extractor, "_link_allowed")
+    return _are_stock(extractor, "_process_links", "_link_allowed")
 
 
 _SCANNER_OPTIONS = {"scan_tag", "scan_attr", "process_attr", "unique", "strip", "link_key"}
@@ -140,9 +140,10 @@ _EXTRACTOR_OPTIONS = {
 }
 
 
-def _is_inherited(extractor: LxmlLinkExtractor, name: str) -> bool:
-    function = getattr(getattr(extractor, name, None), "__func__", None)
-    return function is vars(LxmlLinkExtractor).get(name, False)
+def _are_stock(owner: object, *methods: str) -> bool:
+    """Whether Scrapy wrote them: no subclass, instance or other patch has replaced one."""
+    modules = (getattr(getattr(owner, name, None), "__globals__", {}) for name in methods)
+    return all(module.get("__name__") == LxmlLinkExtractor.__module__ for module in modules)
 
 
 def shortcut_link_extraction(shortcut: Callable[[Any, Any], list[Link] | None]) -> None:

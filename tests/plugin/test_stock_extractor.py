@@ -126,6 +126,12 @@ def test_a_subclass_keeps_its_overrides(cls):
     assert has_lxml_copy(ours) == (cls in (Reading, Iterating))
 
 
+def test_a_projects_patch_of_the_class_holds(monkeypatch):
+    monkeypatch.setattr(LinkExtractor, "_link_allowed", lambda *_: True)
+    ours, _ = both("<a href=mailto:a@b.example>")
+    assert [link.url for link in LinkExtractor().extract_links(ours)] == ["mailto:a@b.example"]
+
+
 def test_it_sees_what_a_callback_has_edited():
     ours, _ = both("<a href=/a>A</a><a href=/b>B</a><a href=/c>C</a>")
     ours.css("a")[0].drop()
