@@ -18,10 +18,13 @@ from w3lib.url import safe_url_string
 _SEGMENT = r"(?!\.|%2[eE])[\w~!$&()*+,=@%.:-]++"
 _TEXT = r"[\w~!$&()*+,=@%.:;/?-]++"
 _TAIL = rf"(?:{_SEGMENT}/)*+(?:{_SEGMENT})?+(?:\?{_TEXT})?+(?:#{_TEXT})?+"
-_ORIGIN = r"https?://(?:(?!xn--)[a-z0-9-]{1,63}+\.){1,3}[a-z]{2,20}+"
+_DOMAIN = r"(?:(?!xn--)[a-z0-9-]{1,63}+\.){0,3}[a-z]{2,20}+"
+_BYTE = r"(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)"
+_PORT = r"[1-5]\d{4}|[1-9]\d{3}"
+_ORIGIN = rf"https?://(?:{_DOMAIN}|(?:{_BYTE}\.){{3}}{_BYTE})(?::(?:{_PORT}))?+"
 
 _PLAIN_URL = re.compile(rf"{_ORIGIN}/{_TAIL}", re.ASCII)
-_BARE_ORIGIN = re.compile(_ORIGIN)
+_BARE_ORIGIN = re.compile(_ORIGIN, re.ASCII)
 _AFTER_BARE_ORIGIN = safe_url_string("http://a.example").removeprefix("http://a.example")
 # A head that leads to a folder, and a tail that is only appended to that.
 _HEAD = r"(?:https?:)?//[\w.:-]++/|/|(?:\.\.?/)++|(?=[^?#])(?![^/?#]*:)"

@@ -59,6 +59,7 @@ PIECES = [
     "A.Example",
 ]
 PIECES += ["a", "b.html", "x", "127.0.0.1", ":80", ":8080", "%2e", "%2E%2e", "%41", "..", "0x7f.1"]
+PIECES += ["localhost", "10.0.256.1", "10.01.0.1", ":65536", ":08080", "1"]
 BASES = [
     "http://h.example",
     "https://h.example/",
