@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from typing import TYPE_CHECKING
 
 from scrapy.http import HtmlResponse
 
 from scrapy_htmlq.dom.parsing.encoding import decode, web_encoding
-from scrapy_htmlq.plugin.internals import given_encoding
+from scrapy_htmlq.plugin.internals import decoded_text, given_encoding
 from scrapy_htmlq.web.content_type import ContentType, content_type
 
 if TYPE_CHECKING:
     from scrapy.http import TextResponse
+
+_BYTE_ORDER_MARKS = BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 
 
 def is_xhtml(response: TextResponse) -> bool:
@@ -30,6 +33,16 @@ def decode_body(response: TextResponse, *, from_cache: bool) -> tuple[str, str]:
     if web_encoding(given):
         return decode(response.body, given)[0], given
     return response.body.decode(given, "replace"), given  # one that only Python knows
+
+
+def decoded_by_stock(response: TextResponse) -> tuple[str, str] | None:
+    """What `decode_body` would give, if Scrapy has made that already: of UTF-8 served as such."""
+    text = decoded_text(response)
+    if text is None or response.encoding != "utf-8" or given_encoding(response):
+        return None
+    is_plain = "\ufffd" not in text and not response.body.startswith(_BYTE_ORDER_MARKS)
+    label = _content_type(response).encoding
+    return (text, "utf-8") if is_plain and label and label.lower() == "utf-8" else None
 
 
 def _stock_guess(response: TextResponse) -> str:

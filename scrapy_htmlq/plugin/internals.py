@@ -73,6 +73,11 @@ def given_encoding(response: TextResponse) -> str | None:
     return response._encoding
 
 
+def decoded_text(response: TextResponse) -> str | None:
+    """A stock response's text if it has been decoded, as Scrapy does to look for a refresh."""
+    return response._cached_ubody
+
+
 # The add-on: link extractors
 
 

@@ -15,6 +15,7 @@ from scrapy_htmlq.dom import LimitError, Node
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.plugin.compare.differences import ComparedPage, Differences
 from scrapy_htmlq.plugin.compare.selector import ComparingSelector
+from scrapy_htmlq.plugin.decoding import decoded_by_stock
 from scrapy_htmlq.plugin.following import followable, href_of
 from scrapy_htmlq.plugin.joining import join
 from scrapy_htmlq.plugin.parsed import ParsedResponse
@@ -145,6 +146,7 @@ def wrap(response: HtmlResponse, parser: str = DEFAULT_PARSER) -> Html5Response:
     vars(wrapped).update(attributes, _parser=parser, _from_cache="cached" in response.flags)
     for name, value in slots.items():
         setattr(wrapped, name, value)
+    wrapped._decoded = decoded_by_stock(response)
     return wrapped
 
 

@@ -52,6 +52,12 @@ def test_a_given_encoding_can_be_told_from_a_guess():
     assert found == ("koi8-r", None), "TextResponse._encoding is no longer the argument"
 
 
+def test_a_response_keeps_its_text_once_it_is_decoded():
+    response = HtmlResponse(URL, body=b"<p>")
+    assert internals.decoded_text(response) is None
+    assert response.text is internals.decoded_text(response), "_cached_ubody is not the text"
+
+
 def test_loaders_parse_with_their_default_selector_class(monkeypatch):
     class Own(scrapy.Selector):
         pass

@@ -143,6 +143,19 @@ def test_another_handlers_subclass_keeps_its_class_and_data(how):
         assert COPIES["dict"](response).raw == {"id": 1}
 
 
+@pytest.mark.parametrize("charset", ["", ";charset=utf-8", ";charset=UTF8", ";charset=latin1"])
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf" * 2, b"\xff\xfe", b"<meta charset=koi8-r>"])
+@pytest.mark.parametrize("end", [b"", b"\xf0\x9f\x41\xed\xa0\x80"])
+def test_text_that_scrapy_has_decoded_is_taken_over_only_if_it_is_ours(charset, start, end):
+    body, headers = start + "<p>é".encode() + end, {"Content-Type": f"text/html{charset}"}
+    read, unread = (HtmlResponse("http://a.example/", body=body, headers=headers) for _ in "ab")
+    stock_text = read.text
+    ours, wanted = wrap(read), wrap(unread)
+    assert (ours.text, ours.encoding) == (wanted.text, wanted.encoding)
+    if charset == ";charset=utf-8" and not start + end:
+        assert ours.text is stock_text
+
+
 def test_json_served_as_html_is_still_json(parses):
     response = served(b'{"html": "<b>x"}')
     assert response.json() == COPIES["pickle"](response).json() == {"html": "<b>x"}
