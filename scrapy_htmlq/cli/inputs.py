@@ -22,6 +22,8 @@ _GZIP = b"\x1f\x8b"
 
 
 class Page(NamedTuple):
+    """An input, parsed."""
+
     name: str  # as the user typed it, but for a password
     document: Node  # only a fetched page has a `document_url()`
 

@@ -461,6 +461,8 @@ def filter_twisted_responses(
     protocol: Any = type(handler._pool._factory(None, None).buildProtocol(None))
 
     class Filtering(protocol):  # type: ignore[misc]
+        """Twisted's HTTP/1.1 client, behind the filter."""
+
         def request(self: Any, request: Any) -> Any:
             self.filter = new_filter()
             answer = super().request(request)
@@ -476,6 +478,8 @@ def filter_twisted_responses(
                 super().dataReceived(data)
 
     class Factory(handler._pool._factory):  # type: ignore[misc]
+        """Builds that client for each connection."""
+
         def buildProtocol(self, addr: Any) -> Filtering:
             return Filtering(self._quiescentCallback)
 
@@ -530,6 +534,8 @@ def send_raw_headers(handler: Any) -> None:
     prepare = handler._request_headers
 
     class RawHeaders(Headers):
+        """Headers that reach httpx as bytes."""
+
         def to_tuple_list(self) -> list[Any]:
             return [(name, value) for name, values in self.items() for value in values]
 

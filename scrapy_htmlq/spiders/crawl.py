@@ -35,7 +35,7 @@ from scrapy_htmlq.spiders.engine import Engine
 from scrapy_htmlq.spiders.feeds.harvesting import Harvester
 from scrapy_htmlq.spiders.findings import ERROR, Finding
 from scrapy_htmlq.spiders.hooks import Hooks, outputs_of
-from scrapy_htmlq.spiders.limits import Limits
+from scrapy_htmlq.spiders.limits import Limits, may_retry
 from scrapy_htmlq.spiders.links.extraction import page_links
 from scrapy_htmlq.spiders.links.following import Follower
 from scrapy_htmlq.spiders.links.graph import LinkGraph
@@ -235,8 +235,7 @@ class Crawl:
         return await self._requests.load_again(visit, Role.MADE_UP)
 
     def _is_awaited(self, host: str) -> bool:
-        settings = self._crawler.settings
-        if not (settings.getbool("RETRY_ENABLED") and settings.getint("RETRY_TIMES")):
+        if not may_retry(self._crawler.settings):
             return False
         is_start = self.policy.waits_for_start and host in self.scope.sites
         return is_start or self.hosts[host].first_witness is not None

@@ -81,6 +81,10 @@ def number_setting(settings: BaseSettings, name: str, default: object, least: fl
     return value
 
 
+def may_retry(settings: BaseSettings) -> bool:
+    return settings.getbool("RETRY_ENABLED") and settings.getint("RETRY_TIMES") > 0
+
+
 def variants_of(url: str) -> str:
     """What URLs share that differ only in their query and in words with digits; "" for neither."""
     path_start = url.index("/", 8)

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.plugin.addon import Addon, add_component
 from scrapy_htmlq.spiders.download.address_guard import ResourceGuard, SitemapGuard
+from scrapy_htmlq.spiders.download.caching import CacheGuard
 from scrapy_htmlq.spiders.download.credentials import (
     CredentialsMiddleware,
     RedirectedHeadersMiddleware,
 )
 from scrapy_htmlq.spiders.download.judging import JudgingMiddleware
-from scrapy_htmlq.spiders.download.middleware import BodyMiddleware, CacheGuard
+from scrapy_htmlq.spiders.download.middleware import BodyMiddleware
 from scrapy_htmlq.spiders.download.robots import RobotsExtension
 from scrapy_htmlq.spiders.download.shared_delay import SharedDelayMiddleware
 from scrapy_htmlq.spiders.middleware import ExceptionMiddleware, OutputMiddleware

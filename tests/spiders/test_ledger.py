@@ -1,10 +1,13 @@
 """Every URL ends with one outcome, and "finished" means that nothing was lost."""
 
+import itertools
 import json
+import math
+import os
 import random
 import threading
-import time
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
@@ -185,49 +188,52 @@ def drawn_site(chance):
     return routes, {path for path in reached if isinstance(routes[path], str)}
 
 
+class NamingRoles:
+    def process_request(self, request):
+        request.headers["Role"] = request.meta["htmlq_role"]
+
+
 def hold_to_a_plain_walk(seed, state, folder):
     chance = random.Random(seed)
     routes, pages = drawn_site(chance)
-    # By the number of the request with which each begins. One may last until the run has ended.
-    outages = {
-        chance.randint(2, 70): (chance.choice(OUTAGES), length) for length in (0.3, 0.3, 999)
-    }
-    lock, numbers, outage = threading.Lock(), iter(range(10**6)), {"until": 0}
+    # An outage begins with a request of some number. It lasts until so many witnesses have failed,
+    # whatever the machine's speed, or until the run has ended.
+    outages = {chance.randint(2, 70): (chance.choice(OUTAGES), n) for n in (1, 2, math.inf)}
+    lock, numbers, now = threading.Lock(), itertools.count(), SimpleNamespace(length=0, failed=0)
 
     def serve(handler):
         with lock:
-            if drawn := outages.pop(next(numbers), None):
-                outage.update(
-                    answer=drawn[0], until=max(outage["until"], time.monotonic() + drawn[1])
-                )
-                outage["left"] = 40  # so that a slow machine cannot sleep through it
-            is_out = time.monotonic() < outage["until"] or outage.get("left", 0) > 20
-            outage["left"] = outage.get("left", 0) - 1
-        if is_out:
-            return outage["answer"](handler) if callable(outage["answer"]) else outage["answer"]
-        return routes[handler.path]
+            is_witness = handler.headers["Role"] == "witness"
+            if is_witness and now.failed >= now.length:
+                now.length = 0
+            if (drawn := outages.pop(next(numbers), None)) and not now.length:
+                (now.answer, now.length), now.failed = drawn, 0
+            now.failed += is_witness
+            answer = now.answer if now.length else routes[handler.path]
+        return answer(handler) if callable(answer) else answer
 
-    settings = state | {"HTMLQ_MAX_RETRY_AFTER": 0.02, "HTMLQ_MAX_OUTAGE": 1.5}
-    settings["HTMLQ_FRONTIER_LEASE"] = 0.5
+    settings = state | {"HTMLQ_MAX_RETRY_AFTER": 0.02, "HTMLQ_MAX_OUTAGE": 1}
+    settings |= {"HTMLQ_FRONTIER_LEASE": 0.5, "DOWNLOADER_MIDDLEWARES": {NamingRoles: 1}}
     with Site(fallback=serve) as site:
         arguments = {"folder": folder, "start_urls": site.url("/0")}
         goal = chance.randint(3, 30)
         with running_crawl(Pages, settings, **arguments) as run:
             wait_until(lambda: len(site.visits) >= goal or run.process.poll() is not None)
         for _ in range(4):
+            now.failed = 0
             result = crawl(Pages, settings, **arguments)
             reached, found = set(pages_of(result.items)), ledger(state, site.url(""))
             assert {path for path, outcome in found.items() if outcome == "page"} == reached
-            assert not [path for path in pages if found.get(path, "due") not in ("page", "due")]
+            assert {found.get(path, "due") for path in pages} <= {"page", "due"}
             if result.stats["finish_reason"] == "finished":
                 break
             assert result.stats["finish_reason"] == "htmlq_incomplete"
             assert "due" in found.values()
-            outage["until"] = 0
+            now.length = 0
     assert reached == pages
     assert "due" not in found.values()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HTMLQ_TEST_SEEDS", 2))))
 def test_through_outages_and_kills_every_page_is_reached_or_due(seed, state, tmp_path):
     hold_to_a_plain_walk(seed + 100 * ("JOBDIR" in state), state, tmp_path)

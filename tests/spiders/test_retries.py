@@ -87,6 +87,15 @@ def test_broken_pages_back_off_alone_and_keep_to_retry_times():
     assert second > 1.95
 
 
+def test_an_outage_that_ends_before_the_witness_is_asked_loses_no_page():
+    blips = {"/0": Reply(status=403), "/1": Reply(status=521)}
+    routes = dict.fromkeys(blips, lambda handler: blips.pop(handler.path, HEAD))
+    with Site({"/": hub(3), "/2": Reply(status=403), **routes}) as site:
+        result = crawl(Pages, start_urls=site.url())
+    assert (pages_of(result.items), site.paths.count("/2")) == (["/", "/0", "/1"], 2)
+    assert [*findings_of(result.items)] == [site.url("/2")]
+
+
 def test_the_next_run_asks_again_what_a_long_outage_took(state, tmp_path):
     settings = state | BRISK | {"HTMLQ_MAX_OUTAGE": 0.5}
     with Site({"/": hub(60)}, fallback=Reply(status=503)) as site:
@@ -110,7 +119,8 @@ def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
             ("redirect", "/", 302),
         ]
     assert ["earlier run" in process.stderr for process in results] == [False, True]
-    assert site.paths == ["/", "/home", "/home", "/home", "/gone", "/home"]  # the last, a witness
+    real = [path for path in site.paths if "no_such_page" not in path]
+    assert real == ["/", "/home", "/home", "/home", "/gone", "/home"]  # the last, a witness
 
 
 def test_a_check_spider_concludes_again_after_that(tmp_path):
@@ -119,4 +129,4 @@ def test_a_check_spider_concludes_again_after_that(tmp_path):
         crawl(Checker, {"JOBDIR": "state"}, **arguments)
         site.routes["/"] = HEAD + links("/gone")
         result = crawl(Checker, {"JOBDIR": "state"}, **arguments)
-    assert [item["url"] for item in result.items] == [site.url(), site.url("/gone")]
+    assert [item["url"] for item in result.items] == [site.url("/gone")]  # the first is mended

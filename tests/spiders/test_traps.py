@@ -17,7 +17,16 @@ from scrapy_htmlq.spiders.queue.intake import doubtful_priority
 from scrapy_htmlq.spiders.queue.job import Job
 from scrapy_htmlq.spiders.queue.visit import Visit
 from tests.spiders.faults import Pages, findings_of, links, pages_of
-from tests.spiders.trap_sites import FINITE_SITES, FLAGS, TRAPS, calendar, facets, prose
+from tests.spiders.trap_sites import (
+    FINITE_SITES,
+    FLAGS,
+    TRAPS,
+    calendar,
+    catch_all,
+    facets,
+    prose,
+    token,
+)
 from tests.support.crawl import crawl
 from tests.support.site import Site
 
@@ -97,17 +106,22 @@ def test_families_are_sections():
 
 @pytest.mark.parametrize("spider", [Pages, Following])
 def test_a_crawl_lists_its_first_cuts_and_judges_them_by_each_runs_limit(spider, tmp_path):
-    settings = {"HTMLQ_MAX_BARREN": 40, "JOBDIR": "state"}
-    with Site(fallback=lambda handler: TRAPS["hex token"][0](handler.path)) as site:
-        arguments = {"folder": tmp_path, "start_urls": site.url("/any/")}
+    # The first page uses up the trust of a small site, with links that are not requested.
+    wide = links(*(f"/denied/{number}" for number in range(500)))
+    settings = {"HTMLQ_MAX_BARREN": 30, "JOBDIR": "state"}
+    serve = catch_all(token if spider is Pages else str, ["a/", "b/"])
+    with Site(
+        {"/any/": lambda _: wide + serve("")}, fallback=lambda handler: serve(handler.path)
+    ) as site:
+        arguments = {"folder": tmp_path, "start_urls": site.url("/any/"), "deny": "denied"}
         result = crawl(spider, settings, **arguments)
         before = len(site.visits)
         same = crawl(spider, settings, **arguments)
         assert len(site.visits) == before
         if spider is Pages:
-            more = {"HTMLQ_MAX_BARREN": 50, "CLOSESPIDER_PAGECOUNT": 5}
+            more = {"HTMLQ_MAX_BARREN": 40, "CLOSESPIDER_PAGECOUNT": 5}
             assert crawl(spider, settings | more, **arguments).stats["htmlq/site/pages"] >= 5
-    assert len(pages_of(result.items)) < 1000
+    assert len(pages_of(result.items)) < 300
     findings = findings_of(result.items)
     assert Counter(urlsplit(url).path[:4] for url in findings) == {"/any": LISTED}
     for finding in findings.values():

@@ -167,6 +167,8 @@ def _refuse_private(addresses: Iterable[str]) -> None:
 
 @implementer(IHostnameResolver)
 class _FilteringResolver:
+    """Stands before the reactor's resolver, and filters the answers for guarded names."""
+
     def __init__(self, inner: Any) -> None:
         self.inner = inner
         self.guarded: dict[str, list[str]] = {}
@@ -181,6 +183,8 @@ class _FilteringResolver:
 
 @implementer(IResolutionReceiver)
 class _PublicOnly:
+    """Passes one look-up's public addresses on, and notes a private one."""
+
     def __init__(self, receiver: Any, denied: list[str]) -> None:
         self._receiver = receiver
         self._denied = denied
@@ -200,6 +204,8 @@ class _PublicOnly:
 
 @implementer(IResolutionReceiver)
 class _Collector:
+    """Gathers one look-up's addresses."""
+
     def __init__(self) -> None:
         self.addresses: Deferred[list[str]] = Deferred()
         self._found: list[str] = []

@@ -84,6 +84,7 @@ class Tries:
     """How one job has fared."""
 
     retries: int = 0
+    has_second_look: bool = False
     setbacks: int = 0
     """In how many of its host's troubles it may have had a hand."""
     trouble: Trouble | None = None

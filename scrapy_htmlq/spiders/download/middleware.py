@@ -12,7 +12,6 @@ from scrapy.exceptions import DownloadCancelledError, ResponseDataLossError, Sto
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
-from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.download.handlers import adjust_handlers
 from scrapy_htmlq.spiders.download.pages import (
     SNIFFED_BYTES,
@@ -21,12 +20,10 @@ from scrapy_htmlq.spiders.download.pages import (
     is_page,
     recast,
 )
-from scrapy_htmlq.spiders.download.symptoms import symptom_of
 from scrapy_htmlq.spiders.findings import BROKEN_LINK
 from scrapy_htmlq.spiders.links.urls import http_url
 from scrapy_htmlq.spiders.queue.job import ROLE, WANTED_TYPES, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
-from scrapy_htmlq.spiders.queue.requests import REFRESH
 from scrapy_htmlq.web.compression import DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.content_type import content_type
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
@@ -149,25 +146,6 @@ class BodyMiddleware:
         del response.headers["Content-Encoding"]
         cls = responsetypes.from_args(response.headers, response.url, body=body)
         return recast(response, cls, body=body, flags=flags)
-
-
-class CacheGuard:
-    """Keeps out of the HTTP cache what a later request must not get in place of the real thing."""
-
-    def process_request(self, request: Request) -> None:
-        """A request that was turned away has passed the cache by. Its answer replaces that one."""
-        if request.meta.pop(REFRESH, False):
-            del request.meta["dont_cache"]
-
-    def process_response(self, request: Request, response: Response) -> Response:
-        # It may be an outage's or a lost session's, and nobody would ask when it is read back.
-        is_failure = symptom_of(request, response) is not None
-        # With a stale copy at hand, the cache's policy may answer a failure with that.
-        is_passing = is_failure and not internals.has_stale_copy(request)
-        is_part = not {"download_stopped", "dataloss"}.isdisjoint(response.flags)
-        if is_passing or (is_part and response.status not in REDIRECT_STATUSES):
-            internals.keep_out_of_cache(request)
-        return response
 
 
 def _take_back_leave_to_cut(request: Request) -> bool:

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from scrapy_htmlq.spiders.findings import LIMIT, UNVERIFIED
 
-_GONE_STATUSES = (404, 410)
+GONE_STATUSES = (404, 410)
 
 
 class Outcome(StrEnum):
@@ -29,7 +29,7 @@ class Outcome(StrEnum):
             return cls.CUT
         if kind == UNVERIFIED and status is None:
             return cls.EXCLUDED
-        return cls.GONE if status in _GONE_STATUSES else cls.FAILED
+        return cls.GONE if status in GONE_STATUSES else cls.FAILED
 
     @property
     def is_answer(self) -> bool:
