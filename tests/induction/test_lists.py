@@ -138,6 +138,12 @@ def test_an_ending_that_only_some_names_have():
     ]
 
 
+def test_a_comma_that_fits_one_name_is_not_the_rule():
+    names = ["Al Works", "Bo, Inc.", "Cy Bank", "Di Mill", "Ed, LLC", "Flo Works"]
+    document = parse("".join(f"<p>{name}, filed {n}" for n, name in enumerate(names)))
+    assert learned(document, [{"name": "Cy Bank"}])() == [{"name": name} for name in names]
+
+
 def test_a_shortened_title_is_read_where_it_is_whole():
     titles = ["Dune", "The Long Dark Tea-Time of the Soul", "Emma", "A Brief History of Nearly All"]
     cards = (f"<li><a title='{t}'>{t if len(t) < 9 else t[:9] + '...'}</a>" for t in titles)

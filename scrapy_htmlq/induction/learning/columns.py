@@ -11,12 +11,12 @@ from scrapy_htmlq.induction.learning.locate.locations import Location
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample
 from scrapy_htmlq.induction.learning.pages.repeats import classes_of
 from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.learning.suggestions import INLINE_LABEL, Suggestions, name_of
 from scrapy_htmlq.induction.wrappers.reading import clean, text_of
 from scrapy_htmlq.induction.wrappers.rules import Field
 from scrapy_htmlq.induction.wrappers.trim import Trim
 
-_USUAL = 0.25
 _ADDRESSES = {"a": ("href", "link"), "img": ("src", "image")}
 _NO_ADDRESS = ("#", "javascript:", "data:")
 _WITHIN_WORDS = frozenset("b bdi code em font i mark span strong sub sup u wbr".split())
@@ -35,16 +35,18 @@ def suggest_columns(rows: Samples) -> dict[str, Field]:
         values = {row: value for row, (_, _, value) in found.items()}
         row, (location, name, value) = next(iter(found.items()))
         is_constant = len(set(values.values())) == 1 and (not name or location.attribute)
-        if len(found) >= _USUAL * len(rows.all) and not is_constant and columns.is_new(values):
+        is_headed = name in row.page.reading.columns.cells(row.root.node)
+        is_usual = len(found) >= weights.COLUMN_SHARE * len(rows.all) and not is_constant
+        if is_headed or (is_usual and columns.is_new(values)):
             name = name_of(location, name, value)
             rules = Chooser(rows, name, {row: value}).choose({row: [location]})
-            columns.add(name, Field(rules), values)
+            columns.add(name, Field(rules), values, is_headed and bool(rules))
     return columns.fields
 
 
 def _offset(cell: tuple[Location, str, str]) -> float:
     at = cell[0]
-    return (at.element.start + 0.5 if at.index is None else at.index) - at.sample.start
+    return (at.element.start + 1 / 2 if at.index is None else at.index) - at.sample.start
 
 
 def _cells(rows: Samples, row: Sample) -> Iterator[tuple[object, Location, str, str]]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 import re
-from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count, islice
+from statistics import median_high
 
 from scrapy_htmlq.induction.errors import ExampleError
 from scrapy_htmlq.induction.learning.choose.lists import list_rules
@@ -30,6 +29,7 @@ from scrapy_htmlq.induction.learning.pages.index import (
 )
 from scrapy_htmlq.induction.learning.pages.likeness import words
 from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.wrappers.number_forms import has_currency
 from scrapy_htmlq.induction.wrappers.reading import clean, fold, text_of
 from scrapy_htmlq.induction.wrappers.rules import Field
@@ -72,19 +72,22 @@ class Suggestions:
         same = (
             sum(fold(t.get(s, "")) in forms for s, forms in folded.items()) for t in self._taken
         )
-        return len(self.fields) < MOST_FIELDS and max(same, default=0) < 0.8 * len(values)
+        return len(self.fields) < MOST_FIELDS and max(same, default=0) < weights.AGREEMENT * len(
+            values
+        )
 
-    def add(self, name: str, field: Field, values: dict[Sample, str]) -> bool:
+    def add(
+        self, name: str, field: Field, values: dict[Sample, str], is_sure: bool = False
+    ) -> None:
         # The rules may lead from two places, such as a price and a sale price, to one field.
         found = (
             (sample, field.find(sample.source, sample.page.reading)) for sample in self._samples
         )
         read = {sample: some[0].value for sample, some in found if some}
-        if is_new := self.is_new(read):
+        if is_sure or self.is_new(read):
             names = (f"{name}_{number}" for number in count(2))
             self.fields[next(n for n in chain([name], names) if n not in self.fields)] = field
             self._taken += [values, read]
-        return is_new
 
 
 def suggest(samples: Samples) -> dict[str, Field]:
@@ -96,23 +99,16 @@ def suggest(samples: Samples) -> dict[str, Field]:
             slot = slots.get(key) or slots.setdefault(key, _Slot(label))
             slot.found.setdefault(sample, (location, value))
             slot.every.setdefault(sample, []).append(value)
-    common = [slot for slot in slots.values() if len(slot.found) >= 0.3 * len(pages)]
-    echoes: dict[tuple[Sample, str], int] = defaultdict(int)
-    for slot in common:
-        for pair in slot.values().items():
-            echoes[pair] += 1
+    common = [
+        slot for slot in slots.values() if len(slot.found) >= weights.SUGGESTED_SHARE * len(pages)
+    ]
     headings = {sample: _heading_index(sample) for sample in pages}
-    scores = {slot: _score(slot, len(pages), echoes, headings) for slot in common}
-
-    scores = dict(sorted(scores.items(), key=lambda pair: -pair[1])[:_MOST_SLOTS])
+    scores = {slot: _score(slot, len(pages), headings) for slot in common}
 
     found = Suggestions(pages)
-    crowd: Counter[object] = Counter()
-    while len(found.fields) < MOST_FIELDS and scores:
-        # One long table of details should not crowd out the rest of the page.
-        slot = max(scores, key=lambda slot: scores[slot] - 0.05 * crowd[_region(slot)])
+    for slot in sorted(scores, key=lambda slot: -scores[slot])[:_MOST_SLOTS]:
         values = slot.values()
-        if scores.pop(slot) <= 0 or not found.is_new(values):
+        if scores[slot] <= 0 or not found.is_new(values):
             continue
         sample, (location, value) = next(iter(slot.found.items()))
         name = (
@@ -123,7 +119,7 @@ def suggest(samples: Samples) -> dict[str, Field]:
         proposed = _as_list(samples, slot, name) or Field(
             Chooser(samples, name, {sample: value}).choose({sample: [location]}, quota=5)
         )
-        crowd[_region(slot)] += found.add(name, proposed, values)
+        found.add(name, proposed, values)
     return found.fields
 
 
@@ -148,7 +144,7 @@ def _places(samples: Samples, sample: Sample) -> Iterator[tuple[Hashable, str, L
     for text in sample.texts:
         value = text.value
         label = samples.label(sample, text.index)
-        is_fixed = len(samples.all) > 1 and samples.text_share(value) > 0.9
+        is_fixed = len(samples.all) > 1 and samples.text_share(value) > weights.TEMPLATE_SHARE
         if value.endswith(":") or not any(map(str.isalnum, value)) or text.parent.tag == "option":
             continue
         if label is None and text.parent.tag in ("dt", "th"):
@@ -229,57 +225,28 @@ def _heading_index(sample: Sample) -> int:
     return text.index if (text := named or first) else 0
 
 
-def _score(
-    slot: _Slot, pages: int, echoes: dict[tuple[Sample, str], int], headings: dict[Sample, int]
-) -> float:
+def _score(slot: _Slot, pages: int, headings: dict[Sample, int]) -> float:
     values = slot.values()
     location, value = next(iter(slot.found.values()))
-    variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 0.5
-    is_sitewide = location.json[-1:] == ("name",) or location.element.tag == "a"
-    if not variety and (not slot.label or is_sitewide):
+    variety = (len(set(values.values())) - 1) / (len(values) - 1) if len(values) > 1 else 1 / 2
+    is_detail = slot.label.endswith(":") or location.element.tag in ("td", "dd")
+    if not variety and not (slot.label and is_detail):
         return 0.0
-    if (
-        not variety
-        and location.index is not None
-        and not slot.label.endswith(":")
-        and location.element.tag not in ("td", "dd")
-    ):
-        return 0.0
-    score = 1.0 + 0.9 * bool(slot.label) + 0.6 * min(1.0, 3 * variety) - 0.5 * (not variety)
-    score += (
-        0.15
-        * min(2.0, sum(echoes[pair] - 1 for pair in values.items()) / len(values))
-        * bool(variety)
+    score = (
+        1
+        + weights.SUGGEST_LABELLED * bool(slot.label)
+        + (weights.SUGGEST_VARIED * min(1, 3 * variety) if variety else -weights.SUGGEST_CONSTANT)
     )
-    score += 0.6 * has_currency(value) + 0.5 * ("itemprop" in location.element.attrs)
-    if location.index is None:
-        score += 0.3 * bool(location.json)
-    else:
-        distances = sorted(
-            abs((s.index or 0) - headings[page]) for page, (s, _) in slot.found.items()
-        )
-        distance = distances[len(distances) // 2]
-        score += 1.0 / (1 + distance / 25) + 1.0 * (distance == 0)
-        score -= (
-            0.7 * is_aside(location.element)
-            + 0.4 * is_struck(location.element)
-            + 0.8 * is_in_card(location)
-        )
-    size = sum(map(len, values.values())) / len(values)
-    score -= 0.4 * (size > 150) + 0.8 * value.startswith(("http:", "https:", "//"))
+    score += weights.SUGGEST_AMOUNT * has_currency(
+        value
+    ) - weights.SUGGEST_OFF_TOPIC * value.startswith(("http:", "https:", "//"))
+    if location.index is not None:
+        found = slot.found.items()
+        distance = median_high(abs((at.index or 0) - headings[page]) for page, (at, _) in found)
+        score += 1 / (1 + distance / 25) + (distance == 0)
+        score -= weights.SUGGEST_OFF_TOPIC * (is_aside(location.element) or is_in_card(location))
     repeats = sum(map(len, slot.every.values())) / len(values)
-    return (
-        score
-        * math.pow(len(values) / pages, 0.7)
-        / (1 + (0.1 if slot.label else 0.3) * min(repeats - 1, 5))
-    )
-
-
-def _region(slot: _Slot) -> object:
-    sample, (location, _) = next(iter(slot.found.items()))
-    if location.index is None:
-        return bool(location.json)
-    return next((e for e in location.element.lineage() if e.end - e.start > 12), sample)
+    return score * len(values) / pages / (1 + weights.SUGGEST_PER_REPEAT * min(repeats - 1, 5))
 
 
 def name_of(location: Location, label: str, value: str) -> str:

@@ -9,6 +9,7 @@ from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample, sole_holders
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.propose.steps import Steps, has_text
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.learning.score.hits import Reader
 from scrapy_htmlq.induction.wrappers.rules import Field
 from scrapy_htmlq.induction.xpath_text import element_test
@@ -17,7 +18,6 @@ _MOST_MARKS = 12
 _FEWEST_MARKS = 3
 _MOST_TRIED = 60
 _COMPARED = 6
-_USUAL = 0.85
 _FRAME_TAGS = ("header", "footer", "nav", "aside", "head")
 
 
@@ -33,7 +33,11 @@ def template_marks(
     tried = [mark for mark in tried if all(sample.select(mark) for sample in sure)]
     nearest = tried[:_MOST_MARKS]
     members = [sample for sample in samples.all if _is_member(sample, nearest, fields)]
-    usual = (m for m in tried if sum(bool(s.select(m)) for s in members) >= _USUAL * len(members))
+    usual = (
+        m
+        for m in tried
+        if sum(bool(s.select(m)) for s in members) >= weights.MARK_SHARE * len(members)
+    )
     marks = list(islice(usual, _MOST_MARKS))
     # With fewer, one missing line would make a page foreign.
     return marks if len(marks) >= _FEWEST_MARKS else []

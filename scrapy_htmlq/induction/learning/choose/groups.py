@@ -16,6 +16,7 @@ from scrapy_htmlq.induction.learning.pages.repeats import heads_of, rows_of, spr
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.propose.row_paths import paths_back
 from scrapy_htmlq.induction.learning.propose.steps import Steps, has_text
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.wrappers.reading import typed_text
 from scrapy_htmlq.induction.wrappers.rules import Field, Rule
 
@@ -86,7 +87,9 @@ class Groups:
 
         def fit(field: Field) -> int:
             found = filter(None, (other.read(field) for other in rows))
-            return sum(likeness(typed_text(it), typed_text(value)) > 0.5 for it in found)
+            return sum(
+                likeness(typed_text(it), typed_text(value)) > weights.SAME_KIND for it in found
+            )
 
         return max(
             (f for f in fields if not difference(value, first.read(f))), key=fit, default=None

@@ -9,11 +9,12 @@ from itertools import islice, product
 
 from scrapy_htmlq.induction.learning.locate.examples import Typed
 from scrapy_htmlq.induction.learning.locate.locations import Location
-from scrapy_htmlq.induction.learning.pages.index import Element, Sample
+from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.learning.pages.likeness import likeness, words
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.propose.routes import Routes
 from scrapy_htmlq.induction.learning.propose.steps import Way
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.learning.score.hits import Reader
 from scrapy_htmlq.induction.learning.score.judge import Judge
 from scrapy_htmlq.induction.wrappers.reading import fold, text_of, typed_text
@@ -71,10 +72,11 @@ def list_rules(
                     for value in _values(rule, sample)[:20]
                 ]
                 verdict = judge.verdict(replace(hit, rivals=False), sample, location)
-                is_constant = _values(rule, sample) == _values(rule, location.sample)
-                beliefs.append(verdict + min(likenesses) - 1.25 - 0.25 * is_constant)
+                beliefs.append(verdict + min(likenesses) - weights.LIST_DOUBT)
         guessed = sum(beliefs) / (len(among) - len(taught) + 1)
-        return 1.5 * sum(taught) / max(1, len(taught)) + guessed + prior / 2
+        return (
+            weights.EXAMPLES * sum(taught) / max(1, len(taught)) + guessed + weights.PRIOR * prior
+        )
 
     chosen: list[Rule] = []
     among = list(samples.all)
@@ -105,10 +107,12 @@ def _fit(found: list[str], wanted: list[str]) -> float:
         return 0.0
     rest = iter(found)
     if not wanted or not all(value in rest for value in wanted):
-        return -2.0
+        return weights.LIST_WRONG
     if found[: len(wanted)] != wanted:
-        return 0.4
-    return 0.8 if len(wanted) > 1 else 1.0  # one value says nothing of the list's length
+        return weights.LIST_FROM_MIDDLE
+    return (
+        weights.LIST_FROM_START if len(wanted) > 1 else 1.0
+    )  # one value says nothing of the list's length
 
 
 def _rules_at(
@@ -140,9 +144,12 @@ def _splits(location: Location, wanted: list[str]) -> Iterator[tuple[Trim, float
     lasts += [word for word in _ANDS if len(wanted) == 1 and words(location.prefix)]
     for lead in leads:
         for separator in separators:
-            yield replace(lead, split=separator), -0.01 * min(2, len(separator))
+            yield replace(lead, split=separator), -weights.SEPARATOR_LENGTH * min(2, len(separator))
         for separator, word in product((", ", "; "), lasts):
-            yield replace(lead, split=separator, split_last=word), -0.03 if len(wanted) > 1 else 0.0
+            yield (
+                replace(lead, split=separator, split_last=word),
+                -weights.SEPARATOR_AND if len(wanted) > 1 else 0.0,
+            )
 
 
 def repeating_routes(samples: Samples, location: Location) -> Iterator[Way]:
@@ -150,19 +157,11 @@ def repeating_routes(samples: Samples, location: Location) -> Iterator[Way]:
     if location.json:
         yield from Routes(samples, location).all()
         return
-    repeated: list[Element] = []
     for level, element in enumerate(islice(location.element.lineage(), _LEVELS)):
         if element is location.sample.root or element.tag in ("body", "html"):
             break
         has_twins = sum(other.tag == element.tag for other in element.siblings()) > 1
         if has_twins or level < 2:
-            options = [[element]]
-            if has_twins and repeated:
-                options.append([*repeated, element])  # a grid: items in rows
-            for option in options:
-                ways = Routes(samples, location, option).all()[:_ROUTES]
-                yield from (
-                    (xpath, cost + 0.03 * level + 0.15 * (not has_twins)) for xpath, cost in ways
-                )
-        if has_twins:
-            repeated.append(element)
+            ways = Routes(samples, location, [element]).all()[:_ROUTES]
+            extra = weights.PER_LEVEL * level + weights.NO_TWINS * (not has_twins)
+            yield from ((xpath, cost + extra) for xpath, cost in ways)

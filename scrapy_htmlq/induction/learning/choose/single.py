@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from scrapy_htmlq.induction.learning.choose.variants import Variants
 from scrapy_htmlq.induction.learning.locate.locations import Location
 from scrapy_htmlq.induction.learning.pages.index import Sample
 from scrapy_htmlq.induction.learning.pages.samples import Samples
 from scrapy_htmlq.induction.learning.propose.routes import Routes
-from scrapy_htmlq.induction.learning.propose.steps import Way
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.learning.score.hits import Candidate, Hit, Reader
-from scrapy_htmlq.induction.learning.score.judge import WRONG, Judge
+from scrapy_htmlq.induction.learning.score.judge import Judge
 from scrapy_htmlq.induction.wrappers.reading import fold
 from scrapy_htmlq.induction.wrappers.rules import Rule
 
@@ -22,13 +23,9 @@ from scrapy_htmlq.induction.wrappers.rules import Rule
 _QUOTAS = (16, 12, 10, 8, 6, 5, 4, 4, 3, 3)
 _NEAR = re.compile(r"[^\W\d]+|\d+|\W+")
 _WORD = 3
-_MOST_TRIMS = 2
 _BROADEST = 40
 _MOST_RULES = 5
 _MOST_VARIANTS = 4
-_COST_WEIGHT = 0.5
-_NOTHING = 0.25  # what finding nothing is worth beside a belief: the page may lack the field
-_STURDY = 0.3  # a route that costs more counts positions, and shifts with the layout
 
 
 class Chooser:
@@ -58,18 +55,15 @@ class Chooser:
             self._try_variants(self._cover())
             self._weigh()
             chosen = self._cover()
-        rules = tuple(candidate.rule for candidate in chosen + self._spares(chosen))
+        rules = tuple(candidate.rule for candidate in chosen)
         return self._wordier(chosen[0]) + rules + self._untrimmed(chosen) if chosen else rules
 
     def _drop_other_fields(self, best: Location) -> None:
         """A value that the example's page also has under another label is equal by chance."""
-        own = self.judge.label_of(best.sample, best.index)
+        own = self.judge.label_at(best)
         for rule, candidate in list(self.candidates.items()) if own else ():
-            label = (
-                self.judge.label_of(best.sample, candidate.location.index)
-                if candidate.location.sample is best.sample
-                else None
-            )
+            at = candidate.location
+            label = self.judge.label_at(at) if at.sample is best.sample else None
             if label not in (None, own) and not self.judge.are_synonyms(label, own):
                 del self.candidates[rule]
 
@@ -79,7 +73,10 @@ class Chooser:
         if candidate.location.sample.is_document or trim.after or trim.after_last:
             return False
         texts = sum(bool(sample.select(candidate.rule.xpath)) for sample in self.samples.all)
-        return bool(trim.before or trim.before_last) and len(candidate.hits) < 0.8 * texts
+        return (
+            bool(trim.before or trim.before_last)
+            and len(candidate.hits) < weights.AGREEMENT * texts
+        )
 
     def _wordier(self, best: Candidate) -> tuple[Rule, ...]:
         """A rule to put first: the comma that ends each row's value may be inside the next one."""
@@ -105,42 +102,31 @@ class Chooser:
     def _try(self, location: Location, value: str, quota: int, merit: float | None = None) -> None:
         """Add the cheapest rules that read the value at a location."""
         merit = self.judge.merit(location) if merit is None else merit
-        routes = _varied(Routes(self.samples, location).all())
+        routes = Routes(self.samples, location).all()
         left = float(quota)
-        trims = location.trims
         for rank, (xpath, cost) in enumerate(routes):
             if left <= 0 or (left < quota and rank > 4 * quota):
                 break
             if rank and len(location.sample.select(xpath)) > _BROADEST:
                 continue
             found = []
-            for trim, extra in trims:
+            for trim, extra in location.trims:
                 rule = Rule(xpath, location.json, location.spaced, trim)
                 hit = self.reader.hit(rule, location.sample)
                 if hit is not None and hit.value == value and _is_at(hit, location):
                     # A label makes a route sturdy, but says little for its location against others.
-                    total = max(cost, cost / 5) + extra + 0.25 * hit.rivals
+                    total = (
+                        max(cost, weights.LABEL_AGAINST_LOCATIONS * cost)
+                        + extra
+                        + weights.RIVAL_MATCHES * hit.rivals
+                    )
                     found.append(Candidate(rule, location, cost, merit - total))
             if not found:
                 continue
             # Rules that another example refutes are kept for variant layouts, but count less.
-            left -= 1 if any(map(self._fits_examples, found)) else 0.5
+            left -= 1 if any(map(self._fits_examples, found)) else 1 / 2
             for candidate in found:
                 self._add(candidate)
-            if len(trims) > _MOST_TRIMS and left <= quota - 2:
-                best = sorted(found, key=self._promise, reverse=True)[:_MOST_TRIMS]
-                trims = [pair for pair in trims if any(pair[0] == c.rule.trim for c in best)]
-
-    def _promise(self, candidate: Candidate) -> float:
-        """A quick guess at a rule's score."""
-        candidate.hits = self.candidates[candidate.rule].hits
-        hits = candidate.hits.items()
-        right = sum(hit.value == self.known.get(sample) for sample, hit in hits)
-        likely = sum(
-            self.judge.verdict(hit, s, candidate.location) - _miscut(candidate, hit)
-            for s, hit in hits
-        )
-        return right + likely / len(self.samples.all) + _COST_WEIGHT * candidate.prior
 
     def _fits_examples(self, candidate: Candidate) -> bool:
         hits = ((self.reader.hit(candidate.rule, s), value) for s, value in self.known.items())
@@ -162,28 +148,29 @@ class Chooser:
             for sample, hit in candidate.hits.items():
                 places[sample, hit.value].add(_place(hit, candidate))
         for candidate in self.candidates.values():
-            values = {hit.value for hit in candidate.hits.values()}
+            at, values = candidate.location, {hit.value for hit in candidate.hits.values()}
             is_chance = self._is_chance_ending(candidate)
             miscuts = {s: _miscut(candidate, hit, is_chance) for s, hit in candidate.hits.items()}
             # Where most values stand between the same words, one that does not is cut wrongly.
-            strictness = 1 if 2 * sum(map(bool, miscuts.values())) > len(miscuts) else 5
+            strictness = (
+                1
+                if 2 * sum(map(bool, miscuts.values())) > len(miscuts)
+                else weights.MISCUT_AMONG_EQUALS
+            )
             is_constant = len(values) == 1 and len(candidate.hits) > 2
             for sample, hit in candidate.hits.items():
                 if sample in self.known:
-                    belief = 1.2 if hit.value == self.known[sample] else 2 * WRONG
+                    belief = weights.RIGHT if hit.value == self.known[sample] else 2 * weights.WRONG
                 else:
-                    belief = self.judge.verdict(hit, sample, candidate.location)
-                    least = WRONG if is_chance else min(belief, 2 * _NOTHING)
+                    belief = self.judge.verdict(hit, sample, at)
+                    least = weights.WRONG if is_chance else min(belief, 2 * weights.NOTHING)
                     belief = max(least, belief - min(1.0, strictness * miscuts[sample]))
                     if is_constant:
                         # Without a label it is more likely a menu's entry than the data.
-                        label = self.judge.label_of(
-                            candidate.location.sample, candidate.location.index
-                        )
-                        is_named = label or candidate.location.inline_label
-                        belief -= 0.25 if is_named or candidate.location.json else 0.7
-                    elif belief > WRONG / 2:
-                        belief += 0.15 * min(2, len(places[sample, hit.value]) - 1)
+                        is_named = self.judge.label_at(at) or at.inline_label or at.json
+                        belief -= weights.CONSTANT_WITH_LABEL if is_named else weights.CONSTANT
+                    elif belief > weights.WRONG / 2:
+                        belief += weights.PER_ECHO * min(2, len(places[sample, hit.value]) - 1)
                 candidate.beliefs[sample] = belief
 
     def _cover(self) -> list[Candidate]:
@@ -195,8 +182,6 @@ class Chooser:
             if not useful:
                 break
             best = max(useful, key=lambda candidate: self._score(candidate, open_samples))
-            if (guard := self._guard(best, open_samples)) is not None:
-                best = guard
             chosen.append(best)
             open_samples -= best.hits.keys()
         return chosen
@@ -204,10 +189,14 @@ class Chooser:
     def _score(self, candidate: Candidate, among: set[Sample]) -> float:
         beliefs = [(s, belief) for s, belief in candidate.beliefs.items() if s in among]
         taught = sum(belief for sample, belief in beliefs if sample in self.known)
-        guessed = sum(belief - _NOTHING for sample, belief in beliefs if sample not in self.known)
+        guessed = sum(
+            belief - weights.NOTHING for sample, belief in beliefs if sample not in self.known
+        )
         examples = len(among & self.known.keys())
-        evidence = 1.5 * taught / max(1, examples) + guessed / (len(among) - examples + 1)
-        return evidence + _COST_WEIGHT * candidate.prior
+        evidence = weights.EXAMPLES * taught / max(1, examples) + guessed / (
+            len(among) - examples + 1
+        )
+        return evidence + weights.PRIOR * candidate.prior
 
     def _adds(self, candidate: Candidate, chosen: list[Candidate], among: set[Sample]) -> bool:
         beliefs = {s: belief for s, belief in candidate.beliefs.items() if s in among}
@@ -215,92 +204,50 @@ class Chooser:
             return True
         if not chosen or not beliefs or beliefs.keys() & self.known.keys():
             return False
-        if min(beliefs.values()) < -0.4 or _mean(beliefs.values()) < 0.4:
+        if (
+            min(beliefs.values()) < -weights.FALLBACK_BELIEF
+            or fmean(beliefs.values()) < weights.FALLBACK_BELIEF
+        ):
             return False
-        if candidate.route_cost > _STURDY or candidate.prior < chosen[0].prior - 0.9:
+        if (
+            candidate.route_cost > weights.BRITTLE
+            or candidate.prior < chosen[0].prior - weights.FALLBACK_PRIOR
+        ):
             return False
         return self._agrees(candidate, chosen)
 
-    def _guard(self, best: Candidate, among: set[Sample]) -> Candidate | None:
-        """A rule to put first, since it finds a value only where `best` goes wrong."""
-        wrong = {s for s, belief in best.beliefs.items() if s in among and belief <= WRONG}
-        guards = []
-        for other in self.candidates.values() if wrong else ():
-            differing = {
-                sample
-                for sample, hit in other.hits.items()
-                if sample in among
-                and (sample not in best.hits or best.hits[sample].value != hit.value)
-            }
-            mends = differing & wrong
-            is_sturdy = other.route_cost <= _STURDY or mends & self.known.keys()
-            spoils = (differing & best.hits.keys()) - wrong
-            is_believed = all(other.beliefs[sample] > 0.3 for sample in differing)
-            if mends and is_sturdy and is_believed and not spoils:
-                guards.append((len(mends), other.prior, other))
-        return max(guards, key=lambda guard: guard[:2])[2] if guards else None
-
     def _agrees(self, candidate: Candidate, chosen: list[Candidate]) -> bool:
         """Whether it finds the same as the others where both find something, and not by chance."""
-        pairs = ((hit, _first_hit(chosen, sample)) for sample, hit in candidate.hits.items())
-        both = [(hit.value, other[0].value) for hit, other in pairs if other]
+        firsts = {s: hit.value for other in reversed(chosen) for s, hit in other.hits.items()}
+        both = [(hit.value, firsts[s]) for s, hit in candidate.hits.items() if s in firsts]
         same = [value for value, other in both if value == other]
         is_no_chance = candidate.location.is_whole or not both or len(set(same)) > 1
-        return len(same) >= 0.8 * len(both) and is_no_chance
+        return len(same) >= weights.AGREEMENT * len(both) and is_no_chance
 
     def _try_variants(self, chosen: list[Candidate]) -> None:
         """Where the rules fail, take a likely value as an example and write rules for it."""
-        finder = Variants(self.judge, list(self.candidates.values()), self.known)
+        finder = Variants(self.judge, list(self.candidates.values()))
         seen: set[object] = set()
         for sample in self.samples.all:
             failed = next((candidate for candidate in chosen if sample in candidate.hits), None)
-            if sample in self.known or (failed and failed.beliefs[sample] > WRONG / 2):
+            if sample in self.known or (failed and failed.beliefs[sample] > weights.WRONG / 2):
                 continue
             if len(seen) < _MOST_VARIANTS and (variant := finder.find(sample, failed)):
                 location, value, prior = variant
-                layout = (
-                    location.element.attrs.get("class"),
-                    self.judge.label_of(sample, location.index),
-                )
+                layout = (location.element.attrs.get("class"), self.judge.label_at(location))
                 if layout not in seen:
                     seen.add(layout)
                     self._try(location, value, 6, min(prior, self.judge.merit(location)))
 
-    def _spares(self, chosen: list[Candidate]) -> list[Candidate]:
-        """Rules for layouts that learning did not see: other places that always agreed."""
-        spares: list[Candidate] = []
-        if not chosen:
-            return spares
-        ranked = sorted(self.candidates.values(), key=lambda c: (-len(c.hits) // 2, -c.prior))
-        for candidate in ranked:
-            if len(spares) == 2 or len(chosen) + len(spares) >= _MOST_RULES:
-                break
-            values = {hit.value for hit in candidate.hits.values()}
-            if len(values) < 2 or candidate.route_cost > 0.2 or candidate.prior < -0.3:
-                continue
-            pairs = [(hit, s, _first_hit(chosen, s)) for s, hit in candidate.hits.items()]
-            if any(
-                not found or found[0].value != hit.value or hit.rivals for hit, _, found in pairs
-            ):
-                continue
-            if all(
-                _place(hit, candidate) != _place(other.hits[sample], other)
-                for hit, sample, _ in pairs
-                for other in chosen + spares
-                if sample in other.hits
-            ):
-                spares.append(candidate)
-        return spares
 
-
-def _miscut(candidate: Candidate, hit: Hit, is_chance: bool = False) -> float:
+def _miscut(candidate: Candidate, hit: Hit, is_chance: bool) -> float:
     """Where a trim cuts at the right place, the words beside the value are the example's again."""
     model = candidate.hits.get(candidate.location.sample, hit)
     if is_chance and hit.around[1].lower() != model.around[1].lower():
         return 1.0
     befores = [_NEAR.findall(it.around[0][::-1][:40])[:2] for it in (hit, model)]
     afters = [_NEAR.findall(it.around[1][:40])[:2] for it in (hit, model)]
-    return 0.3 * sum(_unlike(*pair) for pair in (befores, afters))
+    return weights.MISCUT * sum(_unlike(*pair) for pair in (befores, afters))
 
 
 def _unlike(one: list[str], other: list[str]) -> float:
@@ -311,37 +258,13 @@ def _unlike(one: list[str], other: list[str]) -> float:
     return ((shapes[0] != shapes[1]) + (words[0] != words[1])) / 2
 
 
-def _varied(routes: list[Way]) -> list[Way]:
-    """The cheapest first, but so that one anchor's many paths leave room for other anchors."""
-    seen: Counter[str] = Counter()
-    places = {}
-    for route in routes:
-        anchor = route[0].partition("]")[0]
-        places[route] = route[1] + 0.06 * seen[anchor]
-        seen[anchor] += 1
-    return sorted(routes, key=places.__getitem__)
-
-
 def _is_at(hit: Hit, location: Location) -> bool:
     return location.index is None or hit.index is None or hit.index == location.index
 
 
 def _place(hit: Hit, candidate: Candidate) -> object:
     """Equal for hits that read the same part of a page."""
-    location = candidate.location
-    if location.index is not None and hit.index is not None:
+    at = candidate.location
+    if at.index is not None and hit.index is not None:
         return hit.index
-    return location.json or (
-        location.attribute,
-        location.element.tag,
-        location.element.attrs.get("name"),
-    )
-
-
-def _first_hit(chosen: list[Candidate], sample: Sample) -> tuple[Hit, Candidate] | None:
-    return next(((c.hits[sample], c) for c in chosen if sample in c.hits), None)
-
-
-def _mean(values: Iterable[float]) -> float:
-    listed = list(values)
-    return sum(listed) / len(listed)
+    return at.json or (at.attribute, at.element.tag, at.element.attrs.get("name"))

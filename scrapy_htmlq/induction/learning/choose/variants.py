@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
@@ -26,12 +26,11 @@ class Variant(NamedTuple):
 
 
 class Variants:
-    """Finds likely values, starting from the rules that read the `known` samples."""
+    """Finds likely values, starting from the rules that read the examples."""
 
-    def __init__(self, judge: Judge, candidates: Sequence[Candidate], known: Collection[Sample]):
+    def __init__(self, judge: Judge, candidates: Sequence[Candidate]):
         self._judge = judge
         self._sources = sorted(candidates, key=lambda candidate: -candidate.prior)
-        self._known = known
 
     def find(self, sample: Sample, failed: Candidate | None) -> Variant | None:
         """`failed` is the rule that finds something wrong in the sample, if one does."""
@@ -42,7 +41,7 @@ class Variants:
                 found = self._beside_struck(sample, index, source) if is_unlike_example else ()
                 return next(iter(found), None)
         found = chain(self._under_same_label(sample), self._no_longer_struck(sample))
-        return next(found, None) or self._by_position(sample)
+        return next(found, None)
 
     def _no_longer_struck(self, sample: Sample) -> Iterator[Variant]:
         """The example replaces a struck value. Elsewhere its element or their box has the price."""
@@ -71,7 +70,7 @@ class Variants:
         """Another layout often keeps the label's words."""
         judge, tried = self._judge, set()
         for source in self._sources[:_BEST_SOURCES]:
-            label = judge.label_of(source.location.sample, source.location.index)
+            label = judge.label_at(source.location)
             if label in sample.values and label not in tried:
                 tried.add(label)
                 after = [sample.text_at(t.index + 1) for t in sample.texts if t.value == label]
@@ -99,30 +98,6 @@ class Variants:
                 ):
                     if self._judge.is_like_examples(typed_text(value)):
                         yield _moved(source, sample, element, None, typed_text(value))
-
-    def _by_position(self, sample: Sample) -> Variant | None:
-        """What a looser rule finds. A line with an unlike label is another field."""
-        judge, options = self._judge, []
-        for source in self._sources:
-            hit = source.hits.get(sample)
-            if hit is None or hit.index is None or source.beliefs[sample] <= 0.55:
-                continue
-            labels = (
-                judge.label_of(source.location.sample, source.location.index),
-                judge.label_of(sample, hit.index),
-            )
-            if all(source.beliefs.get(s, 1) > 0 for s in self._known) and judge.are_synonyms(
-                *labels
-            ):
-                options.append(source)
-        if not options:
-            return None
-        source = max(options, key=lambda c: c.beliefs[sample] + c.prior / 2)
-        hit = source.hits[sample]
-        assert hit.element is not None
-        is_single = hit.element.end - hit.element.start == 1
-        text = hit.text or (sample.text_at(hit.element.start) if is_single else None)
-        return _moved(source, sample, text.parent if text else hit.element, text, hit.value)
 
 
 def _holds(box: Element, element: Element) -> bool:

@@ -12,6 +12,7 @@ from typing import Any
 from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.induction.learning.locate.trims import trims_around
 from scrapy_htmlq.induction.learning.pages.index import Element, PageIndex, Sample, Text, search_key
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.wrappers.number_forms import (
     JSON_NUMBER,
     first_number,
@@ -33,7 +34,6 @@ _MOST_LOCATIONS = 150
 _MOST_JSON_VALUES = 20_000
 _DEEPEST_JSON = 20
 _LONGEST_CONTEXT = 300
-_CENTS = re.compile(r"[.,]|[.,]?[0-9]{2}")
 _PLAIN = re.compile(r"[^.,]+")
 _NO_DATA = frozenset({"style", "d", "width", "height", "colspan", "rowspan", "tabindex", "viewBox"})
 _DATA = frozenset({"content", "value", "datetime", "href", "src"})
@@ -115,7 +115,7 @@ class Wanted:
                             0,
                             len(text),
                             Trim(marks[0], "", marks[1], number=self.form, decimal=decimal),
-                            0.3,
+                            weights.NOT_AS_WRITTEN,
                         )
                     is_read = number.fraction or decimal != " "
                     if is_read and number.equals(self.number) and start not in seen:
@@ -129,17 +129,17 @@ class Wanted:
                             # 871 does not show how to read 1.299, but prices have no such cents.
                             mark = "" if is_money else self._page.decimal
                         trim = Trim(number=self.form, money=is_money, decimal=mark)
-                        yield start, end, trim, -0.1 * has_currency(text)
+                        yield start, end, trim, -weights.WITH_CURRENCY * has_currency(text)
         if self.only_numbers:
             return
         is_number = self.number and (not self.may_be_code or has_currency(text))
         for start, end in _places(text, self.value):
-            yield start, end, WHOLE, 0.3 if is_number else 0.0
+            yield start, end, WHOLE, weights.NOT_AS_WRITTEN if is_number else 0.0
         if self.value not in text and len(lowered := text.lower()) == len(text):
             for start, end in _places(lowered, self.value.lower()):
                 for name, change in CASES.items():
                     if fold(change(text[start:end])) == self.value:
-                        yield start, end, Trim(case=name), 0.8
+                        yield start, end, Trim(case=name), weights.IN_OTHER_CASE
                         break
 
 
@@ -216,9 +216,7 @@ def _in_texts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Location, str]]:
         at = keys.find(wanted.key, at + 1)
         if first is last and first not in seen:
             seen.add(first)
-            after = sample.text_at(first.index + 1)
-            lacks_cents = wanted.number and after and _CENTS.fullmatch(after.value)
-            yield Location(sample, first.parent, first, cost=0.6 * bool(lacks_cents)), first.value
+            yield Location(sample, first.parent, first), first.value
         # Signs and decimals often stand in elements of their own, so look a little further out.
         enclosing = (e for e in first.parent.lineage() if e.holds(last) and e.end - e.start > 1)
         for level, element in zip(range(2), enclosing, strict=False):
@@ -243,7 +241,7 @@ def _in_attributes(sample: Sample, wanted: Wanted) -> Iterator[tuple[Location, s
         for name, raw in element.attrs.items():
             if (name in _NO_DATA and "url(" not in raw) or name.startswith("on"):
                 continue
-            cost = 0.15 if name in _DATA else 0.4
+            cost = weights.IN_DATA_ATTRIBUTE if name in _DATA else weights.IN_OTHER_ATTRIBUTE
             if is_url and "://" not in raw and raw and resolve(raw, base) == wanted.value:
                 yield Location(sample, element, attribute=name, trims=[(Trim(url=True), 0.0)]), raw
             elif len(raw) < 5000 and hint in (text := clean(raw)).lower():
@@ -260,7 +258,7 @@ def _in_json(sample: Sample, wanted: Wanted) -> Iterator[tuple[Location, str]]:
 def _in_scripts(sample: Sample, wanted: Wanted) -> Iterator[tuple[Location, str]]:
     for element in sample.elements:
         if element.tag == "script" and wanted.value in (source := element.node.text()):
-            yield Location(sample, element, cost=0.5), clean(source)
+            yield Location(sample, element, cost=weights.IN_SCRIPT), clean(source)
 
 
 def json_locations(sample: Sample) -> Iterator[tuple[Location, str]]:
@@ -272,8 +270,10 @@ def json_locations(sample: Sample) -> Iterator[tuple[Location, str]]:
         roots = sample.page.reading.json(element.node)
         leaves = (leaf for root in roots for leaf in _leaves(root, _typed(root)))
         for _, (path, value) in zip(range(_MOST_JSON_VALUES), leaves, strict=False):
-            cost = 0.03 * len(path) + (0.0 if "ld+" in kind else 0.4)
-            cost += 0.3 * sum(isinstance(step, int) for step in path)
+            cost = weights.PER_JSON_STEP * len(path) + (
+                0.0 if "ld+" in kind else weights.IN_OTHER_JSON
+            )
+            cost += weights.PER_JSON_INDEX * sum(isinstance(step, int) for step in path)
             if path:
                 yield Location(sample, element, json=path, cost=cost), json_text(value)
 

@@ -17,15 +17,8 @@ ASIDE_TAGS = frozenset("nav footer aside select".split())
 def is_elsewhere(element: Element, model: Element, sample: Sample) -> bool:
     """Whether an element is in a block that `sample` has too, but not around its `model`."""
     around = {pair for ancestor in model.lineage() for pair in ancestor.attrs.items()}
-    for ancestor in islice(element.lineage(), 8):
-        part = ("itemprop", ancestor.attrs.get("itemprop", ""))
-        if part[1] and part in sample.names and part not in around:
-            return True
-        # What the page has several of, as it has prices, says nothing of the block.
-        pairs = ((key, ancestor.attrs.get(key, "")) for key in ("id", "class"))
-        if names := [name for name in pairs if name[1] and sample.names[name] == 1]:
-            return around.isdisjoint(names)
-    return False
+    parts = (("itemprop", e.attrs.get("itemprop", "")) for e in islice(element.lineage(), 8))
+    return any(part[1] and part in sample.names and part not in around for part in parts)
 
 
 def is_outside_home(element: Element, model: Element, samples: Samples) -> bool:

@@ -7,6 +7,7 @@ import unicodedata
 from dataclasses import replace
 from itertools import product
 
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.wrappers.number_forms import has_currency, written_numbers
 from scrapy_htmlq.induction.wrappers.trim import LONGEST_MASK, Trim
 
@@ -28,7 +29,7 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
     if not around:
         return [(base, 0.0)]
     # A value in running text is more often a coincidence than one beside a label or a unit.
-    doubt = min(0.7, around / 120) + 0.05
+    doubt = min(weights.MOST_IN_RUNNING_TEXT, around / 120) + weights.IN_RUNNING_TEXT
     found = []
     if base.number:
         earlier = written_numbers(text[:start], base.decimal)
@@ -36,7 +37,7 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
         sides = [("after", "", 0.0)] if is_first and around < 15 else []
         if _LETTER.search(text, 0, start) or not sides or text[:start].strip()[:1] in tuple("(-–"):
             sides += _leads(text, start)
-        sides = sides or [("after", "", 0.2)] * is_first
+        sides = sides or [("after", "", weights.LOOSE)] * is_first
         for name, mark, cost in sides:
             trim = replace(base, **{name: mark})  # type: ignore[arg-type]
             is_signless = "Sc" in map(unicodedata.category, mark)
@@ -52,7 +53,12 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
             and not _LETTER.search(mask)
             and not has_currency(mask)
         ):
-            found.append((replace(base, like=mask), doubt + (0.4 if mask.isdigit() else 0.25)))
+            found.append(
+                (
+                    replace(base, like=mask),
+                    doubt + (weights.BRITTLE if mask.isdigit() else weights.COUNTED),
+                )
+            )
     found = sorted(found, key=lambda pair: pair[1])[:_MOST_TRIMS]
     between = next((mark for mark in _BETWEEN_PARTS if text.endswith(mark, 0, start)), None)
     if (
@@ -61,7 +67,9 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
         and between not in text[start:end]
     ):
         part = text.count(between, 0, start) + 1
-        found.append((replace(base, split=between, part=part), doubt + _cost(between) + 0.2))
+        found.append(
+            (replace(base, split=between, part=part), doubt + _cost(between) + weights.LOOSE)
+        )
     return found
 
 
@@ -78,14 +86,14 @@ def _leads(text: str, start: int) -> list[_Side]:
     sides = []
     for edge in edges:
         mark = text[edge:start]
-        cost = _cost(mark) - (0.08 if edge == 0 and mark.rstrip().endswith(":") else 0)
+        cost = _cost(mark) - (weights.FAIR if edge == 0 and mark.rstrip().endswith(":") else 0)
         if text.find(mark) == edge:
             sides.append(("after", mark.strip() if _LETTER.search(mark) else mark, cost))
         if text.rfind(mark) == edge and (text.find(mark) < edge or not _LETTER.search(mark)):
-            sides.append(("after_last", mark, cost + 0.1))
+            sides.append(("after_last", mark, cost + weights.WEAK))
         # A separator is likelier to be the template's than the word before it.
         if not _LETTER.search(mark) and text.find(spaced := f" {mark}") == edge - 1 >= 0:
-            sides.append(("after", spaced, cost - 0.02))
+            sides.append(("after", spaced, cost - weights.FIRM))
     return sides
 
 
@@ -104,7 +112,7 @@ def _trails(text: str, start: int, end: int) -> list[_Side]:
         if text.find(mark, start) == end:
             sides.append(("before", mark, _cost(mark)))
         if text.rfind(mark) == end:
-            sides.append(("before_last", mark, _cost(mark) + 0.03))
+            sides.append(("before_last", mark, _cost(mark) + weights.FIRM))
     return sides
 
 
@@ -115,9 +123,9 @@ def _is_gap(text: str, at: int, beyond: int) -> bool:
 
 def _cost(mark: str) -> float:
     if not mark.strip():
-        return 0.35
+        return weights.MARK_OF_SPACE
     if _DIGIT.search(mark) or mark in ("'", "’"):  # the next value may hold an apostrophe
-        return 0.45
+        return weights.MARK_OF_DATA
     if _LETTER.search(mark) and _SEPARATOR.search(mark):
-        return 0.3  # the word is another value's
-    return 0.1 + 0.01 * len(mark.split()) + (0.02 if _LETTER.search(mark) else 0)
+        return weights.BRITTLE  # the word is another value's
+    return weights.MARK + weights.FIRM * bool(_LETTER.search(mark))

@@ -6,6 +6,8 @@ import math
 import re
 from functools import lru_cache
 
+from scrapy_htmlq.induction.learning.score import weights
+
 _WORD = re.compile(r"[^\W\d_]+|\d+")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _LETTERS = re.compile(r"[^\W\d_]+(?:[ '’.&-]+[^\W\d_]+)*")
@@ -27,14 +29,29 @@ def likeness(one: str, other: str) -> float:
     )
     stretch = abs(math.log((len(one) + 3) / (len(other) + 3)))
     if shape == other_shape:
-        return max(0.3, 1 - 0.08 * stretch - 0.1 * max(0.0, stretch - 1))
-    if min(len(one), len(other)) > 25 and max(digits, other_digits) < 0.4:
-        return 0.95 - 0.08 * stretch - 0.2 * max(0.0, stretch - 1)  # prose
+        return max(
+            weights.LEAST_OF_ONE_PATTERN,
+            1
+            - weights.LENGTH * stretch
+            - weights.MUCH_LENGTH_OF_ONE_PATTERN * max(0.0, stretch - 1),
+        )
+    if min(len(one), len(other)) > 25 and max(digits, other_digits) < weights.PROSE_DIGITS:
+        return (
+            weights.OTHER_PATTERN
+            - weights.LENGTH * stretch
+            - weights.MUCH_LENGTH * max(0.0, stretch - 1)
+        )  # prose
     overlap = (len(signs & other_signs) + 1) / (len(signs | other_signs) + 1)
     # Names and titles hold any punctuation, while in figures it is part of the kind.
-    strictness = 0.12 + 0.5 * max(digits, other_digits)
-    distance = 0.8 * abs(digits - other_digits) + strictness * (1 - overlap)
-    return max(0.0, 0.95 - distance - 0.08 * stretch - 0.2 * max(0.0, stretch - 1))
+    strictness = weights.SIGNS + weights.SIGNS_OF_FIGURES * max(digits, other_digits)
+    distance = weights.DIGITS * abs(digits - other_digits) + strictness * (1 - overlap)
+    return max(
+        0.0,
+        weights.OTHER_PATTERN
+        - distance
+        - weights.LENGTH * stretch
+        - weights.MUCH_LENGTH * max(0.0, stretch - 1),
+    )
 
 
 @lru_cache(maxsize=8192)

@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import islice
 
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample, Text, sole_holders
+from scrapy_htmlq.induction.learning.score import weights
 
 _LABEL_TAGS = frozenset("th dt label legend".split())
 _BOLD_TAGS = frozenset({"b", "strong"})
@@ -70,7 +71,9 @@ class Samples:
             return False
         if not _GENERATED.search(value):
             return True
-        return len(self.all) > 1 and self.name_share(key, value) > max(0.4, 1 / len(self.all))
+        return len(self.all) > 1 and self.name_share(key, value) > max(
+            weights.USUAL_SHARE, 1 / len(self.all)
+        )
 
     @cached_property
     def classes(self) -> str:
@@ -101,11 +104,13 @@ class Samples:
             return bool(tags & {"th", "b", "strong"}) or _starts_row(text)
         if self.is_usual(value) or self._stands_among_labels(text):
             return True
-        is_repeated = self.text_share(value) * len(self.all) > 1.5
-        return _starts_row(text) and (is_repeated or len(self.all) < 4)
+        return _starts_row(text) and (self.is_repeated(value) or len(self.all) < 4)
+
+    def is_repeated(self, value: str) -> bool:
+        return self._holders.get(value, 0).bit_count() > 1
 
     def is_usual(self, value: str) -> bool:
-        return self.text_share(value) > max(0.4, 1 / len(self.all))
+        return self.text_share(value) > max(weights.USUAL_SHARE, 1 / len(self.all))
 
     def _stands_among_labels(self, text: Text) -> bool:
         """A rare label starts its line as the usual ones start theirs."""

@@ -12,10 +12,10 @@ from scrapy_htmlq.induction.learning.pages.captions import icon_of, unit_of
 from scrapy_htmlq.induction.learning.pages.index import HEADINGS, Element, Text, sole_holders
 from scrapy_htmlq.induction.learning.pages.samples import Samples, column_header
 from scrapy_htmlq.induction.learning.propose.steps import Steps, Way, cheapest
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
 
 _OWN_TEXT = "/text()[normalize-space()]"
-_LABEL_BONUS = -0.25
 _ANCHORS = 3
 _SIGNS = re.compile(r"[^\w\s]")
 _WORDS = re.compile(r"[^\W\d_]{2}")
@@ -57,11 +57,11 @@ class Routes:
             if "ld+" not in kind:
                 yield from ((self.anywhere + step, 0.0) for step, _ in self.steps.named(element))
             if kind.isprintable():
-                yield f"{script}[@type={literal(kind)}]", 0.0 if "ld+" in kind else 0.2
+                yield f"{script}[@type={literal(kind)}]", 0.0 if "ld+" in kind else weights.LOOSE
             return
         marks = (trim.after for trim, _ in self.location.trims if _WORDS.search(trim.after))
         for mark in filter(str.isprintable, marks):
-            yield f"{script}[contains(., {literal(mark)})]", 0.2 + 0.3 * (not _is_wording(mark))
+            yield f"{script}[contains(., {literal(mark)})]", weights.LOOSE
         yield from self.anchored(element)
 
     def _targets(self) -> Iterator[tuple[Element, str, float]]:
@@ -78,25 +78,27 @@ class Routes:
             for level, holder in enumerate(islice(inside, 3)):
                 if level and holder.tag in ("body", "html"):
                     break
-                yield holder, "", 0.04 * level
+                yield holder, "", weights.PER_LEVEL * level
                 if holder in self.steps.repeated:
                     break
             position = element.texts.index(text) + 1
             is_alone = element.end - element.start == 1
             if self.steps.repeated and not is_alone:
-                yield element, _OWN_TEXT, 0.1
+                yield element, _OWN_TEXT, weights.WEAK
             if len(element.texts) == 1:
-                yield element, _OWN_TEXT, 0.12 if is_alone else 0.02
+                yield element, _OWN_TEXT, weights.WEAK if is_alone else weights.FIRM
                 # Markup within words is part of them; after a price it is a remark.
                 if is_alone and location.is_amount and not self.steps.repeated:
-                    yield element, f"/{_OWN_TEXT}", -0.02
+                    yield element, f"/{_OWN_TEXT}", -weights.FIRM
                 return
-            yield element, f"{_OWN_TEXT}[{position}]", 0.08 if position == 1 else 0.3
-            if position == len(element.texts):
-                yield element, f"{_OWN_TEXT}[last()]", 0.25
+            yield (
+                element,
+                f"{_OWN_TEXT}[{position}]",
+                weights.FAIR if position == 1 else weights.BRITTLE,
+            )
             if _SIGNS.match(text.value) and text.value[0].isprintable():
                 lead = f"starts-with(normalize-space(), {literal(text.value[0])})"
-                yield element, f"/text()[{lead}]", 0.2
+                yield element, f"/text()[{lead}]", weights.LOOSE
 
     def _is_inside(self, element: Element) -> bool:
         return element.tag != "#document" and self.sample.root in element.lineage()
@@ -112,19 +114,19 @@ class Routes:
                     return [
                         *ways,
                         *(
-                            (path, cost + 0.3)
+                            (path, cost + weights.BRITTLE)
                             for path, cost in steps.down(ancestor, element)
                             if path[:2] != "//"
                         ),
                     ]
                 return ways + [(f".{path}", cost) for path, cost in steps.down(ancestor, element)]
             named = steps.named(ancestor)
-            is_id = bool(named) and named[0][1] < 0.05
+            is_id = bool(named) and named[0][1] < weights.SOUND
             if named and (anchors < _ANCHORS or (is_id and not has_id)):
                 paths = steps.down(ancestor, element)
                 for step, own in named[: 3 if ancestor is element else 2]:
-                    cost = own + 0.02 * anchors
-                    ways += [(self.anywhere + step + path, cost + rest) for path, rest in paths]
+                    own += weights.FIRM * anchors
+                    ways += [(self.anywhere + step + path, own + rest) for path, rest in paths]
                 anchors += 1
                 has_id = has_id or is_id
         return ways
@@ -134,7 +136,7 @@ class Routes:
         samples, sample = self.samples, self.sample
         label = samples.label(sample, index)
         if label is not None:
-            yield label, _LABEL_BONUS
+            yield label, weights.LABEL
         found = 0
         for distance in range(1, 13):
             text = sample.text_at(index - distance)
@@ -145,7 +147,12 @@ class Routes:
             is_heading = any(e.tag in HEADINGS or e.tag == "th" for e in sole_holders(text))
             if (not found and distance <= 4) or is_heading:
                 found += 1
-                yield text, 0.1 + 0.04 * distance - 0.1 * is_heading + self._rarity(text)
+                yield (
+                    text,
+                    self._rarity(text)
+                    + weights.PER_LEVEL * distance
+                    + weights.WEAK * (not is_heading),
+                )
                 if is_heading:
                     break
         end = index + 1 if self.location.text else self.location.element.end
@@ -153,10 +160,15 @@ class Routes:
             is_unit = any(
                 e.holds(text) and e.end - e.start == 2 for e in self.location.element.lineage()
             )
-            yield text, (0.05 if is_unit and label is None else 0.3) + self._rarity(text)
+            yield (
+                text,
+                (weights.SOUND if is_unit and label is None else weights.BRITTLE)
+                + self._rarity(text),
+            )
 
     def _rarity(self, text: Text) -> float:
-        return 0.6 * (1 - self.samples.text_share(text.value)) + 0.2 * (not _is_wording(text.value))
+        rarity = weights.LABEL_OF_DATA * (1 - self.samples.text_share(text.value))
+        return rarity + weights.LOOSE * (not _is_wording(text.value))
 
     def _labelled(self, element: Element) -> Iterator[Way]:
         lineage = list(element.lineage())
@@ -166,7 +178,7 @@ class Routes:
             column = f"count(ancestor::table[1]//th[{test}]/preceding-sibling::*) + 1"
             start = f"{self.anywhere}th[{test}]/ancestor::table[1]/tbody/tr/td[{column}]"
             for path, cost in self.steps.down(cell, element)[:2]:
-                yield start + path, cost + _LABEL_BONUS
+                yield start + path, cost + weights.LABEL
         for label, cost in self._labels(element.start):
             if element.holds(label):
                 continue
@@ -181,8 +193,6 @@ class Routes:
                 forward = label.index < element.start
                 if isinstance(beside, Text) and not forward:
                     continue
-                if branch in self.steps.repeated and _is_twin(beside, branch):
-                    continue  # an earlier item, not a heading
                 step, across = self.steps.across(beside, branch, forward)
                 if branch in self.steps.repeated and isinstance(beside, Element):
                     # The run ends at the next label.
@@ -192,21 +202,16 @@ class Routes:
                         step += f"[{last}[{self.steps.is_label(label)}]]"
                 for path, rest in self.steps.down(branch, element)[:3]:
                     yield start + step + path, cost + own + across + rest
-        # The label may also stand inside the element, before the value's own text.
-        text = self.location.text
-        inside = text and self.samples.label(self.sample, text.index)
-        if inside and inside.parent.parent is element and (test := self.steps.is_label(inside)):
-            inner = f"{element_test(inside.parent.tag)}[{test}]"
-            yield f"{self.anywhere}{element_test(element.tag)}[{inner}]", _LABEL_BONUS + 0.1
 
     def _from_label(self, label: Text, shared: Element) -> list[tuple[str, Element | Text, float]]:
-        """Paths to the child of `shared` that holds a label."""
+        """The path to the child of `shared` that holds a label, if it can be written."""
         test = self.steps.is_label(label)
         if test is None:
             return []
         beside: Element | Text = label
+        climb: list[Element] = []
         if label.parent is shared:
-            path, cost = f"{element_test(shared.tag)}/text()[{test}]", 0.02
+            path = f"{element_test(shared.tag)}/text()[{test}]"
         else:
             chain = list(label.parent.lineage())
             chain = chain[: chain.index(shared)]
@@ -224,16 +229,7 @@ class Routes:
             if climb:
                 count = sum(e.tag == beside.tag for e in climb)
                 path += f"/ancestor::{element_test(beside.tag)}[{count}]"
-            cost = 0.03 * len(climb)
-        ways = [(self.anywhere + path, beside, cost)]
-        if sum(text.value == label.value for text in self.sample.texts) > 1:
-            inside = (e for e in shared.lineage() if e is not self.sample.root)
-            scopes = (
-                named[0][0] for e in islice(inside, 1, None) if (named := self.steps.named(e))
-            )
-            for scope in islice(scopes, 2) if self.sample.is_document else ():
-                ways.append((f"//{scope}//{path}", beside, cost + 0.04))
-        return ways
+        return [(self.anywhere + path, beside, weights.PER_LEVEL * len(climb))]
 
     def _beside_text(self) -> Iterator[Way]:
         """Paths to a bare text from the label or the element that it is a sibling of."""
@@ -247,15 +243,15 @@ class Routes:
             between = sum(low < other.index < high for other in parent.texts)
             axis = "following-sibling" if label.index < text.index else "preceding-sibling"
             step = f"/{axis}::text()[normalize-space()][{between + 1}]"
-            for start, _, own in self._from_label(label, parent):
+            for start, _, _ in self._from_label(label, parent):
                 if high - low == 1:
                     near = f"/{axis}::node()[normalize-space()][1][self::text()]"
-                    yield start + near, cost + own
-                yield start + step, cost + own + 0.06 + 0.2 * between
+                    yield start + near, cost
+                yield start + step, cost + weights.SOUND
         after = next((e for e in parent.children if e.start > text.index and e.tag != "br"), None)
         if after is not None and after.start == text.index + 1:
             step = "/preceding-sibling::text()[normalize-space()][1]"
-            yield from ((path + step, cost + 0.2) for path, cost in self.anchored(after))
+            yield from ((path + step, cost + weights.LOOSE) for path, cost in self.anchored(after))
 
     def _by_own_words(self) -> Iterator[Way]:
         """Paths to a text that names itself, as "Date: June 2010" and "3 beds" do."""
@@ -269,16 +265,19 @@ class Routes:
             step = "text()" if is_part else "self::*"
         if len(prefix) <= 50 and prefix.isprintable() and _WORDS.search(prefix):
             step += f"[starts-with(normalize-space(), {literal(prefix)})]"
-            cost = _LABEL_BONUS if prefix.endswith((":", "：")) else 0.05
-            cost += 0.6 * (not _is_wording(prefix))
-            yield self.anywhere * (not is_root) + step, cost + (0.1 if tag == "div" else 0.03)
+            cost = weights.LABEL if prefix.endswith((":", "：")) else weights.SOUND
+            cost += weights.LABEL_OF_DATA * (not _is_wording(prefix))
+            yield (
+                self.anywhere * (not is_root) + step,
+                cost + (weights.WEAK if tag == "div" else weights.FIRM),
+            )
         elif (
             location.text
             and (unit := unit_of(location.text.value))
             and unit[0] in location.text.value
         ):
             step += f"[contains(., {literal(unit[0])})]"
-            cost = 0.1
+            cost = weights.WEAK
         else:
             return
         if location.element.parent is not None and not is_root:
@@ -291,7 +290,7 @@ class Routes:
         if icon and icon.parent and self.sample.holds(icon.parent):
             line = element_test(icon.parent.tag)
             for step, cost in self.steps.named(icon):
-                yield f"{self.anywhere}{line}[{step}]", cost + 0.05
+                yield f"{self.anywhere}{line}[{step}]", cost + weights.SOUND
 
     def _not_struck(self) -> Iterator[Way]:
         """Paths to a price that hold with and without a struck one before it."""
@@ -309,16 +308,9 @@ class Routes:
             if box is not named[0]:
                 steps.append(f"/{self.steps.named(named[0])[0][0]}")
             for (path, cost), step in product(self.anchored(box)[:4], steps):
-                yield f"{path}/{step}{test}", cost + 0.08
+                yield f"{path}/{step}{test}", cost + weights.FAIR
 
 
 def _is_wording(text: str) -> bool:
     """Figures change, and what stands before a separator is another value."""
     return not any(map(str.isdigit, text)) and not text.endswith(tuple(",|·•–—/-"))
-
-
-def _is_twin(one: Element | Text, other: Element) -> bool:
-    def build(element: Element) -> list[object]:
-        return [(part.tag, part.attrs.get("class")) for part in (element, *element.children)]
-
-    return isinstance(one, Element) and len(other.children) > 1 and build(one) == build(other)

@@ -7,6 +7,7 @@ from collections.abc import Collection
 
 from scrapy_htmlq.induction.learning.pages.index import Element, Sample, Text
 from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.xpath_text import element_test, literal
 
 Way = tuple[str, float]
@@ -17,7 +18,6 @@ _NAMING_ATTRIBUTES = re.compile(
 )
 _STATES = ("selected", "checked")
 _UNIQUE_TAGS = ("h1", "title", "main", "time", "address", "article")
-_NUMBERED_ID = re.compile(r"[A-Za-z_-]{3,}")
 _XML_SPACE = re.compile(r"[ \t\r\n]+")
 _INDEX = "[{}]".format
 
@@ -37,7 +37,7 @@ class Steps:
             tag = element_test(element.tag)
             ways = [(f"{tag}[{test}]", cost) for test, cost in self._tests(element)]
             if element.tag in _UNIQUE_TAGS and self.sample.names["", element.tag] == 1:
-                ways.append((tag, 0.06))
+                ways.append((tag, weights.SOUND))
             self._named[element] = sorted(ways, key=lambda way: way[1])[:3]
         return self._named[element]
 
@@ -47,29 +47,38 @@ class Steps:
         for name, value in element.attrs.items():
             if element in self.repeated and any(e.attrs.get(name) != value for e in _kin(element)):
                 continue
-            if name == "id" or _NAMING_ATTRIBUTES.fullmatch(name):
-                if samples.is_stable(name, value):
-                    cost = 0.02 if names[name, value] == 1 else 0.1
-                    is_own = name == "id" and samples.name_share(name, value) < 0.35
-                    tests.append((f"@{name}={literal(value)}", cost + 0.2 * is_own))
-                elif name == "id" and (stem := _NUMBERED_ID.match(value)) and stem[0] != value:
-                    tests.append((f"starts-with(@id, {literal(stem[0])})", 0.2))
+            if (name == "id" or _NAMING_ATTRIBUTES.fullmatch(name)) and samples.is_stable(
+                name, value
+            ):
+                tests.append(
+                    (
+                        f"@{name}={literal(value)}",
+                        weights.FIRM if names[name, value] == 1 else weights.WEAK,
+                    )
+                )
         if element not in self.repeated:
-            tests += [(f"@{name}", 0.02) for name in _STATES if name in element.attrs]
+            tests += [(f"@{name}", weights.FIRM) for name in _STATES if name in element.attrs]
         written = element.attrs.get("class", "")
         classes = [name for name in written.split() if samples.is_stable(".", name)]
         if element in self.repeated:  # not what tells one item from the next, such as "odd"
             kin = [other.attrs.get("class", "").split() for other in _kin(element)]
             classes = [name for name in classes if all(name in names for names in kin)]
         if classes == written.split() and samples.is_stable("class", written):
-            cost = 0.08 if names["class", written] == 1 else 0.14
+            cost = weights.FAIR if names["class", written] == 1 else weights.SHARED_CLASS
             # Beside another class, one with a number tells a state, as in "stars stars-4".
-            cost += sum(0.06 if name[-1].isdigit() else 0.015 for name in classes[1:])
+            cost += sum(
+                weights.SOUND if name[-1].isdigit() else weights.PER_CLASS for name in classes[1:]
+            )
             tests.append((f"@class={literal(written)}", cost))
         classes.sort(key=lambda name: (names[".", name], -samples.name_share(".", name)))
         for name in classes[:2]:
             if name != written or samples.name_share(".", name) > samples.name_share("class", name):
-                tests.append((self._has_class(name), 0.12 if names[".", name] == 1 else 0.18))
+                tests.append(
+                    (
+                        self._has_class(name),
+                        weights.WEAK if names[".", name] == 1 else weights.LOOSE,
+                    )
+                )
         return tests
 
     def _has_class(self, name: str) -> str:
@@ -83,19 +92,21 @@ class Steps:
         twins = [other for other in element.siblings() if other.tag == element.tag]
         named = [way for way in self.named(element) if "[" in way[0]] if by_name else []
         if element in self.repeated:
-            return (named[0][0], 0.02) if named else (tag, 0.06)
+            return (named[0][0], weights.FIRM) if named else (tag, weights.SOUND)
         if named and not from_end:
             traits = _traits(element)
             if sum(_traits(twin) == traits for twin in twins) == 1:
-                return named[0][0], 0.03
+                return named[0][0], weights.FIRM
         if len(twins) == 1:
-            return tag, 0.05
+            return tag, weights.SOUND
         position = twins.index(element) + 1
         if from_end and position == len(twins):
-            return f"{tag}[last()]", 0.25
+            return f"{tag}[last()]", weights.COUNTED
         if from_end and position == len(twins) - 1:
-            return f"{tag}[last() - 1]", 0.3
-        return tag + _INDEX(position), 0.12 if position == 1 else 0.25 + min(position, 15) / 100
+            return f"{tag}[last() - 1]", weights.BRITTLE
+        return tag + _INDEX(position), weights.WEAK if position == 1 else weights.COUNTED + min(
+            position, 15
+        ) / 100
 
     def down(self, top: Element, element: Element) -> list[Way]:
         """Paths from an ancestor, each with its leading slash."""
@@ -121,7 +132,7 @@ class Steps:
                     ways += [(f"{slash}{step}{rest}", own / 2 + cost) for step, own in named]
                 break
         if len(chain) > 1:
-            ways.append((f"//{element_test(element.tag)}", 0.22))
+            ways.append((f"//{element_test(element.tag)}", weights.LOOSE))
         return cheapest(ways)
 
     def _chain(self, chain: list[Element], **options: bool) -> Way:
@@ -145,11 +156,11 @@ class Steps:
             low, high = sorted((start.position, element.position))
             between = siblings[low + 1 : high]
         if element in self.repeated:
-            return f"/{axis}::{self.child(element)[0]}", 0.05
+            return f"/{axis}::{self.child(element)[0]}", weights.SOUND
         if not between and element.tag != "td":
             return f"/{axis}::*[1][self::{tag}]", 0.0
         count = sum(other.tag == element.tag for other in between)
-        return f"/{axis}::{tag}[{count + 1}]", 0.15 * count + 0.05 * bool(between)
+        return f"/{axis}::{tag}[{count + 1}]", weights.PER_SIBLING * count
 
 
 def has_text(text: Text) -> str | None:

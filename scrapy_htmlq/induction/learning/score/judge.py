@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-from scrapy_htmlq.induction.learning.locate.locations import Location, is_amount, is_figure
+from scrapy_htmlq.induction.learning.locate.locations import Location, is_amount
 from scrapy_htmlq.induction.learning.locate.surroundings import (
-    is_aside,
     is_elsewhere,
     is_in_card,
     is_outside_home,
@@ -17,15 +16,14 @@ from scrapy_htmlq.induction.learning.locate.surroundings import (
     names_of,
 )
 from scrapy_htmlq.induction.learning.pages.captions import is_another_line
-from scrapy_htmlq.induction.learning.pages.index import HEADINGS, Element, Sample
+from scrapy_htmlq.induction.learning.pages.index import Element, Sample
 from scrapy_htmlq.induction.learning.pages.likeness import likeness, words
 from scrapy_htmlq.induction.learning.pages.repeats import classes_of
 from scrapy_htmlq.induction.learning.pages.samples import Samples
+from scrapy_htmlq.induction.learning.score import weights
 from scrapy_htmlq.induction.learning.score.hits import Hit
 from scrapy_htmlq.induction.wrappers.number_forms import first_number
 from scrapy_htmlq.induction.wrappers.shapes import shapes_of
-
-WRONG = -1.5
 
 
 class Judge:
@@ -41,31 +39,34 @@ class Judge:
         label = None if index is None else self.samples.label(sample, index)
         return label.value if label else None
 
+    def label_at(self, location: Location) -> str | None:
+        return self.label_of(location.sample, location.index)
+
     def merit(self, location: Location) -> float:
         """How much a place looks like the field's home, before any other page is seen."""
         near = list(islice(location.element.lineage(), 3))
-        label = self.label_of(location.sample, location.index) or ""
+        label = self.label_at(location) or ""
         own = [label, location.prefix[-25:], location.attribute]
         own += [step for step in location.json[-2:] if isinstance(step, str)]
-        merit = 0.45 * max(self._affinity(" ".join(own)), self._affinity(names_of(near[0])))
-        merit = max(merit, 0.3 * max((self._affinity(names_of(e)) for e in near[1:]), default=0))
-        if location.index is not None:
-            tags = {element.tag for element in near}
-            merit += 0.3 if "h1" in tags else 0.15 * bool(tags & HEADINGS)
-            merit -= 0.4 * is_struck_at(location) + 0.5 * (location.element.tag == "title")
-        merit -= 1.8 * is_in_card(location)
-        # What a person copies is most often all of one visible text.
-        if location.is_whole:
-            merit += 0.4 if location.index is not None else 0.3 * bool(location.json) + 0.05
-        if location.index is not None:  # a page starts with its own subject
-            merit -= (
-                0.2
-                * (location.index - location.sample.start)
-                / max(100, len(location.sample.texts))
-            )
-        merit += 0.15 * ("itemprop" in location.element.attrs)
-        merit -= 0.3 * is_aside(location.element)
-        return merit - location.cost
+        merit = weights.NAMED_LIKE_FIELD * max(
+            self._affinity(" ".join(own)), self._affinity(names_of(near[0]))
+        )
+        merit = max(
+            merit,
+            weights.INSIDE_NAMED_LIKE_FIELD
+            * max((self._affinity(names_of(e)) for e in near[1:]), default=0),
+        )
+        merit -= weights.IN_CARD * is_in_card(location) + location.cost
+        if location.index is None:
+            return merit + weights.WHOLE_UNSEEN * location.is_whole
+        # What a person copies is most often all of one visible text, early in the page.
+        way_down = (location.index - location.sample.start) / max(100, len(location.sample.texts))
+        merit += weights.WHOLE_TEXT * location.is_whole - weights.FAR_DOWN * way_down
+        return (
+            merit
+            + weights.IN_H1 * any(e.tag == "h1" for e in near)
+            - weights.IN_TITLE * (near[0].tag == "title")
+        )
 
     def ranked(self, locations: Sequence[Location]) -> list[Location]:
         """The best first; a third place in the same kind of markup waits for the others."""
@@ -73,12 +74,7 @@ class Judge:
         merits = {}
         for location in sorted(locations, key=self.merit, reverse=True):
             around = tuple(names_of(element) for element in islice(location.element.lineage(), 3))
-            kind = (
-                around,
-                location.attribute,
-                location.json,
-                self.label_of(location.sample, location.index),
-            )
+            kind = (around, location.attribute, location.json, self.label_at(location))
             merits[location] = self.merit(location) - (seen[kind] >= 2)
             seen[kind] += 1
         return sorted(merits, key=merits.__getitem__, reverse=True)
@@ -89,10 +85,14 @@ class Judge:
         found = sum(word in parts or (len(word) > 3 and word in lowered) for word in self._words)
         # "price" is a better name for a price than "other sellers low price" is.
         others = sum(all(word not in part for word in self._words) for part in set(parts))
-        return found / max(1, len(self._words)) * max(0.5, 1 - 0.1 * others)
+        return (
+            found
+            / max(1, len(self._words))
+            * max(weights.LEAST_OF_NAME, 1 - weights.PER_OTHER_WORD * others)
+        )
 
     def is_like_examples(self, value: str) -> bool:
-        return max(likeness(value, example) for example in self.values) > 0.85
+        return max(likeness(value, example) for example in self.values) > weights.VARIANT_LIKENESS
 
     def are_synonyms(self, label: str | None, other: str | None) -> bool:
         """Whether two labels share a word stem, as "Author:" and "Authors:" do."""
@@ -105,66 +105,55 @@ class Judge:
         """For a hit of a rule that was written for `location`."""
         key = (hit, sample, location)
         if key not in self._verdicts:
-            self._verdicts[key] = self._verdict(hit, sample, location) - 0.15 * hit.rivals
+            self._verdicts[key] = self._verdict(hit, sample, location) - weights.RIVALS * hit.rivals
         return self._verdicts[key]
 
     def _verdict(self, hit: Hit, sample: Sample, location: Location) -> float:
         belief = 2 * max(likeness(hit.value, value) for value in self.values) - 1
-        is_same_cell = False
+        home, is_same_cell = location.sample, False
         if not sample.is_document and hit.element:
             if hit.value.endswith("...") and not self.values[0].endswith("..."):
                 return 0.0  # cut short, and perhaps whole elsewhere
             shapes, models = shapes_of(hit.value), {shapes_of(value)[0] for value in self.values}
             if models.isdisjoint(shapes) and {"date", "amount"} & {*models, shapes[0]}:
-                return -0.5
+                return -weights.DOUBT
             is_same_cell = _is_same_cell(hit.element, sample, location)
             if is_same_cell and not any(hit.around):
-                belief = 0.6 + 0.4 * belief  # the example may be the odd one of its column
+                belief = _raised(
+                    belief, weights.SAME_CELL
+                )  # the example may be the odd one of its column
         if location.index is None or hit.element is None or hit.index is None:
             return belief
-        if self.is_outdated(sample, hit.index) != self.is_outdated(location.sample, location.index):
-            namings = {
-                self._naming(sample, hit.index),
-                self._naming(location.sample, location.index),
-            }
+        if self.is_outdated(sample, hit.index) != self.is_outdated(home, location.index):
+            namings = {self._naming(sample, hit.index), self._naming(home, location.index)}
             is_crossed_out = is_struck(sample.page.texts[hit.index].parent)
             if is_crossed_out != is_struck_at(location) or len(namings) > 1:
-                return WRONG
-        expected, label = (
-            self.label_of(location.sample, location.index),
-            self.label_of(sample, hit.index),
-        )
+                return weights.WRONG
+        expected, label = self.label_at(location), self.label_of(sample, hit.index)
         if location.inline_label:
             own, colon, _ = sample.page.texts[hit.index].value.partition(":")
             if own + colon == location.inline_label:
-                return 0.75 + 0.25 * belief
+                return _raised(belief, weights.SAME_LABEL)
             if colon and any(text.startswith(own + colon) for text in location.sample.values):
-                return WRONG
+                return weights.WRONG
         elif expected and expected == label:
-            return 0.75 + 0.25 * belief
+            return _raised(belief, weights.SAME_LABEL)
         if hit.value.endswith(":") and not self.values[0].endswith(":"):
-            return WRONG
+            return weights.WRONG
         if label and label != expected and self._names_another(label, expected, location):
-            return WRONG
+            return weights.WRONG
         if _is_term(hit.element) and not _is_term(location.element):
-            return WRONG
+            return weights.WRONG
         if is_another_line(sample, hit.index, location.sample, location.index):
-            return WRONG
+            return weights.WRONG
         if expected and label and not self.are_synonyms(label, expected):
-            return min(belief, 0.0) - 0.2
-        if expected and expected in sample.values:
-            return min(belief, 0.0) - 0.5  # the label is on this page, but not here
+            return min(belief, 0.0) - weights.OTHER_LABEL
         text, model = sample.page.texts[hit.index], location.sample.page.texts[location.index]
         if not is_same_cell and _is_another_part(text.parent, model.parent, location.sample):
-            return min(belief, 0.0) - 0.5
-        if hit.text is None and self._has_remark(hit.element, sample) > self._has_remark(
-            location.element, location.sample
-        ):
-            belief -= 0.5
-        name = hit.element.attrs.get("class")
-        is_named = name and name == location.element.attrs.get("class")
-        belief -= 0.5 * is_outside_home(hit.element, location.element, self.samples)
-        return belief - 0.3 * bool(expected) - 0.8 * (not is_named and self._is_fixed(hit.value))
+            return min(belief, 0.0) - weights.DOUBT
+        has_remark = hit.text is None and self._has_remark(hit.element, sample)
+        belief -= weights.DOUBT * (has_remark and not self._has_remark(location.element, home))
+        return belief - weights.DOUBT * is_outside_home(hit.element, location.element, self.samples)
 
     def _has_remark(self, element: Element, sample: Sample) -> bool:
         """Whether an element ends with words that others have too, set apart like a badge."""
@@ -173,7 +162,7 @@ class Judge:
             return False
         before = last.parent.siblings()[: last.parent.position][-1:]
         is_apart = "class" in last.parent.attrs or any(e.tag == "br" for e in before)
-        return is_apart and self.samples.text_share(last.value) * len(self.samples.all) > 1.5
+        return is_apart and self.samples.is_repeated(last.value)
 
     def is_outdated(self, sample: Sample, index: int) -> bool:
         """Whether a text is struck, or is a list price: a lower one of a like name comes next."""
@@ -187,7 +176,7 @@ class Judge:
         namings = [self._naming(sample, t.index) for t in (text, other)]
         numbers = [first_number(t.value, ".") for t in (text, other)]
         sizes = [float(f"{n.whole}.{n.fraction}") for n in numbers if n]
-        is_lower = len(sizes) == 2 and sizes[0] > sizes[1] > 0.2 * sizes[0]
+        is_lower = len(sizes) == 2 and sizes[0] > sizes[1] > weights.DEEPEST_DISCOUNT * sizes[0]
         is_akin = bool(set(words(namings[0])) & set(words(namings[1])))
         return is_lower and is_akin and namings[0] != namings[1]
 
@@ -198,11 +187,6 @@ class Judge:
             text.value.partition(":")[0] if ":" in text.value else ""
         )
         return label or text.parent.attrs.get("class", "")
-
-    def _is_fixed(self, value: str) -> bool:
-        """Whether these are the template's own words."""
-        is_everywhere = len(self.samples.all) > 2 and self.samples.text_share(value) > 0.7
-        return is_everywhere and value not in self.values and not is_figure(value)
 
     def _names_another(self, label: str, expected: str | None, location: Location) -> bool:
         """Two labels that never meet on a page may name one field, as Author and Authors do."""
@@ -236,6 +220,10 @@ def _is_same_cell(element: Element, row: Sample, model: Location) -> bool:
         ):
             break
     return False
+
+
+def _raised(belief: float, share: float) -> float:
+    return belief + share * (1 - belief)
 
 
 def _is_term(element: Element) -> bool:
