@@ -45,9 +45,8 @@ PAGES = {
 }
 
 
-@pytest.mark.parametrize("parser", ["html5", "html5lib"])
 @pytest.mark.parametrize("name", PAGES)
-def test_body(browser, name, parser):
+def test_body(browser, name):
     with Site({"/": PAGES[name], "/sent": "thanks"}) as site:
 
         def submit(page):
@@ -58,12 +57,13 @@ def test_body(browser, name, parser):
         browser.run(submit)
     [sent] = [visit.body for visit in site.visits if visit.path == "/sent"]
 
-    response = Html5Response(site.url(), body=PAGES[name].encode(), parser=parser)
-    for request in (
-        form2request(response.css("#f")),
-        FormRequest.from_response(response, formid="f"),
-    ):
-        assert (request.url, request.body) == (site.url("/sent"), sent)
+    for parser in "html5", "html5lib":
+        response = Html5Response(site.url(), body=PAGES[name].encode(), parser=parser)
+        for request in (
+            form2request(response.css("#f")),
+            FormRequest.from_response(response, formid="f"),
+        ):
+            assert (request.url, request.body) == (site.url("/sent"), sent), parser
 
 
 def test_the_tree_stays_the_browsers():
