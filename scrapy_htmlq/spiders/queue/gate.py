@@ -58,7 +58,8 @@ class Gate:
         if symptom := self._given_up.get(job.host):
             self.leave_due(visit, symptom)
             return False
-        job.barren_run = self._barren_run(job)
+        # No more than the limit, so that any higher one lets the next run go on.
+        job.barren_run = min(self._barren_run(job), self._limits.barren)
         if cut := self.cut_of(job):
             self._stats.inc_value(f"htmlq/site/cuts/{cut.setting}")
             finding = Finding(LIMIT, job.url, None, f"Not requested: {cut}")

@@ -72,7 +72,7 @@ class Job:
     """A redirect on the way has set a cookie."""
     is_doubtful: bool = False
     """The page that linked to it brought nothing new."""
-    barren_run: int = 0
+    barren_run: float = 0
     """After how many such pages in a row it was cut."""
     refusal: Refusal | None = None
     """Nothing is requested: the job makes this finding, once however many pages call for it."""
