@@ -174,7 +174,7 @@ class Crawl:
         intake.learn_sites(await resuming.join(frontier))
         await self.policy.open()
         await self._heritage.open()
-        await resuming.reopen(frontier, self._is_still_out)
+        intake.restarts = await resuming.reopen(frontier, self._is_still_out)
         intake.learn_sites(frontier.standing.sites)
         await self.harvester.open()
         intake.add_starts(*self._starts())

@@ -120,7 +120,20 @@ def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
         ]
     assert ["earlier run" in process.stderr for process in results] == [False, True]
     real = [path for path in site.paths if "no_such_page" not in path]
-    assert real == ["/", "/home", "/home", "/home", "/gone", "/home"]  # the last, a witness
+    assert real == ["/", "/home"] * 3 + ["/gone", "/home"]  # the last, a witness
+
+
+def test_a_start_url_that_led_to_a_maintenance_page_is_asked_again(state, tmp_path):
+    with Site({"/": redirect("/maintenance"), "/maintenance": Reply(status=403)}) as site:
+        arguments = {"folder": tmp_path, "start_urls": site.url()}
+        results = [crawl(Pages, state, **arguments)]
+        site.routes = {"/": links("/a"), "/a": HEAD}
+        results += [crawl(Pages, state, **arguments) for _ in "12"]
+    reasons = [result.stats["finish_reason"] for result in results]
+    assert (reasons, pages_of(results[1].items)) == (
+        ["htmlq_incomplete", *["finished"] * 2],
+        ["/", "/a"],
+    )
 
 
 def test_a_check_spider_concludes_again_after_that(tmp_path):

@@ -55,6 +55,8 @@ class Intake:
         *,
         probes_remote_links: bool,
     ) -> None:
+        self.restarts: dict[str, Outcome] = {}
+        """Start URLs and their redirects that are requested again despite this outcome."""
         self.on_unstored: Callable[[Visit], None] = lambda _: None
         """Gets each visit that lives in memory alone."""
         self.on_outranking: Callable[[Offer], None] = lambda _: None
@@ -251,7 +253,9 @@ class Intake:
         return doubtful_priority(job.url) if job.is_doubtful else -job.depth * self._depth_priority
 
     def _reopens(self, job: Job) -> Outcome | None:
-        """A redirect that comes back to a URL on its way gets there only if it is no loop."""
+        if job.is_start and job.url in self.restarts:
+            return self.restarts.pop(job.url)
+        # A redirect that comes back to a URL on its way gets here only if it is no loop.
         key_of = self._scope.key_of
         is_back = any(key_of(hop.url) == key_of(job.url) for hop in job.via)
         return Outcome.REDIRECT if is_back else None

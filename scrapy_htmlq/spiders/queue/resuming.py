@@ -24,18 +24,26 @@ async def join(frontier: Frontier) -> list[str]:
     return (await _claim(frontier)).sites
 
 
-async def reopen(frontier: Frontier, is_still_out: Callable[[Job], bool]) -> None:
-    """Queue what earlier runs could not finish, and say how the crawl stands."""
+async def reopen(frontier: Frontier, is_still_out: Callable[[Job], bool]) -> dict[str, Outcome]:
+    """Queue what earlier runs could not finish, and say how the crawl stands.
+
+    Returns the URLs, with their outcomes, that `start()` is to be let through again.
+    """
     reopened: Counter[Outcome] = Counter()
+    restarts: dict[str, Outcome] = {}
     async for entry in frontier.store.kept():
         job = entry.job
         if not entry.is_stored:
             frontier.write().erased.append(job.key)  # what yielded it is made again
+        elif job.is_start and job.via and not frontier.standing.entries[Outcome.PAGE]:
+            # The redirect itself may have been the outage, as one to a maintenance page is.
+            restarts |= {hop.url: Outcome.REDIRECT for hop in job.via} | {job.url: entry.outcome}
         elif not is_still_out(job):
             # Workers that are restarted when a page kills them would never get past that page.
             if job.deaths and not frontier.standing.is_first:
                 continue
-            frontier.offer(Offer(replace(job, barren_run=0), reopens=entry.outcome))
+            again = replace(job, barren_run=0, is_start=job.is_start and not job.via)
+            frontier.offer(Offer(again, reopens=entry.outcome))
             reopened[entry.outcome] += 1
             if not reopened.total() % _JOBS_AT_ONCE:
                 await frontier.flush()
@@ -43,16 +51,17 @@ async def reopen(frontier: Frontier, is_still_out: Callable[[Job], bool]) -> Non
     pages = claim.entries[Outcome.PAGE]
     if claim.unfinished:
         verb = "Joining" if frontier.shared else "Resuming"
-        again = ", ".join(f"{count:,} {outcome}" for outcome, count in reopened.items())
-        again = again and f" (tried again: {again})"
-        logger.info("%s: %d pages done, %d to go%s", verb, pages, claim.unfinished, again)
-    elif claim.entries.total() and not claim.others_are_starting:
+        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in reopened.items())
+        counts = counts and f" (tried again: {counts})"
+        logger.info("%s: %d pages done, %d to go%s", verb, pages, claim.unfinished, counts)
+    elif claim.entries.total() and not (claim.others_are_starting or restarts):
         frontier.was_finished = True
         if not claim.entries[Outcome.CUT]:  # or else the closing lines say what to do
             logger.warning(
                 "This crawl has finished already, with %d pages. To crawl them again, %s.",
                 *(pages, frontier.how_to_restart),
             )
+    return restarts
 
 
 async def _claim(frontier: Frontier) -> Claim:
