@@ -144,6 +144,22 @@ def test_a_comma_that_fits_one_name_is_not_the_rule():
     assert learned(document, [{"name": "Cy Bank"}])() == [{"name": name} for name in names]
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_comma_inside_or_outside_the_tag(place):
+    lines = ("<b>Al, </b>", "<b>Bo</b>, ", "<b>Cy, </b>", "<b>Di</b>, ")
+    document = parse("".join(f"<p>{line}Vol. {n}" for n, line in enumerate(lines)))
+    rows = [{"name": line[3:5], "where": f"Vol. {n}"} for n, line in enumerate(lines)]
+    assert learned(document, [rows[place]])() == rows
+
+
+def test_a_value_that_only_a_space_parts_from_another():
+    names = ["Al v. Bo", "Estate of Cy", "Di Works v. Ed Mill", "Flo v. State"]
+    document = parse("".join(f"<p>{name} 2025 ND {7**n}" for n, name in enumerate(names)))
+    assert learned(document, [{"no": "2025 ND 7"}])() == [
+        {"no": f"2025 ND {7**n}"} for n in range(4)
+    ]
+
+
 def test_a_shortened_title_is_read_where_it_is_whole():
     titles = ["Dune", "The Long Dark Tea-Time of the Soul", "Emma", "A Brief History of Nearly All"]
     cards = (f"<li><a title='{t}'>{t if len(t) < 9 else t[:9] + '...'}</a>" for t in titles)

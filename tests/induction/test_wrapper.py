@@ -62,6 +62,7 @@ def test_a_file_of_format_2_always_loads():
     )
     assert Wrapper.load(FORMAT_2).extract(page) == {
         "authors": ["Al", "Bo", "Cy"],
+        "last": "Al",
         "menu": [
             {"kind": "Teas", "name": "Mint", "cost": "2"},
             {"kind": "Teas", "name": "Sage", "cost": None},

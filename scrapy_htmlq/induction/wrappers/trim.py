@@ -19,6 +19,7 @@ CASES: dict[str, Callable[[str], str]] = {
 }
 LONGEST_MASK = 64
 _LONGEST_JSON_NUMBER = 40
+SEPARATOR_AT_EDGE = re.compile(r"^(?:[,;:|·•] ?|[-–—] )|(?: ?[,;|·•]| [-–—])$")
 _DECIMAL = re.compile(r"(0|[1-9][0-9]*)[.,][0-9]{1,2}")
 
 
@@ -40,6 +41,8 @@ class Trim:
     split: str = ""
     split_last: str = ""  # the " and " of "A, B and C"
     part: int = 0  # which of the parts to keep, from 1
+    words: int = 0  # how many to keep, from the end if negative
+    strip: bool = False  # take separators off both ends
     like: str = ""
     number: str = ""
     money: bool = False  # the number is the first with a currency sign
@@ -68,6 +71,12 @@ class Trim:
         return [value for part in parts if (value := self._convert(clean(part), context))]
 
     def _convert(self, text: str, context: Node) -> Found | None:
+        if self.words:
+            text = " ".join(
+                text.split()[: self.words] if self.words > 0 else text.split()[self.words :]
+            )
+        if self.strip:
+            text = SEPARATOR_AT_EDGE.sub("", text)
         if self.like:
             match = _mask_pattern(self.like).search(text)
             text = match[0] if match else ""

@@ -18,6 +18,7 @@ from scrapy_htmlq.induction.learning.score.hits import Candidate, Hit, Reader
 from scrapy_htmlq.induction.learning.score.judge import Judge
 from scrapy_htmlq.induction.wrappers.reading import fold
 from scrapy_htmlq.induction.wrappers.rules import Rule
+from scrapy_htmlq.induction.wrappers.trim import SEPARATOR_AT_EDGE
 
 # How many rules to try on every page, for an example's best location, its second best, and so on.
 _QUOTAS = (16, 12, 10, 8, 6, 5, 4, 4, 3, 3)
@@ -55,7 +56,7 @@ class Chooser:
             self._try_variants(self._cover())
             self._weigh()
             chosen = self._cover()
-        rules = tuple(candidate.rule for candidate in chosen)
+        rules = tuple(map(self._stripped, chosen))
         return self._wordier(chosen[0]) + rules + self._untrimmed(chosen) if chosen else rules
 
     def _drop_other_fields(self, best: Location) -> None:
@@ -77,6 +78,21 @@ class Chooser:
             bool(trim.before or trim.before_last)
             and len(candidate.hits) < weights.AGREEMENT * texts
         )
+
+    def _stripped(self, candidate: Candidate) -> Rule:
+        """Written by hand, the comma between two values is now inside a tag and now outside."""
+        rule, model = candidate.rule, candidate.hits[candidate.location.sample]
+        if (
+            candidate.location.sample.is_document
+            or rule.trim.number
+            or SEPARATOR_AT_EDGE.search(model.value)
+        ):
+            return rule
+        lead = model.around[0]
+        if lead and SEPARATOR_AT_EDGE.fullmatch(lead) and rule.trim.after:
+            return replace(rule, trim=replace(rule.trim, after="", strip=True))
+        is_needed = any(SEPARATOR_AT_EDGE.search(hit.value) for hit in candidate.hits.values())
+        return replace(rule, trim=replace(rule.trim, strip=is_needed))
 
     def _wordier(self, best: Candidate) -> tuple[Rule, ...]:
         """A rule to put first: the comma that ends each row's value may be inside the next one."""

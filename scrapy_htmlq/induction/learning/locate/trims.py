@@ -18,6 +18,7 @@ _LETTER = re.compile(r"[^\W\d_]")
 _SEPARATOR = re.compile("[|·•]")
 _SIGN_AND_SPACE = re.compile(r"[^\w\s] ")
 _BETWEEN_PARTS = (" | ", " · ", " • ", " - ", " – ", " — ", " / ", "; ", ", ", "|", ";", ",", " ")
+_MOST_WORDS = 5
 _MOST_TRIMS = 8
 
 _Side = tuple[str, str, float]  # the name of Trim's member, its text, and the cost
@@ -60,6 +61,12 @@ def trims_around(text: str, start: int, end: int, base: Trim) -> list[tuple[Trim
                 )
             )
     found = sorted(found, key=lambda pair: pair[1])[:_MOST_TRIMS]
+    count = len(text[start:end].split())
+    is_at_edge = {text[max(0, start - 1) : start], text[end : end + 1]} == {"", " "}
+    if is_at_edge and not base.number and count <= _MOST_WORDS and _DIGIT.search(text, start, end):
+        found.append(
+            (replace(base, words=-count if start else count), doubt + weights.MARK_OF_SPACE)
+        )
     between = next((mark for mark in _BETWEEN_PARTS if text.endswith(mark, 0, start)), None)
     if (
         between
