@@ -17,7 +17,7 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
-from scrapy_htmlq.induction.wrappers.rules import Reading, refusal
+from scrapy_htmlq.induction.wrappers.rules import refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
 
 
@@ -55,8 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
             if not arguments.all and not wrapper.matches(page.document):
                 report(f"{page.name}: skipped, as it is of another template (--all reads it)")
                 continue
-            item = wrapper.read(page.document, reading := Reading())
-            for name, text in reading.refused.items():
+            item, refused = wrapper.read(page.document)
+            for name, text in refused.items():
                 report(f"{page.name}: {refusal(name, text)}")
             found = found or any(value is not None for value in item.values())
             if arguments.source:

@@ -137,6 +137,14 @@ def test_a_list_is_one_csv_row_a_record(tmp_path):
     ]
 
 
+def test_a_refused_value_is_reported(tmp_path):
+    field = {"rules": [{"xpath": "//p"}], "shapes": ["code"]}
+    (tmp_path / "w.json").write_text(json.dumps({"format": 2, "fields": {"no": field}}))
+    status, out, err = run("extract", "w.json", cwd=tmp_path, stdin="<p>2024-01-02")
+    assert (status, json.loads(out)) == (1, {"no": None})
+    assert "field 'no' is left empty, as '2024-01-02' is unlike" in err
+
+
 def test_a_bad_wrapper_gets_one_line(folder):
     status, _, err = run("extract", "1.html", "2.html", cwd=folder)
     assert status == 2

@@ -182,6 +182,12 @@ def test_one_row_of_many_is_a_failure():
         learn([(parse(f"<ul>{rows}"), {"rows": [{"count": 7}]})])
 
 
+def test_a_field_of_one_row_alone_is_logged(caplog):
+    rows = "".join(f"<li><b>{n}</b>{'<i>Sale</i>' * (n == 'Cy')}" for n in "Al Bo Cy Di Ed".split())
+    assert len(learned(parse(f"<ul>{rows}"), [{"name": "Cy", "note": "Sale"}])()) == 5
+    assert caplog.messages == ["field 'rows.note' is found in the example's row alone"]
+
+
 class TestARedesign:
     rows = records(7)
 

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, Protocol
 
-from scrapy_htmlq.induction.wrappers.rules import Field, Reading, refusal
+from scrapy_htmlq.induction.wrappers.rules import Field, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
 
 if TYPE_CHECKING:
@@ -53,16 +53,16 @@ class Watch:
 
     def extract(self, page: Node | Response) -> dict[str, Any] | None:
         """The page's fields; None if it is of another template."""
-        node, reading = node_of(page), Reading()
+        node = node_of(page)
         if not self.wrapper.matches(node):
             self._skip()
             return None
-        item = self.wrapper.read(node, reading)
+        item, refused = self.wrapper.read(node)
         self._pages += 1
         self._skipped_in_a_row = 0
         self._stats.inc_value(self._key("pages"))
         where = f"; see {url}" if (url := node.document_url()) else "."
-        for name, text in reading.refused.items():
+        for name, text in refused.items():
             self._stats.inc_value(self._key(f"refused/{name}"))
             if name not in self._refused:
                 self._refused.add(name)

@@ -30,12 +30,14 @@ class Wrapper:
 
     def extract(self, page: Node | Response) -> dict[str, Any]:
         """Each field's value, or None where the page lacks it. An element is searched alone."""
-        return self.read(node_of(page), Reading())
+        return self.read(page)[0]
 
-    def read(self, node: Node, reading: Reading) -> dict[str, Any]:
-        """As `extract`. Afterwards, `reading` tells which fields refused what they found."""
+    def read(self, page: Node | Response) -> tuple[dict[str, Any], dict[str, str]]:
+        """What `extract` gives, and a text for each field that is None because of its shapes."""
+        node, reading = node_of(page), Reading()
         fields = self.fields if node.kind() == "document" else self._confined_fields
-        return {name: f.read([Source(node)], reading, name)[0] for name, f in fields.items()}
+        item = {name: f.read([Source(node)], reading, name)[0] for name, f in fields.items()}
+        return item, reading.refused
 
     def __call__(self, page: Node | Response, /) -> dict[str, Any]:
         return self.extract(page)
@@ -44,8 +46,8 @@ class Wrapper:
         """Whether a page is of the template, by its marks and, in doubt, by its fields."""
         node = node_of(page)
         if not self.template:
-            values = self.read(node, reading := Reading()).values()
-            return any(value is not None for value in values) or bool(reading.refused)
+            item, refused = self.read(node)
+            return any(value is not None for value in item.values()) or bool(refused)
         marks = self.template if node.kind() == "document" else map(confined, self.template)
         share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
         if not 1 / 3 <= share < 1 / 2:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -29,6 +30,9 @@ from scrapy_htmlq.induction.wrappers.rules import Field, Rule
 Record = Mapping[str, Any]
 LearnField = Callable[[Samples, str, Mapping[Sample, Any], Mapping[Sample, str]], Field]
 
+logger = logging.getLogger(__name__)
+
+_FEW_ROWS = 4
 _MOST_EXAMPLE_ROWS = 12
 _FIRST_CELL = re.compile(r"(t[dh](?:\[[^\]/]+\])?)(?:/(?!/|\w+-sibling|\.\.)|$)")
 
@@ -97,6 +101,9 @@ class RecordChooser:
             else:
                 fields[key] = learn_field(judged, typed.name, values, titles)
         field = list_field(rules, fields, every, list(dict.fromkeys([*taught, *like])))
+        for key in (k for k in fields if sum(bool(row.read(fields[k])) for row in judged.all) == 1):
+            if len(judged.all) > _FEW_ROWS:
+                logger.warning("field '%s.%s' is found in the example's row alone", self._name, key)
         for sample, repeats in self._repeats.items():
             check_repeats(self._name, self._titles[sample], len(sample.read(field) or ()), repeats)
         return field

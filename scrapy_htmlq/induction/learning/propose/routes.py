@@ -258,6 +258,10 @@ class Routes:
         location, prefix = self.location, self.location.prefix.strip()
         if location.attribute or self.steps.repeated:
             return
+        if prefix and not self.sample.is_document and not prefix.endswith((":", "：")):
+            rows = (r for r in self.samples.all if any(v.startswith(prefix) for v in r.values))
+            if len(list(islice(rows, 2))) < min(2, len(self.samples.all)):
+                return  # these words are one row's data
         tag = element_test(location.element.tag)
         is_part = location.text and location.element.end - location.element.start > 1
         step = f"{tag}/text()" if is_part else tag
