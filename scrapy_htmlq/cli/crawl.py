@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import argparse
+from pathlib import Path
 
 from scrapy_htmlq.cli.crawl_options import add_crawl_arguments, web_address
-from scrapy_htmlq.cli.output import add_output_argument
+from scrapy_htmlq.cli.output import CommandError, add_output_argument
+
+# Scrapy's own -o takes the format from the name, so its users expect these to work.
+_OTHER_FORMATS = (".csv", ".json", ".xml", ".md")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,6 +27,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if (output := Path(arguments.output or "")).suffix.lower() in _OTHER_FORMATS:
+        folder = ", or use --folder DIR for Markdown files" * (not arguments.wrapper)
+        raise CommandError(f"-o writes JSON Lines: name it {output.with_suffix('.jsonl')}{folder}")
     # These import Scrapy, which --help need not.
     from scrapy_htmlq.spiders.requirements import require_scrapy
 
