@@ -1,9 +1,13 @@
+import os
 from contextlib import closing
 
 import pytest
 
 from tests.support.browser import Browser
 from tests.support.needs import program
+
+# Or the first cookie of a crawl has Scrapy's tldextract download the public suffix list.
+os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import gc
 import logging
+import os
 import sys
 import warnings
 from collections.abc import Awaitable, Callable
@@ -66,6 +67,8 @@ def run_crawl(
     `attributes` are the spider's own, and `-s` outranks `settings`. `on_close` can still read the
     store. The spider's name is what messages call the crawl.
     """
+    # At the first cookie, Scrapy's tldextract would download the public suffix list. It has a copy.
+    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     given = _settings(arguments, f"{spider.name}-{host_of(requestable(starts[0]))}", settings or {})
     is_logging = given.getbool("LOG_ENABLED")
     if not is_logging:

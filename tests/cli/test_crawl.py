@@ -4,6 +4,7 @@ import json
 import os
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -130,6 +131,30 @@ def test_a_crawl_with_nothing_to_show_leaves_the_file(crawl, tmp_path):
         done = crawl(site.url(), "-o", "out.jsonl")
     assert done.returncode == 2
     assert (tmp_path / "out.jsonl").read_text() == "old\n"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.JSON"])
+def test_a_name_that_promises_another_format_is_refused(crawl, tmp_path, name):
+    with Site({"/": page("Home")}) as site:
+        done = crawl(site.url(), "-o", name)
+    assert done.returncode == 2
+    assert "-o writes JSON Lines: name it out.jsonl" in done.stderr
+    assert not site.paths
+    assert not (tmp_path / name).exists()
+
+
+def test_cookies_need_no_download_of_the_public_suffix_list():
+    script = (
+        "import sys; from scrapy_htmlq.cli import main; main(sys.argv[1:]);"
+        "from scrapy.downloadermiddlewares.cookies import _split_domain;"
+        "print(len(_split_domain.suffix_list_urls))"
+    )
+    env = os.environ | {"no_proxy": "*"}
+    del env["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"]
+    with Site({"/": page("Home")}) as site:
+        command = [sys.executable, "-c", script, "crawl", *QUICK, site.url()]
+        done = subprocess.run(command, env=env, capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines()[1:] == ["0"]
 
 
 def test_records_from_a_wrapper(crawl, tmp_path):
