@@ -12,6 +12,8 @@ from typing import Literal, NamedTuple, Protocol
 
 from turbohtml import CData, Element, Namespace, Node, Text
 
+from scrapy_htmlq.dom.content.shadow import composed_children
+
 # An "atom" stands in a line as one piece, like an image. A "float" stands beside the line.
 Box = Literal[
     "none", "inline", "atom", "float", "block", "paragraph", "break", "rows", "row", "cell"
@@ -136,12 +138,14 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
     A space stands for each element in `without`.
     """
     context = _context_of(root)
+    # Most elements are laid out by their tag alone, and most texts are spaces between blocks.
+    marked = root.select("[hidden], [style], [popover], template")
+    composed = composed_children(root) if any(one.tag == "template" for one in marked) else {}
+    unusual = {*marked, *composed, *without}
     if isinstance(root, Element):
-        children = _shown_children(root, root.tag)
+        children = _shown_children(root, root.tag, composed)
     else:
         children = iter([root] if isinstance(root, Text | CData) else root)
-    # Most elements are laid out by their tag alone, and most texts are spaces between blocks.
-    unusual = {*root.select("[hidden], [style], [popover]"), *without}
     wants_all = reader.wants_all
     is_after_block = False
     stack: list[tuple[Iterator[Node], _Context, Box, str]] = []
@@ -166,7 +170,7 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
             else:
                 box, inner = _lay_out(node, tag, context)
                 inner = _PLAIN if inner == _PLAIN else inner
-                inside = iter(()) if tag in _REPLACED else _shown_children(node, tag)
+                inside = iter(()) if tag in _REPLACED else _shown_children(node, tag, composed)
                 if box != "none" and not inner.is_visible:  # but what is in it may show again
                     box, tag = "inline", ""
             if box == "none":
@@ -210,8 +214,10 @@ def _read_text(text: str, context: _Context, reader: Reader) -> None:
             reader.text(line)
 
 
-def _shown_children(element: Element, tag: str) -> Iterator[Node]:
-    shown: Iterable[Node] = element
+def _shown_children(
+    element: Element, tag: str, composed: dict[Element, list[Node]]
+) -> Iterator[Node]:
+    shown: Iterable[Node] = composed.get(element, element)
     if tag == "select":
         shown = element.iter_elements("option")
     elif tag == "details" and element.attr("open") is None:

@@ -17,6 +17,7 @@ from typing import Literal
 
 from turbohtml import Document, Element, Node
 
+from scrapy_htmlq.dom.content.shadow import flatten
 from scrapy_htmlq.dom.content.signs import HEADINGS
 from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, PARAGRAPH_LENGTH, Part, Survey
 from scrapy_htmlq.dom.tree import Tree
@@ -74,6 +75,7 @@ def _copy(root: Node) -> Element:
 
 
 def _extract(top: Element, tree: Tree) -> Element:
+    flatten(top)
     top.remove(_NEVER_CONTENT)
     genre = _genre(top, tree)
     survey = Survey(top, wants_comments=genre == "thread")
