@@ -81,6 +81,7 @@ def _extract(top: Element, tree: Tree) -> Element:
     survey = Survey(top, wants_comments=genre == "thread")
     _add_up(survey)
     chosen, is_listing = _choose(survey, genre)
+    chosen = _more_than_a_scrap(chosen)
 
     for sign, places in survey.aside.items():
         # Authors and dates belong to the entries of a listing and to the posts of a thread.
@@ -200,6 +201,13 @@ def _with_its_like(best: Part, survey: Survey) -> Part:
             if is_sibling and part.prose and part.element.attr("class") == names:
                 return parent
     return best
+
+
+def _more_than_a_scrap(part: Part) -> Part:
+    """Where all texts are short, the longest row scores best, but is no content by itself."""
+    while part.parent and part.text < PARAGRAPH_LENGTH and part.kind not in ("body", "region"):
+        part = part.parent
+    return part
 
 
 def _drop_link_lists(parts: list[Part], chosen: Part) -> None:

@@ -1,4 +1,5 @@
 import pickle
+from itertools import chain
 
 import pytest
 
@@ -147,3 +148,14 @@ def test_links_still_lead_where_they_did():
         assert content.select_first("a").url() == "https://a.example/v2/x"
         assert content.document_url() == "https://a.example/b"
         assert content.parent() is None
+
+
+@pytest.mark.parametrize(
+    ("block", "row"), [("table", "<tr><th>{}<td>{}"), ("div", "<div><b>{}</b> {}</div>")]
+)
+def test_a_page_of_short_rows_keeps_them_all(block, row):
+    hours = {"Mon": "9-17", "Saturday": "10-14", "Sun": "closed"}
+    rows = "".join(row.format(*pair) for pair in hours.items())
+    footer = "<footer>Copyright Example Ltd, all rights reserved</footer>"
+    content = parse(f"<h1>Hours</h1><{block}>{rows}</{block}>{footer}").main_content()
+    assert content.visible_text().split() == ["Hours", *chain(*hours.items())]
