@@ -23,6 +23,7 @@ ERROR_REASON = "htmlq_error"
 # In seconds.
 _START_POLL = 0.1
 _GATHERING = 0.05
+_GATHERING_TO_KEEP = 0.02  # the pages of this long are fetched again after a kill
 _WIDTH_WITHOUT_A_LIMIT = 64
 
 
@@ -70,9 +71,10 @@ class Supply:
             self._run_in(self._patience())
 
     def _patience(self) -> float:
-        """State that no other run will read can gather while there is enough to download."""
-        is_stocked = self._queues.shortest() > self._width // 2
-        return _GATHERING if is_stocked and not self._frontier.store.durable else 0
+        """State that no other worker waits for can gather while there is enough to download."""
+        if self._frontier.shared or self._queues.shortest() <= self._width // 2:
+            return 0
+        return _GATHERING_TO_KEEP if self._frontier.store.durable else _GATHERING
 
     def _run_in(self, seconds: float) -> None:
         if self.is_open:
@@ -118,7 +120,7 @@ class Supply:
         """How many of a host's jobs to claim, and how short its queue must be for that."""
         if self._frontier.shared:  # what one worker has claimed, others cannot take
             return min(self._width, self._per_host), 0
-        count = self._width * (1 if self._frontier.store.durable else 4)
+        count = self._width * 4
         return count, count // 2
 
     async def _take(self, claim: Claim, unchecked: list[Visit]) -> None:
