@@ -217,8 +217,21 @@ def test_workers_leave_each_item_once_though_one_is_killed_and_one_stalls(tmp_pa
             f"{ftp}/one.json": {},
         }
         settings = {"HTMLQ_FRONTIER": server.url, "HTMLQ_FRONTIER_LEASE": 1.5, "FEEDS": feeds}
-        workers = []
+        workers, held, answer = [], [], site.fallback
+
+        def page(handler):
+            """The crawl begins once all have joined. One request of b's waits for another's."""
+            if handler.path == "/0":
+                wait_until(lambda: server.client.zcard(server.client.keys("*:workers")[0]) == 3)
+            elif handler.headers["User-Agent"] == "b":
+                held.append(handler.path)
+                if held[0] == handler.path:
+                    wait_until(lambda: site.paths.count(handler.path) > 1)
+            return answer(handler)
+
+        site.fallback = page
         for name in "abc":
+            settings["USER_AGENT"] = name
             Path(name).mkdir()
             options = {"folder": tmp_path / name, "start_urls": site.url("/0")}
             workers.append(stack.enter_context(running_crawl(Pages, settings, **options)))
@@ -226,7 +239,6 @@ def test_workers_leave_each_item_once_though_one_is_killed_and_one_stalls(tmp_pa
 
         def pause_without_the_pen(worker):
             """Another machine could not tell how far a write had got."""
-            wait_until(lambda: len(worker.items) > 3)
             while True:
                 worker.process.send_signal(signal.SIGSTOP)
                 time.sleep(0.02)
@@ -235,14 +247,14 @@ def test_workers_leave_each_item_once_though_one_is_killed_and_one_stalls(tmp_pa
                 worker.process.send_signal(signal.SIGCONT)
                 time.sleep(0.02)
 
+        wait_until(lambda: held and killed.items)
         pause_without_the_pen(killed)
         killed.process.kill()
         pause_without_the_pen(stalled)
-        wait_until(lambda: set(site.paths) == set(site.pages))
+        wait_until(lambda: set(site.paths) == set(site.pages) and site.paths.count(held[0]) > 1)
         stalled.process.send_signal(signal.SIGCONT)
         for result in stalled.wait(), steady.wait():
             assert (result.returncode, result.stats["finish_reason"]) == (0, "finished"), result.log
-    assert len(site.paths) > len(site.pages)
     patterns = "?/items.jsonl ?/own.json ?/own-* one.jsonl.gz one.jsonl one-* ftp/*"
     for pattern in patterns.split():
         items = [item for path in Path().glob(pattern) for item in items_in(path)]
