@@ -1,3 +1,4 @@
+import gc
 import os
 from contextlib import closing
 
@@ -8,6 +9,12 @@ from tests.support.needs import program
 
 # Or the first cookie of a crawl has Scrapy's tldextract download the public suffix list.
 os.environ["TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS"] = ""
+
+
+def pytest_collection_finish():
+    """Or the collector walks all modules and tests again and again."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")

@@ -83,7 +83,9 @@ class SiteSpider(Spider):
 
     async def start(self) -> AsyncIterator[Any]:
         if not self._htmlq_start_urls() and not self.sitemap_urls:
-            self.logger.error("Nothing to crawl: set start_urls, or pass -a start_urls=URL")
+            self.logger.error(
+                "Nothing to crawl: set start_urls, pass -a start_urls=URL, or write start()"
+            )
         for reference in self._htmlq_start_urls():
             if (url := http_url(reference)) and not hides_password(reference):
                 yield Request(url, meta={"allow_offsite": True, "verbatim_url": True})

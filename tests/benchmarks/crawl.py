@@ -89,6 +89,8 @@ def generated(size):
 
     def route(handler):
         handler.server.site.visits.clear()
+        if not handler.path.startswith("/page-"):
+            return Reply("Not found", 404)
         number = int(handler.path[6:-5])
         served.add(number)
         targets = [*range(10 * number + 1, 10 * number + 11), *range(10)]

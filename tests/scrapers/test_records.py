@@ -142,6 +142,6 @@ def test_inferred_types(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT)
     sample = tmp_path / "sample.py"
     sample.write_text(SAMPLE)
-    report, _, _ = api.run([str(sample), "--follow-imports=silent"])
+    report, _, _ = api.run([str(sample)])
     wrong = [str(n) for n, line in enumerate(SAMPLE.split("\n"), 1) if line.endswith("# wrong")]
     assert re.findall(r":(\d+): error", report) == wrong, report

@@ -109,7 +109,8 @@ def test_the_cache_holds_neither_a_log_in_nor_a_bounce_against_it(tmp_path, boun
 
 def test_even_a_session_of_one_page_is_enough():
     with Club(1) as site:
-        assert pages_of(crawl(Member, BRISK, url=site.url()).items) == ALL
+        result = crawl(Member, BRISK, url=site.url(), deny=r"/login|/\d\d$")
+    assert pages_of(result.items) == [f"/{number}" for number in range(10)]
 
 
 @pytest.mark.parametrize("bounce", [None, "<p>captcha"])

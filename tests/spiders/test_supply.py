@@ -102,7 +102,7 @@ class Stocked:
             wake=lambda: None,
         )
         self.supply = Supply(
-            *(engine, Settings({"CONCURRENT_REQUESTS": 4}), frontier, self.queues, self),
+            *(engine, Settings({"CONCURRENT_REQUESTS": 1}), frontier, self.queues, self),
             intake=SimpleNamespace(learn_sites=list),
             opening=SimpleNamespace(is_awaited=lambda: False),
             heritage=SimpleNamespace(pass_to=lambda _: asyncio.sleep(0)),
@@ -131,6 +131,7 @@ def test_a_paused_host_is_not_stocked_further_and_is_looked_at_when_its_pause_en
         for number in range(6):
             frontier.offer(offer(f"a{number}"))
             frontier.offer(offer(f"b{number}", "b"))
+        assert await stocked.round() == []  # the first claim goes to the paused host
         assert await stocked.round() == ["b0", "b1", "b2", "b3"]
         assert await stocked.round() == ["b4", "b5"]
         assert stocked.timers[-1][0] == stocked.time + 7

@@ -27,3 +27,4 @@ for _module in _MODULES:
         import_module(_module)
 assert "twisted.internet.reactor" not in sys.modules
 gc.freeze()
+gc.set_threshold(20_000)
