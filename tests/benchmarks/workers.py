@@ -117,8 +117,9 @@ def queued_bytes():
         settings = {"HTMLQ_FRONTIER": server.url, "CLOSESPIDER_PAGECOUNT": 1}
         with running_crawl(Titles, settings, start_urls=site.url(path(0))) as running:
             running.wait()
-        (queue,) = server.client.keys("*:queue:0:*")
-        return bytes_of(server.client, queue) / server.client.xlen(queue)
+        client = server.client
+        waiting = sum(map(client.xlen, client.keys("*:queue:*")))
+        return (bytes_of(client, "*:queue:*") + bytes_of(client, "*:due")) / waiting
 
 
 if __name__ == "__main__":

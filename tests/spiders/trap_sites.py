@@ -161,6 +161,10 @@ FINITE_SITES = {
         lambda path: links(*(f"/p/{n}" for n in range(3000) if path == "/")),
         "/",
     ),
+    "a hub without text": (
+        lambda path: links(*(f"/p/{n}" for n in range(1, 3000) if path == "/p/0")),
+        "/p/0",
+    ),
     "a forum": (
         lambda path: prose(path) + links(f"/?page={min(numbers(path)[0] + 1, 5300)}"),
         "/?page=1",

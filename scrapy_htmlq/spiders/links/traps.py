@@ -106,7 +106,8 @@ class Traps:
                 origin.runs[family] = 0
             return False
         watch.stride = 0 if job.is_doubtful else watch.stride / 4
-        if job.is_doubtful:
+        # Dead ends count only once the family has shown that it breeds: one long list is no trap.
+        if job.is_doubtful and (fresh or origin.runs[family] > 1):
             origin.run += 1
             origin.runs[family] += 1
         own = family_of(job.url)
