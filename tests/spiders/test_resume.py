@@ -169,11 +169,13 @@ def test_a_second_process_is_refused_and_touches_nothing(site, tmp_path):
 
 @pytest.mark.parametrize(
     ("room", "padding", "message"),
-    [(300_000, 0, "Cannot write the crawl state"), (9_000_000, 200_000, "Cannot write the feed")],
+    [(300_000, 0, "Cannot write the crawl state"), (30_000_000, 1000, "Cannot write the feed")],
 )
 def test_a_full_disk_stops_the_crawl_and_loses_nothing(site, tmp_path, room, padding, message):
     arguments = {"folder": tmp_path, "start_urls": site.url("/0")}
     settings = STATE | {"LOG_FORMAT": "%(message).200s"}
+    if padding:  # the state holds the items too, so the feed starts near the limit
+        (tmp_path / "items.jsonl").write_text(json.dumps({"old": "x" * (room - 50_000)}) + "\n")
     full = crawl(Cramped, settings, check=False, room=room, padding=padding, **arguments)
     assert message in full.log
     assert (full.returncode, full.stats["finish_reason"]) == (1, "htmlq_error")
