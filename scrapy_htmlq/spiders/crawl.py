@@ -105,7 +105,7 @@ class Crawl:
         self.engine = engine = Engine(crawler, frontier.fail)
         self.opening = opening = Opening(frontier, engine.now)
         self._crawler, self._hooks, limits = crawler, hooks, setup.limits
-        self._limits, self._concluded = limits, ""
+        self._limits, self._has_concluded = limits, False
 
         self._heritage = Heritage(frontier, cast("Spider", crawler.spider))
         self.intake = intake = Intake(
@@ -202,7 +202,7 @@ class Crawl:
         self.supply.is_open = False
         await self.engine.finish_tasks()
         is_last_chance = self.is_open and not self.frontier.store.durable
-        if is_last_chance and self.policy.concludes and not self._concluded:
+        if is_last_chance and self.policy.concludes and not self._has_concluded:
             self.visits.begin(Visit(Job("conclusion", "", Role.CONCLUSION)))
             await self.engine.finish_tasks()
 
@@ -245,10 +245,10 @@ class Crawl:
 
     def _on_idle(self) -> None:
         account = self.account
-        # One worker concludes, and again only if a later run has changed anything.
-        key = f"conclusion {[account.counts[outcome] for outcome in Outcome]}"
-        if self.policy.concludes and not self._concluded:
-            self._concluded = key
+        if self.policy.concludes and not self._has_concluded:
+            self._has_concluded = True
+            # One worker concludes, and again only if a later run has changed anything.
+            key = f"conclusion {[account.counts[outcome] for outcome in Outcome]}"
             self.frontier.offer(Offer(Job(key, "", Role.CONCLUSION)))
         elif account.gaps and not self.opening.has_failed:
             raise CloseSpider(INCOMPLETE)

@@ -32,10 +32,6 @@ class Engine:
         self._timers: dict[Hashable, tuple[float, CallLaterResult]] = {}
         self._tasks: set[Deferred[None]] = set()
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._tasks)
-
     def call_later(self, name: Hashable, seconds: float, function: Callable[[], None]) -> None:
         """Set the timer of this name, unless it is due sooner."""
         due = self.now() + seconds
@@ -82,9 +78,6 @@ class Engine:
         engine = self._crawler.engine
         if engine.running and not self.is_closing():
             deferred_from_coro(engine.close_spider_async(reason=reason))
-
-    def crawl(self, request: Request) -> None:
-        self._crawler.engine.crawl(request)
 
     async def pass_on(self, outputs: AsyncIterator[Any], origin: Response | Failure) -> None:
         await internals.scrape_outputs(self._crawler, outputs, origin)

@@ -33,7 +33,6 @@ from scrapy_htmlq.dom.tree import Tree
 
 _VERSION = 1
 _ELEMENT, _TEXT, _CDATA, _INSTRUCTION, _COMMENT, _DOCTYPE, _SHADOW_ROOT = 1, 3, 4, 7, 8, 10, 11
-_HEADER = re.compile(r'\[1(?:,"(?:[^"\\]|\\.)*+"){3}')
 _SPACES = list(NAMESPACES)
 _MAY_BE_IMPLIED = ("tbody", "colgroup")
 # What no markup can spell: the lxml copy is made through markup where lxml's API refuses a name.
@@ -62,12 +61,6 @@ def from_snapshot(snapshot: str) -> Node | None:
         return None  # outside Chromium, a page's scripts can tamper with the one that takes it
     tree._base_url = base_url
     return Node(root, tree)
-
-
-def nodes_of(snapshot: str) -> str:
-    """The part of a snapshot that is the same for the same DOM at another URL."""
-    header = _HEADER.match(snapshot)
-    return snapshot[header.end() :] if header else snapshot
 
 
 class _Builder:

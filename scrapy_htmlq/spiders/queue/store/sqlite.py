@@ -5,7 +5,7 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import ExitStack
 from hashlib import blake2b
 from itertools import islice
@@ -34,9 +34,8 @@ _CACHED_IDS = 20_000
 class SqliteStore(SqliteReader):
     """A Store in a folder, which it locks, or else in a temporary file."""
 
-    def __init__(self, folder: Path | None, clock: Callable[[], float] = time.time) -> None:
+    def __init__(self, folder: Path | None) -> None:
         self.durable = folder is not None
-        self._clock = clock
         self._ids: dict[str, int] = {}
         with ExitStack() as opened:
             try:
@@ -76,7 +75,7 @@ class SqliteStore(SqliteReader):
     async def claim(
         self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
     ) -> Claim:
-        now = self._clock()
+        now = time.time()
         self._holds = {host: until for host, until in self._holds.items() if until > now}
         barred = {*skip, *given_up, *self._holds}
         free = (host for host in self._queued_hosts if host not in barred)
@@ -94,7 +93,7 @@ class SqliteStore(SqliteReader):
 
     def _write(self, batch: Batch) -> int:
         for host, seconds in batch.holds.items():
-            until = self._holds[host] = max(self._holds.get(host, 0), self._clock() + seconds)
+            until = self._holds[host] = max(self._holds.get(host, 0), time.time() + seconds)
             self._run("REPLACE INTO holds VALUES (?, ?)", (host, until))
         for host in batch.sites:
             self._add_site(host)
