@@ -1,9 +1,9 @@
 """The browser's HTML5 tree for Scrapy."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import HtmlqError, LimitError, Node, SelectorError, parse, parse_fragment
+from scrapy_htmlq.lazy import lazy_names
 
 __all__ = [
     "Addon",
@@ -21,15 +21,14 @@ __all__ = [
     "parse_fragment",
 ]
 
-# These import Scrapy, which takes most of a second, so they load on first use.
-_PLUGIN_MODULES = {
-    "Addon": "addon",
-    "Html5Middleware": "middleware",
-    "Html5Response": "response",
-    "LinkExtractor": "link_extractor",
-    "Selector": "selector",
-    "current_response": "current_response",
-    "document": "documents",
+_MODULES = {
+    "Addon": "plugin.addon",
+    "Html5Middleware": "plugin.middleware",
+    "Html5Response": "plugin.response",
+    "LinkExtractor": "plugin.link_extractor",
+    "Selector": "plugin.selector",
+    "current_response": "plugin.current_response",
+    "document": "plugin.documents",
 }
 
 if TYPE_CHECKING:
@@ -41,14 +40,4 @@ if TYPE_CHECKING:
     from scrapy_htmlq.plugin.response import Html5Response
     from scrapy_htmlq.plugin.selector import Selector
 else:  # hidden from type checkers, so that they still report a misspelt name
-
-    def __getattr__(name):
-        if name not in _PLUGIN_MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        module = import_module(f"{__name__}.plugin.{_PLUGIN_MODULES[name]}")
-        globals()[name] = value = getattr(module, name)
-        return value
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    __getattr__, __dir__ = lazy_names(__name__, _MODULES)

@@ -71,7 +71,7 @@ class Inputs:
         """What `use` makes of each input. One on which it fails is skipped in the same way."""
         for source in self.sources:
             try:
-                result = _read(source, self._encoding, use)
+                result = read_input(source, self._encoding, use)
             except CommandError as error:
                 report(str(error))
                 self.failed = True
@@ -99,12 +99,8 @@ def add_input_arguments(
     parser.add_argument("--parser", choices=PARSERS, default="html5", help="default: html5")
 
 
-def read_page(source: str, encoding: str | None = None, parser: str = "html5") -> Page:
-    """Read and parse one input, as a crawl would. A CommandError names it and the cause."""
-    return _read(source, encoding, lambda read: Page(read.name, read.parse(parser)))
-
-
-def _read(source: str, encoding: str | None, use: Callable[[Source], T]) -> T:
+def read_input(source: str, encoding: str | None, use: Callable[[Source], T]) -> T:
+    """What `use` makes of one input. A CommandError names it and the cause."""
     name = STANDARD_INPUT if source == "-" else source
     url, is_xhtml = None, False
     try:

@@ -3,9 +3,10 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from scrapy_htmlq.lazy import lazy_names
+
 __all__ = ["Blocked", "CheckSpider", "Finding", "Referrer", "SiteSpider", "StateError"]
 
-# Names load on first use, so that the check of a folder need not import Scrapy.
 _MODULES = {
     "Blocked": "hooks",
     "CheckSpider": "check.spider",
@@ -22,16 +23,11 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.queue.store import StateError
     from scrapy_htmlq.spiders.site import SiteSpider
 else:  # hidden from type checkers, so that they still report a misspelt name
+    _load, __dir__ = lazy_names(__name__, _MODULES)
 
     def __getattr__(name):
-        if name not in _MODULES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        if name.endswith("Spider"):
+        if name in ("CheckSpider", "SiteSpider"):
             requirements = import_module(f"{__name__}.requirements")
             if requirements.unmet_need():
                 return requirements.UnsupportedSpider
-        return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+        return _load(name)

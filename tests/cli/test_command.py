@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_htmlq.cli import SUBCOMMANDS, fetching
-from scrapy_htmlq.cli.inputs import read_page
+from scrapy_htmlq.cli.inputs import read_input
 from scrapy_htmlq.cli.output import CommandError
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
 from tests.cli.runner import COMMAND, run, run_on_terminal
@@ -203,11 +203,11 @@ def test_urls_that_fail(monkeypatch):
         for route, cause in cases:
             site.routes["/"] = route
             with pytest.raises(CommandError, match=cause):
-                read_page(site.url())
+                read_input(site.url(), None, repr)
         monkeypatch.setattr(fetching, "TIMEOUT", 0.2)
         for route in (drip, lambda _: site.closing.wait() and None):
             site.routes["/"] = route
             with pytest.raises(CommandError, match="timed out"):
-                read_page(site.url())
+                read_input(site.url(), None, repr)
     with pytest.raises(CommandError, match="not a valid URL"):
-        read_page("http://[")
+        read_input("http://[", None, repr)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scrapy_htmlq.cli.inputs import read_page
+from scrapy_htmlq.cli.inputs import read_input
 from scrapy_htmlq.cli.output import CommandError
 from tests.support import answers
 from tests.support.answers import PAGE, answer, routes
@@ -15,8 +15,12 @@ def _no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
 
 
+def read_page(url):
+    return read_input(url, None, lambda source: source.parse("html5"))
+
+
 def heading(url):
-    return read_page(url).document.select_first("h1").text()
+    return read_page(url).select_first("h1").text()
 
 
 def test_every_page_that_chromium_shows_is_read():
@@ -58,7 +62,7 @@ def test_a_password_stays_on_its_origin_and_out_of_the_page():
         page = read_page(site.url("/a").replace("//", "//me:p%40ss@"))
     assert [visit.headers["Authorization"] for visit in site.visits] == ["Basic bWU6cEBzcw=="] * 2
     assert other.visits[0].headers["Authorization"] is None
-    assert page.document.document_url() == other.url()
+    assert page.document_url() == other.url()
 
 
 @pytest.mark.parametrize("login", ["me:hunter2", "me:hunter2/x", "me:hunter2#x"])

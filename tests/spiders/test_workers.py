@@ -262,7 +262,7 @@ def test_a_worker_that_cannot_join_says_why_and_leaves_its_feed(server, start, t
     settings["FEEDS"] = {str(feed): {"format": "jsonlines", "overwrite": True}}
     result = start(Pages, settings, tmp_path, start_urls="http://127.0.0.1:9/").wait()
     assert (result.returncode, result.items) == (1, [{}])
-    assert ("does not accept the user" if lease == 2 else "must be seconds above 0") in result.log
+    assert ("does not accept the user" if lease == 2 else "must be a number from") in result.log
     assert result.log.count("Traceback") == 1
     assert PASSWORD not in result.log
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scrapy_htmlq.spiders.limits import number_setting
 from scrapy_htmlq.spiders.queue.store.protocol import (
     Batch,
     Claim,
@@ -34,6 +34,8 @@ __all__ = [
     "store_for",
 ]
 
+_LEAST_SECONDS = 0.001  # the unit in which Redis lets keys expire
+
 
 def store_for(settings: BaseSettings, spider_name: str) -> Store:
     """The store that the settings ask for."""
@@ -46,21 +48,11 @@ def store_for(settings: BaseSettings, spider_name: str) -> Store:
     return RedisStore(
         str(url),
         str(settings.get("HTMLQ_FRONTIER_NAME") or spider_name),
-        lease=_seconds(settings, "HTMLQ_FRONTIER_LEASE", 30),
-        timeout=_seconds(settings, "HTMLQ_FRONTIER_TIMEOUT", 60),
+        lease=number_setting(settings, "HTMLQ_FRONTIER_LEASE", 30, least=_LEAST_SECONDS),
+        timeout=number_setting(settings, "HTMLQ_FRONTIER_TIMEOUT", 60, least=_LEAST_SECONDS),
     )
 
 
 def require_redis() -> None:
     if not find_spec("redis"):
         raise StateError('A crawl in Redis needs redis-py: pip install "scrapy-htmlq[redis]"')
-
-
-def _seconds(settings: BaseSettings, name: str, default: float) -> float:
-    try:
-        seconds = settings.getfloat(name, default)
-    except (TypeError, ValueError):
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        raise StateError(f"The {name} setting must be seconds above 0, not {settings[name]!r}")
-    return seconds
