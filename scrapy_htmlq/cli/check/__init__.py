@@ -6,13 +6,12 @@ import argparse
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import TextIO, cast
 
 from scrapy_htmlq.cli.check.config import add_configured
 from scrapy_htmlq.cli.check.folder import check_folder, host_for
-from scrapy_htmlq.cli.check.formats import writer_for
+from scrapy_htmlq.cli.check.formats import format_for, writer_for
 from scrapy_htmlq.cli.check.options import add_arguments
-from scrapy_htmlq.cli.check.summary import notes_on, write_summary
+from scrapy_htmlq.cli.check.summary import write_summary
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, Output, open_output, report
 from scrapy_htmlq.spiders.check.baseline import Baseline, Record
 from scrapy_htmlq.spiders.check.folder.host import StaticHost
@@ -48,11 +47,11 @@ def run(arguments: argparse.Namespace) -> int:
                 check_site(arguments, host, results)
             could_run = _settle(results, arguments)
             if findings:
-                writer_for(arguments.format, arguments.output)(results, findings)
+                writer_for(arguments.format)(results, findings)
                 if results.trouble and _renews_baseline(arguments):
                     findings.discard()  # or it would lose the findings that were not reached
             if page:
-                _write_report(results, cast("TextIO", page))
+                writer_for("html")(results, page)
         if results.coverage.pages:
             is_piped = "-" in (arguments.output, arguments.report)
             write_summary(results, Output(sys.stderr if is_piped else sys.stdout))
@@ -72,6 +71,8 @@ def _complete(arguments: argparse.Namespace) -> None:
         raise CommandError("name a folder or a URL to check (see scrapy-htmlq check --help)")
     if arguments.format and not arguments.output:
         arguments.output = "-"
+    if arguments.output and not arguments.format:
+        arguments.format = format_for(arguments.output)
     arguments.external = may_go_out and bool(arguments.external or arguments.external_fragments)
     arguments.markup = arguments.markup is not False
     if not arguments.markup:
@@ -120,16 +121,3 @@ def _settle(results: Results, arguments: argparse.Namespace) -> bool:
         absent = filter(was_looked_for, results.baseline.unmatched())
         results.mended = [record for record in absent if not results.ignores(record)]
     return True
-
-
-def _write_report(results: Results, file: TextIO) -> None:
-    from scrapy_htmlq.spiders.check.report import write_report
-
-    write_report(
-        results.unknown(),
-        file,
-        site=results.site,
-        pages=results.coverage.pages,
-        trouble=results.trouble,
-        notes=notes_on(results),
-    )

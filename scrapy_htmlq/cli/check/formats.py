@@ -8,9 +8,10 @@ from collections.abc import Callable
 from html import escape
 from itertools import groupby, islice
 from operator import itemgetter
+from typing import TextIO, cast
 
 from scrapy_htmlq.cli.check.summary import notes_on, place_of, verdict_on
-from scrapy_htmlq.cli.output import PROGRAM, Output, one_line
+from scrapy_htmlq.cli.output import PROGRAM, CommandError, Output, one_line
 from scrapy_htmlq.spiders.check.baseline import Record
 from scrapy_htmlq.spiders.check.kinds import KINDS, counted
 from scrapy_htmlq.spiders.check.results import Results
@@ -21,6 +22,8 @@ _BY_ENDING = {
     ".xml": "junit",
     ".md": "markdown",
     ".markdown": "markdown",
+    ".html": "html",
+    ".htm": "html",
 }
 _MOST_PLACES = 10
 # GitHub takes a job summary of up to 1 MiB.
@@ -30,14 +33,39 @@ _GITHUB_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
 _GITHUB_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 
-def writer_for(name: str | None, path: str) -> Callable[[Results, Output], None]:
+def format_for(path: str) -> str:
+    """The format that a file's name asks for."""
+    if path.lower().endswith(".csv"):
+        raise CommandError(f"{path}: findings cannot be written as CSV (see --format)")
     by_ending = (name for ending, name in _BY_ENDING.items() if path.lower().endswith(ending))
-    name = name or next(by_ending, "jsonl")
+    return next(by_ending, "jsonl")
+
+
+def writer_for(name: str) -> Callable[[Results, Output], None]:
     if name == "sarif":
         from scrapy_htmlq.cli.check.sarif import write_sarif
 
         return write_sarif
-    return {"jsonl": _json_lines, "github": _github, "junit": _junit, "markdown": _markdown}[name]
+    return {
+        "jsonl": _json_lines,
+        "github": _github,
+        "junit": _junit,
+        "markdown": _markdown,
+        "html": _html,
+    }[name]
+
+
+def _html(results: Results, out: Output) -> None:
+    from scrapy_htmlq.spiders.check.report import write_report
+
+    write_report(
+        results.unknown(),
+        cast("TextIO", out),
+        site=results.site,
+        pages=results.coverage.pages,
+        trouble=results.trouble,
+        notes=notes_on(results),
+    )
 
 
 def _json_lines(results: Results, out: Output) -> None:

@@ -11,7 +11,7 @@ from scrapy_htmlq.cli.crawl_options import REPEATABLE, SWITCH, add_crawl_argumen
 from scrapy_htmlq.spiders.check.publication import as_folder
 from scrapy_htmlq.spiders.links.urls import requestable, without_password
 
-FORMATS = ("jsonl", "github", "junit", "sarif", "markdown")
+FORMATS = ("jsonl", "github", "junit", "sarif", "markdown", "html")
 _STATUSES = re.compile(r"\s*([1-9]\d\d)(?:-([1-9]\d\d))?\s*")
 
 

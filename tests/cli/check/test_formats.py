@@ -68,7 +68,20 @@ def test_markdown(command):
     assert "@" not in "".join(map(str, page.xpath("//text()[not(parent::code)]")))
 
 
-@pytest.mark.parametrize("name", ["github", "junit", "sarif", "markdown"])
+def test_a_file_named_html_gets_the_report(command):
+    command("site", "-o", "out.HTML", "--report", "report.html")
+    assert Path("out.HTML").read_text() == Path("report.html").read_text()
+    assert "/gone" in Path("out.HTML").read_text()
+
+
+def test_a_file_named_csv_is_refused_unless_a_format_is_given(command):
+    run = command("site", "-o", "out.csv")
+    assert (run.status, Path("out.csv").exists()) == (2, False)
+    assert "cannot be written as CSV" in run.err
+    assert command("site", "-o", "out.csv", "--format", "jsonl").status == 1
+
+
+@pytest.mark.parametrize("name", ["github", "junit", "sarif", "markdown", "html"])
 def test_no_format_hides_an_incomplete_check(command, name):
     run = command("site", "--within", "/nowhere/", "--format", name)
     assert run.status == 2
