@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import asyncio
 import json
+from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from scrapy_htmlq.cli.output import (
     CommandError,
@@ -17,14 +17,11 @@ from scrapy_htmlq.cli.output import (
     open_output,
 )
 from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import SqliteStore, require_redis
+from scrapy_htmlq.spiders.queue.store import require_redis
 from scrapy_htmlq.spiders.queue.store.database import FILE_NAME
-from scrapy_htmlq.spiders.queue.store.migration import migrate
-from scrapy_htmlq.spiders.queue.store.protocol import Line
+from scrapy_htmlq.spiders.queue.store.migration import ledger_of_format_1
+from scrapy_htmlq.spiders.queue.store.protocol import Line, StateReader
 from scrapy_htmlq.spiders.queue.store.sqlite_reader import SqliteReader
-
-if TYPE_CHECKING:
-    from scrapy_htmlq.spiders.queue.store.redis import RedisStore
 
 _ALL = "all"
 _SECONDS_FOR_REDIS = 5
@@ -63,21 +60,20 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _print(arguments: argparse.Namespace, out: Output) -> None:
-    is_redis = "://" in arguments.state
-    store = await (_redis(arguments) if is_redis else _sqlite(Path(arguments.state)))
+    store = _redis(arguments) if "://" in arguments.state else _sqlite(Path(arguments.state))
     try:
+        old = await ledger_of_format_1(store)
         if not arguments.outcome:
-            return await _print_counts(store, out, as_json=arguments.json)
+            return _print_counts(await _counts(store, old), out, as_json=arguments.json)
         for outcome in Outcome:
             if {outcome, _ALL} & {*arguments.outcome}:
-                async for line in _lines(store, outcome):
+                async for line in _lines(store, old, outcome):
                     out.line(_as_json(line) if arguments.json else "\t".join(map(one_line, line)))
     finally:
         await store.close()
 
 
-async def _print_counts(store: SqliteReader | RedisStore, out: Output, *, as_json: bool) -> None:
-    counts = await store.counts()
+def _print_counts(counts: Counter[Outcome], out: Output, *, as_json: bool) -> None:
     if as_json:
         return out.line(json.dumps({outcome: counts[outcome] for outcome in Outcome}))
     width = len(f"{counts.total():,}")
@@ -86,9 +82,22 @@ async def _print_counts(store: SqliteReader | RedisStore, out: Output, *, as_jso
     return out.line(f"{'all':<8}  {counts.total():>{width},}")
 
 
-async def _lines(store: SqliteReader | RedisStore, outcome: Outcome) -> AsyncIterator[Line]:
-    async for line in store.lines(outcome):
-        yield line
+async def _counts(store: StateReader, old: list[Line] | None) -> Counter[Outcome]:
+    if old is None:
+        return await store.counts()
+    due = [Outcome.DUE async for _ in store.due_jobs()]
+    return Counter([*due, *(line.outcome for line in old)])
+
+
+async def _lines(
+    store: StateReader, old: list[Line] | None, outcome: Outcome
+) -> AsyncIterator[Line]:
+    if old is None:
+        async for line in store.lines(outcome):
+            yield line
+    for line in old or ():
+        if line.outcome is outcome:
+            yield line
     if outcome is Outcome.DUE:
         async for job in store.due_jobs():
             if job.url:  # a check's conclusion has none
@@ -99,19 +108,13 @@ def _as_json(line: Line) -> str:
     return json.dumps(line._asdict(), ensure_ascii=False)
 
 
-async def _sqlite(folder: Path) -> SqliteReader:
+def _sqlite(folder: Path) -> StateReader:
     if not (folder / FILE_NAME).is_file():
         raise CommandError(f"{folder} is not the JOBDIR of a SiteSpider: it has no {FILE_NAME}")
-    reader = SqliteReader(folder, may_create=False)
-    if not await reader.format_1():
-        return reader
-    await reader.close()
-    store = SqliteStore(folder)
-    await migrate(store)
-    return store
+    return SqliteReader(folder)
 
 
-async def _redis(arguments: argparse.Namespace) -> RedisStore:
+def _redis(arguments: argparse.Namespace) -> StateReader:
     require_redis()
     from scrapy_htmlq.spiders.queue.store.redis import RedisStore
     from scrapy_htmlq.spiders.queue.store.redis_session import crawl_names
@@ -120,6 +123,5 @@ async def _redis(arguments: argparse.Namespace) -> RedisStore:
     if name not in names and (name or len(names) != 1):
         held = f"the crawls {', '.join(map(repr, names))}: choose one with --name"
         raise CommandError(f"this Redis holds {held if names else 'no crawl'}")
-    store = RedisStore(arguments.state, name or names[0], lease=1, timeout=_SECONDS_FOR_REDIS)
-    await migrate(store)
-    return store
+    name = name or names[0]
+    return RedisStore(arguments.state, name, lease=1, timeout=_SECONDS_FOR_REDIS, is_writing=False)

@@ -15,6 +15,16 @@ from tests.support.redis import RedisServer
 from tests.support.site import Reply, Site
 
 SAMPLES = Path(__file__).with_name("samples")
+COUNTS = {
+    "page": 4,
+    "file": 1,
+    "redirect": 2,
+    "gone": 2,
+    "excluded": 1,
+    "failed": 3,
+    "cut": 1,
+    "due": 1,
+}
 
 
 def restore(server):
@@ -61,12 +71,22 @@ def test_its_failures_become_failed_and_the_next_run_finishes_the_crawl(old_stat
     }
 
 
-def test_a_crawl_that_the_earlier_release_is_working_on_is_left_alone(tmp_path):
-    with RedisServer(tmp_path) as server:
+def test_status_counts_a_folder_and_changes_no_byte(tmp_path):
+    with closing(sqlite3.connect(file := tmp_path / "htmlq.sqlite3")) as database:
+        database.executescript((SAMPLES / "format-1-with-failures.sql").read_text())
+    before = file.read_bytes()
+    assert json.loads(status(str(tmp_path), "--json").stdout) == COUNTS
+    assert (list(tmp_path.iterdir()), file.read_bytes()) == ([file], before)
+
+
+def test_a_crawl_that_the_earlier_release_is_working_on_is_only_read(tmp_path):
+    with RedisServer(tmp_path, appendonly="no") as server:
         restore(server)
         crawl_id = server.client.hget("htmlq:old:crawl", "id").decode()
         server.client.zadd(f"htmlq:old:{crawl_id}:workers", {"old-worker": 2**53})
-        process = status(server.url)
-        assert server.client.hget("htmlq:old:crawl", "format") == b"1"
-    assert process.returncode == 2
-    assert "An earlier release of scrapy_htmlq is working on the crawl 'old'" in process.stderr
+        changes = server.client.info()["rdb_changes_since_last_save"]
+        process = status(server.url, "--json")
+        result = crawl(Old, {"HTMLQ_FRONTIER": server.url}, check=False)
+        assert server.client.info()["rdb_changes_since_last_save"] == changes
+    assert (json.loads(process.stdout), process.stderr, result.returncode) == (COUNTS, "", 1)
+    assert "An earlier release of scrapy_htmlq is working on the crawl 'old'" in result.log

@@ -69,8 +69,11 @@ def lock(folder: Path) -> sqlite3.Connection:
     return holder
 
 
-def connect(folder: Path | None, *, may_create: bool) -> sqlite3.Connection:
-    """Open a folder's state. With no folder, a temporary file that even a kill removes."""
+def connect(folder: Path | None, *, is_writing: bool) -> sqlite3.Connection:
+    """Open a folder's state. With no folder, a temporary file that even a kill removes.
+
+    Only for writing is the state begun, or brought to today's format.
+    """
     if folder is not None and not (folder / FILE_NAME).exists():
         (folder / FILE_NAME).touch(0o600)  # stored requests may hold credentials
     path = folder / FILE_NAME if folder else ""
@@ -82,8 +85,10 @@ def connect(folder: Path | None, *, may_create: bool) -> sqlite3.Connection:
                 f"The crawl state in {folder} has format {found}, and this release of scrapy_htmlq"
                 f" reads formats up to {FORMAT}. Upgrade scrapy_htmlq, or use another folder."
             )
-        if not found and not may_create:
-            raise StateError(f"The crawl in {folder} has not begun.")
+        if not is_writing:
+            if not found:
+                raise StateError(f"The crawl in {folder} has not begun.")
+            return database
         database.execute(f"PRAGMA journal_mode = {'WAL' if folder else 'MEMORY'}")
         database.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192")
         if found < FORMAT:

@@ -17,7 +17,14 @@ from scrapy_htmlq.spiders.links.scope import REMOTE
 from scrapy_htmlq.spiders.links.urls import HTTP, host_of, http_url, key_of, names_file
 from scrapy_htmlq.spiders.queue.job import Job, Role
 from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
-from scrapy_htmlq.spiders.queue.store.protocol import Batch, Entry, Format1, Store
+from scrapy_htmlq.spiders.queue.store.protocol import (
+    Batch,
+    Entry,
+    Format1,
+    Line,
+    StateReader,
+    Store,
+)
 
 WAS_FORMAT_1 = "was format 1"
 """The note that says so. Such a crawl has items in its feeds that are not in its journal."""
@@ -34,6 +41,7 @@ async def migrate(store: Store) -> None:
     """Fill the ledger of a state that was of format 1. Any other is left as it is."""
     if (old := await store.format_1()) is None:
         return
+    await old.prepare()
     batch = Batch(notes={WAS_FORMAT_1: True})
     async for entry in _entries(store, old):
         batch.settled.append(entry)
@@ -44,7 +52,19 @@ async def migrate(store: Store) -> None:
     await old.discard()
 
 
-async def _entries(store: Store, old: Format1) -> AsyncIterator[Entry]:
+async def ledger_of_format_1(store: StateReader) -> list[Line] | None:
+    """The entries that `migrate` would write, without writing any. None for another format."""
+    if (old := await store.format_1()) is None:
+        return None
+    keys, lines = {job.key async for job in store.due_jobs()}, []
+    async for entry in _entries(store, old):
+        if entry.job.key not in keys:
+            keys.add(entry.job.key)
+            lines.append(Line(entry.job.url, entry.outcome, entry.reason))
+    return lines
+
+
+async def _entries(store: StateReader, old: Format1) -> AsyncIterator[Entry]:
     """The first for each key holds, and the store takes none for a key that is due."""
     sites = await old.sites()
     current = max((int(site.split()[1]) for site in sites if site.startswith("round ")), default=0)
@@ -86,7 +106,7 @@ async def _entries(store: Store, old: Format1) -> AsyncIterator[Entry]:
                 yield Entry(job, refusal.outcome, message, records)
 
 
-async def _known_urls(store: Store, others: set[str]) -> AsyncIterator[str]:
+async def _known_urls(store: StateReader, others: set[str]) -> AsyncIterator[str]:
     async for target in store.targets():
         if target.startswith(HTTP) and "#" not in target:
             others.discard(target)
@@ -97,7 +117,7 @@ async def _known_urls(store: Store, others: set[str]) -> AsyncIterator[str]:
             yield url
 
 
-async def _with_redirects(store: Store, url: str) -> AsyncIterator[str]:
+async def _with_redirects(store: StateReader, url: str) -> AsyncIterator[str]:
     """A URL, the start URLs that redirect to it, and where it leads."""
     chain = [url, *await store.redirects_to(url)]
     for hop in chain:
@@ -107,7 +127,7 @@ async def _with_redirects(store: Store, url: str) -> AsyncIterator[str]:
 
 
 async def _entry_of_done(
-    store: Store, job: Job, records: Findings, *, has_links: bool, is_check: bool
+    store: StateReader, job: Job, records: Findings, *, has_links: bool, is_check: bool
 ) -> Entry:
     if problems := [record for record in records if record["kind"] not in (MARKUP, REDIRECT)]:
         problem = problems[-1]

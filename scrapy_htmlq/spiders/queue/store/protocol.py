@@ -124,29 +124,8 @@ class Turn(NamedTuple):
     """By the monotonic clock."""
 
 
-class Store(Protocol):
-    """A crawl's state. Every method raises StateError when that is out of reach.
-
-    A worker's calls of `commit` and `claim` never overlap; reads may overlap with anything.
-    """
-
-    durable: bool
-    """Whether the state outlives this process."""
-
-    @property
-    def journal(self) -> Journal: ...
-
-    async def commit(self, batch: Batch) -> int:
-        """Returns how many counted offers were duplicates."""
-
-    async def claim(
-        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
-    ) -> Claim:
-        """Take jobs of up to `hosts` hosts, in turn, that are not held, skipped or given up.
-
-        A host's jobs come by falling priority, then oldest first. They stay this worker's
-        until they are settled, or it closes or dies.
-        """
+class StateReader(Protocol):
+    """Reads a crawl's state. Every method raises StateError when that is out of reach."""
 
     async def seen(self, keys: Collection[str]) -> set[str]:
         """Those of the keys that are seen."""
@@ -184,6 +163,31 @@ class Store(Protocol):
         """Give back the jobs that are claimed and not settled."""
 
 
+class Store(StateReader, Protocol):
+    """A crawl's state.
+
+    A worker's calls of `commit` and `claim` never overlap; reads may overlap with anything.
+    """
+
+    durable: bool
+    """Whether the state outlives this process."""
+
+    @property
+    def journal(self) -> Journal: ...
+
+    async def commit(self, batch: Batch) -> int:
+        """Returns how many counted offers were duplicates."""
+
+    async def claim(
+        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
+    ) -> Claim:
+        """Take jobs of up to `hosts` hosts, in turn, that are not held, skipped or given up.
+
+        A host's jobs come by falling priority, then oldest first. They stay this worker's
+        until they are settled, or it closes or dies.
+        """
+
+
 class Format1(Protocol):
     """What the migration reads of a state of format 1, which had no ledger."""
 
@@ -195,6 +199,9 @@ class Format1(Protocol):
     async def sites(self) -> list[str]: ...
 
     def parked(self) -> AsyncIterator[Job]: ...
+
+    async def prepare(self) -> None:
+        """Make the state ready for the ledger's entries."""
 
     async def discard(self) -> None:
         """Drop the findings, and the jobs that were parked for a later run."""

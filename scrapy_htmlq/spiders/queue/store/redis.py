@@ -38,11 +38,18 @@ class RedisStore:
     durable = True
 
     def __init__(
-        self, url: str, name: str, *, lease: float, timeout: float, clock: Clock = SYSTEM_CLOCK
+        self,
+        url: str,
+        name: str,
+        *,
+        lease: float,
+        timeout: float,
+        clock: Clock = SYSTEM_CLOCK,
+        is_writing: bool = True,
     ) -> None:
         self.is_starting = True
         self._is_first: bool | None = None
-        self._session = Session(url, name, lease, timeout, clock)
+        self._session = Session(url, name, lease, timeout, clock, is_writing=is_writing)
         self._thread = CallThread(self._session.keep_lease, lease / _RENEWALS_PER_LEASE)
         self.journal = RedisJournal(self._session, self._thread)
         self._held: dict[Any, int] = {}  # the deaths of each job
@@ -156,11 +163,11 @@ class RedisStore:
                 yield json.loads(row)
 
     async def format_1(self) -> RedisFormat1 | None:
-        hosts = await self._thread.run(self._session.parked_hosts_of_format_1)
-        if hosts is None:
+        found, is_upgrading = await self._read("HMGET", None, "format", "upgrading")
+        if found != b"1" and not is_upgrading:
             return None
-        await (old := RedisFormat1(self, hosts)).index()
-        return old
+        hosts = await self._thread.run(self._session.parked_hosts)
+        return RedisFormat1(self, hosts, "findings-1" if is_upgrading else "findings")
 
     async def leave(self) -> None:
         await self._thread.run(self._session.leave)
@@ -206,11 +213,10 @@ class RedisStore:
 class RedisFormat1:
     """What the migration reads of a crawl of format 1."""
 
-    def __init__(self, store: RedisStore, parked_hosts: list[str]) -> None:
-        self._store = store
-        self._hosts = parked_hosts
+    def __init__(self, store: RedisStore, parked_hosts: list[str], findings_key: str) -> None:
+        self._store, self._hosts, self._findings = store, parked_hosts, findings_key
 
-    async def index(self) -> None:
+    async def prepare(self) -> None:
         """Give the waiting jobs the digests by which format 2 finds them."""
         store = self._store
         async for jobs in store.due_rows():
@@ -224,7 +230,7 @@ class RedisFormat1:
             await store.call("upgrade", {"due": [], "parked": rows})
 
     async def findings(self) -> AsyncIterator[dict[str, Any]]:
-        async for rows in self._store.list_rows("findings-1"):
+        async for rows in self._store.list_rows(self._findings):
             for row in rows:
                 yield json.loads(row)
 

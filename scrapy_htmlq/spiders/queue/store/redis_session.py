@@ -37,10 +37,18 @@ class Session:
     """Runs a worker's scripts, waits for a Redis that is away, and repeats what it has lost."""
 
     def __init__(
-        self, url: str, name: str, lease: float, timeout: float, clock: Clock = SYSTEM_CLOCK
+        self,
+        url: str,
+        name: str,
+        lease: float,
+        timeout: float,
+        clock: Clock = SYSTEM_CLOCK,
+        *,
+        is_writing: bool = True,
     ) -> None:
+        """One that is not writing leaves the crawl as it finds it, in an older format too."""
         self._server = Server(url, timeout)
-        self._clock = clock
+        self._clock, self._is_writing = clock, is_writing
         self._name, self._lease, self._timeout = name, lease, timeout
         self.prefix = f"htmlq:{quote(name, safe='')}:"
         self.has_pen = False
@@ -66,10 +74,7 @@ class Session:
             self._journal.popleft()
         return duplicates
 
-    def parked_hosts_of_format_1(self) -> list[str] | None:
-        """None unless the crawl is on its way from format 1."""
-        if not self.call("read", ["HEXISTS", None, "upgrading"]):
-            return None
+    def parked_hosts(self) -> list[str]:
         start = f"{self.prefix}{self._crawl_id}:parked:"
         return [key.removeprefix(start) for key in self._server.keys(f"{start}*")]
 
@@ -167,22 +172,27 @@ class Session:
         version = info.get("redis_version", "7")
         if int(version.partition(".")[0]) < 7:
             raise StateError(f"{server.name} is version {version}, and 7 or later is needed.")
-        self._refuse_eviction(info)
-        found, crawl_id = server.script("join", f"{self.prefix}crawl", FORMAT, token_hex(4))
+        if self._is_writing:
+            self._refuse_eviction(info)
+            found, crawl_id = server.script("join", f"{self.prefix}crawl", FORMAT, token_hex(4))
+        else:
+            found, crawl_id = server.command("HMGET", f"{self.prefix}crawl", "format", "id")
+        if not crawl_id:
+            raise self._explain("GONE")
         if int(found) > FORMAT:
             raise StateError(
                 f"The crawl {self._name!r} in {server.name} has format {int(found)}, and this"
                 f" release of scrapy_htmlq reads formats up to {FORMAT}."
                 " Upgrade scrapy_htmlq, or set another HTMLQ_FRONTIER_NAME."
             )
-        if int(found) < FORMAT:
+        if int(found) < FORMAT and self._is_writing:
             raise StateError(
                 f"An earlier release of scrapy_htmlq is working on the crawl {self._name!r} in"
                 f" {server.name}. Stop its workers, and let their leases end."
             )
         self._crawl_id = crawl_id.decode()
         logger.info("Working on the crawl %r in %s", self._name, server.name)
-        if info.get("aof_enabled") == "0":
+        if self._is_writing and info.get("aof_enabled") == "0":
             logger.warning("%s has appendonly off: a restart can lose the crawl", server.name)
 
     def _refuse_eviction(self, info: dict[str, str]) -> None:

@@ -43,7 +43,7 @@ class SqliteStore(SqliteReader):
                     opened.callback(lock(folder).close)
             except (sqlite3.Error, OSError) as error:
                 raise explain(error, folder) from None
-            super().__init__(folder)
+            super().__init__(folder, is_writing=True)
             opened.callback(self._database.close)
             self._run = self._database.execute
             self._run_many = self._database.executemany

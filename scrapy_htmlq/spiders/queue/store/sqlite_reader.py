@@ -25,10 +25,10 @@ _ROWS_AT_ONCE = 1000
 class SqliteReader:
     """The reading half of a Store."""
 
-    def __init__(self, folder: Path | None, *, may_create: bool = True) -> None:
+    def __init__(self, folder: Path | None, *, is_writing: bool = False) -> None:
         self._folder = folder
         try:
-            self._database = connect(folder, may_create=may_create)
+            self._database = connect(folder, is_writing=is_writing)
         except (sqlite3.Error, OSError) as error:
             raise explain(error, folder) from None
 
@@ -87,8 +87,10 @@ class SqliteReader:
             yield json.loads(record)
 
     async def format_1(self) -> SqliteFormat1 | None:
+        if self.rows("PRAGMA user_version") == [(1,)]:
+            return SqliteFormat1(self, "findings")
         is_left = self.rows("SELECT 1 FROM sqlite_master WHERE name = 'findings_1'")
-        return SqliteFormat1(self) if is_left else None
+        return SqliteFormat1(self, "findings_1") if is_left else None
 
     async def close(self) -> None:
         self._database.close()
@@ -117,11 +119,11 @@ class SqliteReader:
 class SqliteFormat1:
     """What the migration reads of a file of format 1."""
 
-    def __init__(self, reader: SqliteReader) -> None:
-        self._reader = reader
+    def __init__(self, reader: SqliteReader, findings_table: str) -> None:
+        self._reader, self._findings = reader, findings_table
 
     async def findings(self) -> AsyncIterator[dict[str, Any]]:
-        for _, record in self._reader.scan("SELECT id, record FROM findings_1 WHERE TRUE"):
+        for _, record in self._reader.scan(f"SELECT id, record FROM {self._findings} WHERE TRUE"):
             yield json.loads(record)
 
     async def pages(self) -> AsyncIterator[str]:
@@ -136,6 +138,9 @@ class SqliteFormat1:
     async def parked(self) -> AsyncIterator[Job]:
         for row in self._reader.scan(f"{JOBS} WHERE +state = ?", PARKED):
             yield job_of(*row)
+
+    async def prepare(self) -> None:
+        """Opening the file for writing has done it."""
 
     async def discard(self) -> None:
         self._reader.rows("DELETE FROM jobs WHERE state = ? AND host LIKE 'round %'", PARKED)
