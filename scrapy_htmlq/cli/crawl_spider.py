@@ -22,6 +22,7 @@ from scrapy_htmlq.cli.page_files import write_page
 from scrapy_htmlq.dom.reading import one_line as text_of
 from scrapy_htmlq.induction import Watch, Wrapper
 from scrapy_htmlq.spiders.check.kinds import counted
+from scrapy_htmlq.spiders.disk import force_to_disk
 from scrapy_htmlq.spiders.links.urls import without_password
 from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue.outcome import Outcome
@@ -146,7 +147,9 @@ class _PagesSpider(SiteSpider):
             item = {"url": url, "title": title, "markdown": page.main_content().markdown()}
         try:
             if harvest.folder:
-                write_page(harvest.folder, **item)
+                path = write_page(harvest.folder, **item)
+                if self._htmlq_setup.store.durable:  # no later run would write it again
+                    force_to_disk(path)
             if harvest.prints:
                 make_room()
                 print(_ENCODER.encode(item), flush=True)

@@ -19,7 +19,7 @@ _MAX_FOLDERS = 8
 _HASH_DIGITS = 20
 
 
-def write_page(folder: Path, url: str, title: str, markdown: str) -> None:
+def write_page(folder: Path, url: str, title: str, markdown: str) -> Path:
     """Write a page's file, with its address and title as front matter. It is never half there."""
     path = folder.joinpath(*file_name(url))
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -30,7 +30,7 @@ def write_page(folder: Path, url: str, title: str, markdown: str) -> None:
     )
     draft = path.with_name(f".{path.name}.tmp")
     draft.write_bytes(f"---\n{front}---\n\n{markdown}\n".encode(errors="replace"))
-    draft.replace(path)
+    return draft.replace(path)
 
 
 def file_name(url: str) -> list[str]:

@@ -58,7 +58,7 @@ class Journal(Protocol):
         """
 
     async def note_file(self, key: str, note: Any) -> None:
-        """Keep a note at once, or drop it for None."""
+        """Keep a note, or drop it for None. It and the items before it outlast a power cut."""
 
     async def drop_pen(self) -> None: ...
 

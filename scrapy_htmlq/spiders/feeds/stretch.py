@@ -48,6 +48,12 @@ class Stretch:
         head = _read(file, self.start, len(self.head))
         return self.start <= size_of(file) < self.end and self.head.startswith(head)
 
+    def is_torn_in(self, file: IO[bytes]) -> bool:
+        """Cut short, or with the zeros that a power cut leaves of blocks not yet on disk."""
+        size = size_of(file)
+        pieces = (_read(file, at, _TAIL_SIZE) for at in range(self.start, size, _TAIL_SIZE))
+        return self.is_cut_short_in(file) or (size <= self.end and any(0 in p for p in pieces))
+
     def is_alone_in(self, file: IO[bytes]) -> bool:
         """Whether the file has no other bytes from `start` on."""
         is_ours = self.is_in(file) or self.is_cut_short_in(file)

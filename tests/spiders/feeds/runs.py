@@ -47,7 +47,7 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
     `kill_at` ends it at that step, of which there is one before and one after each note on a file.
     """
     with closing(sqlite3.connect("journal.db")) as database:
-        database.execute("PRAGMA synchronous = OFF")
+        database.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
         if not database.execute("SELECT * FROM sqlite_master").fetchall():
             database.executescript(JOURNAL_TABLES)
         journal = SqliteJournal(database, lambda: database)

@@ -13,6 +13,7 @@ from typing import IO
 
 from scrapy.extensions.feedexport import FeedSlot, FileFeedStorage
 
+from scrapy_htmlq.spiders.disk import force_to_disk
 from scrapy_htmlq.spiders.feeds.destinations.base import Condition, Destination
 from scrapy_htmlq.spiders.feeds.destinations.editing import Editor, has_arrived
 from scrapy_htmlq.spiders.feeds.errors import FeedError
@@ -74,16 +75,18 @@ class LocalFiles(Destination):
             await self._append(file, more, slot)
         else:
             await self._replace(file, more, slot)
+        force_to_disk(Path(file.uri))
         file.confirm()
         await self.feed.note(file)
 
     def _settle(self, file: FeedFile, path: Path) -> bool:
+        was_open = file.coming is not None
         with path.open("rb") as found:
-            if has_arrived(file, found):
+            addition = file.coming.stretch if file.coming and file.is_adding else None
+            is_torn = addition and addition.is_torn_in(found)
+            if not is_torn and has_arrived(file, found):
                 file.confirm()
-            stretch, addition = file.held.stretch, file.coming and file.coming.stretch
-            is_torn = file.is_adding and addition and addition.is_cut_short_in(found)
-            if not stretch:
+            if not (stretch := file.held.stretch):
                 return False
             end = size = size_of(found)
             if addition and is_torn:
@@ -94,6 +97,8 @@ class LocalFiles(Destination):
                 return False
         if end < size and self.may_change(file):
             os.truncate(path, end)
+        if was_open:
+            force_to_disk(path)
         file.coming = None
         self._mended.add(file.key)
         return True

@@ -62,10 +62,15 @@ class SqliteJournal:
         return {key: json.loads(note) for key, note in rows}
 
     async def note_file(self, key: str, note: Any) -> None:
-        if note is None:
-            self._rows("DELETE FROM feed_files WHERE key = ?", key)
-        else:
-            self._rows("REPLACE INTO feed_files VALUES (?, ?)", key, json.dumps(note))
+        [(usual,)] = self._rows("PRAGMA synchronous")
+        self._rows("PRAGMA synchronous = FULL")  # which forces the earlier commits to disk too
+        try:
+            if note is None:
+                self._rows("DELETE FROM feed_files WHERE key = ?", key)
+            else:
+                self._rows("REPLACE INTO feed_files VALUES (?, ?)", key, json.dumps(note))
+        finally:
+            self._rows(f"PRAGMA synchronous = {usual}")
 
     async def drop_pen(self) -> None:
         """The lock on the folder keeps every other process away."""
