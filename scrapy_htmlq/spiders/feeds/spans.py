@@ -28,6 +28,9 @@ class Spans:
     def __or__(self, other: Spans) -> Spans:
         return Spans([*self, *other])
 
+    def __and__(self, other: Spans) -> Spans:
+        return self - (self - other)
+
     def __sub__(self, other: Spans) -> Spans:
         left = []
         for run in self:

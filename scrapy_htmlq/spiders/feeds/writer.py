@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from scrapy.extensions.feedexport import FeedSlot
 
@@ -61,9 +62,7 @@ class FeedWriter:
         takes_any = is_last or self._destination.grows
         if not (takes_any or self.feed.batch_size):
             return
-        for file in self._files.unfinished():
-            if file.coming:  # another worker may have died over it
-                await self._review(file)
+        await self._review_open_writes()
         while extent - self._files.spans:
             file = await self._open_file()
             room = self._size - file.held.items
@@ -74,8 +73,10 @@ class FeedWriter:
 
     async def finish(self, extent: Spans, withdrawn: Sequence[int]) -> None:
         """Leave every file whole, and without the items that were withdrawn."""
+        await self._review_open_writes()
         for file in self._files:
-            self._withdraw(file, file.held.spans.count(withdrawn) - file.held.blanks)
+            count = file.held.spans.count(withdrawn) - file.held.blanks
+            self._withdraw(file, count, "a later visit to their page has replaced")
             if not self._needs_rewriting(file):
                 continue
             if not self._destination.may_change(file):
@@ -90,6 +91,14 @@ class FeedWriter:
             await self._write(file, Content())
         await self._store_empty()
         await self._destination.close()
+        for file in self._files.unfinished():
+            if self._taken_over(file):
+                logger.warning(
+                    "A worker died while it wrote %s, which cannot be seen from here. That file may"
+                    " end in half an item, or in items that another file has too. To mend it, run"
+                    " that worker's command again on its machine.",
+                    file.uri,
+                )
         for slot in self._unannounced.values():
             await self.feed.announce(slot, is_stored=True)
 
@@ -98,12 +107,11 @@ class FeedWriter:
         if self.feed.options["store_empty"] and not any(map(self._is_in_reach, own)):
             await self._write(await self._open_file(), Content())
 
-    def _withdraw(self, file: FeedFile, count: int) -> None:
+    def _withdraw(self, file: FeedFile, count: int, why: str) -> None:
         if count and self._destination.can_replace(file):
             file.is_stale = True
         elif count:
-            message = "%s still holds %d items that a later visit to their page has replaced"
-            logger.warning(message, file.uri, count)
+            logger.warning("%s still holds %d items that %s", file.uri, count, why)
 
     def _keep(self, file: FeedFile) -> None:
         self._files.keep(file)
@@ -123,10 +131,23 @@ class FeedWriter:
     def _needs_rewriting(self, file: FeedFile) -> bool:
         return file.is_stale and self._is_in_reach(file)
 
+    def _taken_over(self, file: FeedFile) -> Spans:
+        """The part of an unconfirmed write that a worker has since written to another file."""
+        return (file.coming.spans - file.held.spans) & self._files.spans if file.coming else Spans()
+
+    async def _review_open_writes(self) -> None:
+        """Another worker may have died over one."""
+        for file in self._files.unfinished():
+            if file.coming:
+                await self._review(file)
+
     async def _review(self, file: FeedFile) -> bool:
         """Whether the file can be written to."""
-        before = file.to_json()
+        before, taken_over = file.to_json(), self._taken_over(file)
         condition = self._destination.inspect(file)
+        if twice := taken_over & file.held.spans:
+            self._withdraw(file, len(twice), "another file has too")
+            file.held = replace(file.held, spans=file.held.spans - twice)
         if condition is Condition.DAMAGED:
             if not (file.held.items and self._is_current(file)):
                 await self._forget(file, "is missing or has changed")

@@ -41,7 +41,7 @@ def page(items, key=None, stopped=(), **options):
     return SimpleNamespace(items=items, key=key, stopped=list(stopped), options=options)
 
 
-def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings):
+def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, is_shared=False, **settings):
     """One run in the working directory. Feeds are written after each page, and at the end.
 
     `kill_at` ends it at that step, of which there is one before and one after each note on a file.
@@ -61,7 +61,7 @@ def run(feeds, *pages, is_killed=False, kill_at=None, inherits=False, **settings
         async def crawl():
             crawler.signals.connect(on_slot, signals.feed_slot_closed)
             output = Output(crawler, take_over(crawler), journal, result.errors.append)
-            await output.open(is_shared=False, inherits=inherits)
+            await output.open(is_shared=is_shared, inherits=inherits)
             if result.errors:
                 raise result.errors[0]
             for visit in pages:

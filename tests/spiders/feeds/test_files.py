@@ -61,7 +61,12 @@ def test_spans_are_sets():
     for _ in range(300):
         runs = [[range(chance.randrange(30), chance.randrange(30)) for _ in "abcd"] for _ in "ab"]
         (a, b), (x, y) = map(Spans, runs), ({n for r in some for n in r} for some in runs)
-        for spans, wanted in (a | b, x | y), (a - b, x - y), (a.before(9), x & {*range(9)}):
+        for spans, wanted in (
+            (a | b, x | y),
+            (a - b, x - y),
+            (a & b, x & y),
+            (a.before(9), x & {*range(9)}),
+        ):
             assert [n for run in spans for n in run] == sorted(wanted)
         assert (len(a), a.count(sorted(y))) == (len(x), len(x & y))
 
@@ -126,6 +131,40 @@ def test_an_append_that_was_cut_short(written, later_name):
     os.truncate("a.jsonl", size + written)
     run({later_name: {}})
     assert numbers_in(*files()) == ALL
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.jsonl", {}), ("a-%(batch_id)d.json", {"batch_item_count": 5})]
+)
+@pytest.mark.parametrize("lost_bytes", [0, 30])
+def test_a_write_that_another_machine_took_over_is_undone(
+    name, options, lost_bytes, monkeypatch, tmp_path, caplog
+):
+    here, there, warnings = {f"here/{name}": options}, {f"there/b{name}": options}, 0
+    for step in count():
+        (tmp_path / str(step)).mkdir()
+        monkeypatch.chdir(tmp_path / str(step))
+        run(here, FIRST, is_shared=True)
+        size = sum(path.stat().st_size for path in files("here/*.jsonl"))
+        if not run(here, SECOND, is_shared=True, kill_at=step).was_killed:
+            break
+        for path in files("here/*.jsonl") if step == 2 else ():
+            os.truncate(path, max(size, path.stat().st_size - lost_bytes))
+        if options and not Path("here/a-2.json").exists():
+            Path("here/.a-2.json.part").touch()  # as a real kill leaves it
+        caplog.clear()
+        Path("here").rename("unseen")
+        run(there, is_shared=True)
+        if "A worker died while it wrote" in caplog.text:
+            warnings += 1
+        else:
+            assert numbers_in(*files("*/a*"), *files("there/*")) == ALL
+        Path("unseen").rename("here")
+        Path("there").rename("unseen")
+        caplog.clear()
+        run(here, is_shared=True)
+        assert (numbers_in(*files("*/*")), caplog.text) == (ALL, "")
+    assert warnings
 
 
 def test_only_json_lines_and_full_batches_are_written_on_the_way():

@@ -45,7 +45,10 @@ class LocalFiles(Destination):
         moved = Path(self.address(file.batch)).with_name(noted.name)  # along with the project
         for path in dict.fromkeys([noted, moved]):
             if file.coming or not file.held.stretch:
-                _draft_of(path).unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    _draft_of(path).unlink()
+                    if not path.exists():  # so its first write was made here, and did not end
+                        file.coming = None
             if path.is_file() and self._settle(file, path):
                 file.uri = str(path)
                 return Condition.INTACT
