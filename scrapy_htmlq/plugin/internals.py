@@ -314,6 +314,23 @@ def around_each_download_result(
     )
 
 
+def before_closing(crawler: Crawler, true_reason: Callable[[str], Awaitable[str]]) -> None:
+    """Patch the engine to close with the reason that `true_reason(its own)` gives.
+
+    Once closing has begun, nothing can change what the log and `closed()` are told. A handler of
+    `spider_idle` can neither wait, nor know whether another one keeps the crawl going.
+    """
+    engine: Any = crawler.engine
+    close = engine.close_spider_async
+
+    async def close_truly(*, reason: str = "cancelled") -> None:
+        reason = await true_reason(reason)
+        if engine.spider is not None:  # or else Ctrl-C has closed it meanwhile
+            await close(reason=reason)
+
+    engine.close_spider_async = close_truly
+
+
 def before_pipelines_close(crawler: Crawler, finish: Callable[[], Awaitable[None]]) -> None:
     """Patch the scraper to await `finish()` at the last moment at which it takes items."""
     scraper: Any = crawler.engine.scraper

@@ -197,6 +197,15 @@ class Crawl:
             self.intake.add_refusal(without_password(request.url), refusal)
             return False
 
+    async def before_closing(self, reason: str) -> str:
+        """A crawl that has run to its end is finished only once its feeds are written."""
+        if reason in ("finished", INCOMPLETE) and self.is_open and not len(self.visits):
+            self.supply.is_open = False
+            self.harvester.flush()
+            await self.frontier.flush()
+            await self.harvester.close()
+        return ERROR_REASON if self.frontier.error else reason
+
     async def before_pipelines_close(self) -> None:
         """A crawl that ends early and cannot be resumed concludes with what it has."""
         self.supply.is_open = False

@@ -46,6 +46,7 @@ class Prober(Spider):
         crawler.stats.set_value("seen", self.seen)
         self.seen["events"] = self.events
         internals.around_each_download_result(crawler, self.on_result)
+        internals.before_closing(crawler, self.true_reason)
         internals.before_pipelines_close(crawler, self.finish)
         internals.raise_after_engine(crawler, lambda: KeyError("from the crawl"))
         internals.before_each_transfer(crawler, self.before_transfer)
@@ -81,6 +82,9 @@ class Prober(Spider):
         internals.wake_engine(crawler)
         await asyncio.wait([asyncio.ensure_future(asked.wait())], timeout=3)
         self.seen["woken"] = asked.is_set()
+
+    async def true_reason(self, reason):
+        return f"not {reason}"
 
     async def finish(self):
         async def outputs():
@@ -118,6 +122,12 @@ def test_the_handling_of_a_result_ends_after_its_items_have_left_the_pipelines(p
 
 def test_items_still_reach_pipelines_and_feeds_just_before_they_close(probed):
     assert probed.items[-1] == {"name": "last"}, "Scraper.close_spider_async has changed"
+
+
+def test_an_idle_engine_closes_with_the_reason_that_it_is_given(probed):
+    assert probed.stats["finish_reason"] == "not finished", (
+        "ExecutionEngine._spider_idle has changed"
+    )
 
 
 def test_an_error_after_the_engine_has_run_fails_the_command(probed):

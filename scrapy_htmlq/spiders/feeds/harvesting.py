@@ -64,12 +64,19 @@ class Harvester:
         except FeedError as error:
             frontier.fail(error)
             raise
+        self._inherits = bool(await store.note(WAS_FORMAT_1))
         if not await store.note(_HAS_JOURNAL):
             if not extension:
                 return
             frontier.write().notes[_HAS_JOURNAL] = True
+            if (pages := frontier.standing.entries[Outcome.PAGE]) and not self._inherits:
+                logger.warning(
+                    "No feed gets the items of the %d pages that were done in runs without a feed."
+                    " To crawl them again, %s.",
+                    *(pages, frontier.how_to_restart),
+                )
         self._output = Output(self._crawler, extension, store.journal, frontier.fail)
-        self._is_open, self._inherits = True, bool(await store.note(WAS_FORMAT_1))
+        self._is_open = True
         frontier.before_commit, self._visits.on_ended = self._fill, self._on_ended
         connect = self._crawler.signals.connect
         connect(self._on_opened, signals.spider_opened)
@@ -83,7 +90,7 @@ class Harvester:
             self._frontier.write()
 
     async def close(self) -> None:
-        """After the last batch."""
+        """Write the feeds out. A second call adds what has come since, if anything."""
         if self._is_open:
             await self._output.close()
 

@@ -12,6 +12,7 @@ from scrapy.extensions.feedexport import FeedExporter
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
+from twisted.internet.defer import Deferred, DeferredLock
 
 from scrapy_htmlq.spiders.download.failures import exception_text
 from scrapy_htmlq.spiders.feeds.destinations import destination_of
@@ -28,7 +29,6 @@ from scrapy_htmlq.spiders.queue.store import StateError
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
-    from twisted.internet.defer import Deferred
 
 logger = logging.getLogger(__name__)
 
@@ -59,6 +59,7 @@ class Output:
         self._writers: list[FeedWriter] = []
         self._is_behind = self._is_closing = self._has_failed = False
         self._following: Deferred[None] | None = None
+        self._closing = DeferredLock()
 
     async def open(self, *, is_shared: bool, inherits: bool) -> None:
         """At `spider_opened`, which is when Scrapy fills in the names.
@@ -93,16 +94,22 @@ class Output:
 
     async def close(self) -> None:
         """Write all that is left. One feed's failure does not keep the others from it."""
-        self._is_closing = True
-        if self._following:
-            await maybe_deferred_to_future(self._following)
+        await maybe_deferred_to_future(self._closing.acquire())
         try:
+            if self._is_closing and not self._is_behind:
+                return
+            self._is_closing = True
+            if self._following:
+                await maybe_deferred_to_future(self._following)
+            self._is_behind = False
             async with self._pen():
                 extent = Spans(await self._journal.extent(with_orphans=True))
                 withdrawn = sorted(await self._journal.withdrawn())
                 await self._each(lambda writer: writer.finish(extent, withdrawn))
         except Exception as error:
             self._fail(error)
+        finally:
+            self._closing.release()
 
     async def _follow(self) -> None:
         try:

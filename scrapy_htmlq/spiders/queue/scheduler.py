@@ -24,6 +24,7 @@ class SiteScheduler(BaseScheduler):
         self._crawler = crawler
         self._crawl = crawl = crawl_of(crawler)
         internals.around_each_download_result(crawler, crawl.visits.on_downloaded)
+        internals.before_closing(crawler, crawl.before_closing)
         internals.before_pipelines_close(crawler, crawl.before_pipelines_close)
         internals.raise_after_engine(crawler, lambda: crawl.frontier.error)
 

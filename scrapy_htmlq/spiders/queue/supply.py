@@ -57,8 +57,9 @@ class Supply:
         frontier, standing = self._frontier, self._frontier.standing
         is_unsettled = frontier.is_dirty or self._is_stale or self._is_running
         is_left = standing.unfinished > standing.stranded or standing.others_are_starting
-        # After an error too: the crawl is being closed, and must not pass for finished.
-        return bool(is_left or is_unsettled or len(self._visits) or frontier.error)
+        # A crawl that is being closed must not pass for idle, and so for finished.
+        is_closing = frontier.error or not self.is_open
+        return bool(is_left or is_unsettled or len(self._visits) or is_closing)
 
     def add_unstored(self, visit: Visit) -> None:
         """Begin a visit that lives in memory, once the store has said that it is no duplicate."""

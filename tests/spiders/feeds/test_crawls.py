@@ -19,7 +19,7 @@ from tests.spiders.feeds.reading import GZIP, items_in
 from tests.support.crawl import crawl, running_crawl
 from tests.support.redis import RedisServer
 from tests.support.site import Reply, Site
-from tests.support.uploads import FTP_PASSWORD, ftp_server
+from tests.support.uploads import FTP_PASSWORD, Bucket, ftp_server
 
 STATE = {"JOBDIR": "state"}
 
@@ -148,6 +148,8 @@ def test_a_failed_upload_is_an_error_and_the_next_run_makes_it(tmp_path):
         failed = crawl(Pages, settings, folder=tmp_path, check=False, start_urls=site.url("/0"))
         assert (failed.returncode, failed.stats["finish_reason"]) == (1, "htmlq_error")
         assert "ERROR: Cannot write the feed ftp://127.0.0.1" in failed.log
+        assert "Spider closed (htmlq_error)" in failed.log
+        assert "(finished)" not in failed.log
         assert FTP_PASSWORD not in failed.log
         assert pages_of(items_in("b.json")) == site.pages
         Path("ftp/folder").unlink()
@@ -177,6 +179,31 @@ def test_a_run_without_feeds_leaves_no_gap_in_them(tmp_path):
         assert crawl(Pages, STATE | {"EXTENSIONS": {FeedExporter: None}}, **options).items == first
         assert len(first) < len(site.pages) == len(site.paths)
         assert pages_of(crawl(Pages, STATE, **options).items) == site.pages
+
+
+def test_a_first_feed_that_comes_too_late_is_warned_of(tmp_path):
+    with tree(3) as site:
+        options = {"folder": tmp_path, "start_urls": site.url("/0")}
+        crawl(Pages, STATE | {"EXTENSIONS": {FeedExporter: None}}, **options)
+        assert "No feed gets the items of the 3 pages" in crawl(Pages, STATE, **options).log
+
+
+def test_ctrl_c_lets_the_last_upload_end(tmp_path):
+    with tree(3) as site, Bucket(tmp_path / "s3") as bucket:
+        put = bucket.fallback
+
+        def interrupt(handler):
+            running.process.send_signal(signal.SIGINT)
+            wait_until(lambda: "Closing spider (shutdown)" in running.log)
+            return put(handler)
+
+        bucket.fallback = interrupt
+        settings = STATE | bucket.settings | {"FEEDS": {"s3://bucket/a.json": {}}}
+        with running_crawl(Pages, settings, start_urls=site.url("/0")) as running:
+            result = running.wait()
+    assert (pages_of(items_in("s3/a.json")), len(bucket.paths)) == (site.pages, 1)
+    assert "ERROR" not in result.log
+    assert "Stored json feed (3 items)" in result.log
 
 
 def test_a_later_check_replaces_the_findings_of_an_earlier_one(tmp_path):
