@@ -9,9 +9,14 @@ INSTALLED := .venv/.installed
 
 # The oldest Scrapy that the add-on supports, with the libraries of its day.
 OLDEST := .venv/oldest
-OLDEST_VERSIONS := 'scrapy==2.13.*' 'parsel==1.10.*' 'w3lib==2.3.*'
+$(OLDEST)/.installed: VERSIONS := 'scrapy==2.13.*' 'parsel==1.10.*' 'w3lib==2.3.*'
+# The oldest that SiteSpider supports. All its tests pass there; these lean most on Scrapy.
+OLDEST_FOR_SPIDERS := .venv/oldest-for-spiders
+$(OLDEST_FOR_SPIDERS)/.installed: VERSIONS := 'scrapy==2.18.*'
+SPIDER_TESTS ?= tests/plugin/test_internals.py tests/plugin/test_requirements.py tests/spiders/feeds \
+	$(addprefix tests/spiders/test_,engine_contract.py download_contract.py as_scrapy.py robots.py)
 
-.PHONY: demo test test-oldest lint bench
+.PHONY: demo test test-oldest test-oldest-spiders lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/python example_project/demo.py
@@ -21,6 +26,9 @@ test: $(INSTALLED)
 
 test-oldest: $(OLDEST)/.installed
 	$(OLDEST)/bin/python -m pytest -n auto tests/plugin $(ARGS)
+
+test-oldest-spiders: $(OLDEST_FOR_SPIDERS)/.installed
+	$(OLDEST_FOR_SPIDERS)/bin/python -m pytest -n $(JOBS) --dist worksteal $(SPIDER_TESTS) $(ARGS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -34,9 +42,9 @@ $(INSTALLED): pyproject.toml | $(BIN)/pip
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@touch $@
 
-$(OLDEST)/.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/python -m venv $(OLDEST)
-	$(OLDEST)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(OLDEST_VERSIONS)
+$(OLDEST)/.installed $(OLDEST_FOR_SPIDERS)/.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/python -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]' $(VERSIONS)
 	@touch $@
 
 # pip is the last thing that venv writes, so a set-up that failed halfway is done again.

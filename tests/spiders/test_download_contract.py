@@ -14,6 +14,7 @@ from scrapy_htmlq.plugin import internals
 from tests.spiders.test_http import AIOHTTP, HTTPX
 from tests.support.crawl import crawl
 from tests.support.site import Site
+from tests.support.versions import needs_scrapy
 
 URL = "http://site.test/"
 
@@ -58,7 +59,7 @@ class Probing(scrapy.Spider):
     ("settings", "expected"),
     [
         ({}, "filter robots"),
-        (AIOHTTP, "read robots session size"),
+        pytest.param(AIOHTTP, "read robots session size", marks=needs_scrapy(2, 19)),
         (HTTPX, "read robots size stream"),
     ],
 )

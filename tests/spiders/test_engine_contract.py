@@ -107,7 +107,9 @@ def probed(tmp_path_factory):
         "DOWNLOADER_MIDDLEWARES": {Uncached: 910},
         "HTTPCACHE_ENABLED": True,
         "HTTPCACHE_DIR": str(tmp_path_factory.mktemp("cache")),
-        "DOWNLOAD_SLOTS": {"127.0.0.1": {"concurrency": 3, "delay": 0.01, "jitter": 0}},
+        "DOWNLOAD_SLOTS": {
+            "127.0.0.1": {"concurrency": 3, "delay": 0.01, "jitter": 0, "randomize_delay": False}
+        },
     }
     with Site(routes, fallback="<p>") as site:
         result = crawl(Prober, settings, check=False, url=site.url())

@@ -14,6 +14,7 @@ from tests.support.crawl import crawl
 from tests.support.http2 import http2_site
 from tests.support.site import Reply, Site
 from tests.support.tls import server_context
+from tests.support.versions import needs_scrapy
 
 
 def handled_by(path):
@@ -156,7 +157,9 @@ def test_the_same_holds_over_http_2(settings, tmp_path, monkeypatch):
     assert found == {"drip": "Timed out a", "tls": "TLS failure"}
 
 
-@pytest.mark.parametrize("settings", [HTTPX, AIOHTTP, NO_REACTOR])
+@pytest.mark.parametrize(
+    "settings", [HTTPX, pytest.param(AIOHTTP, marks=needs_scrapy(2, 19)), NO_REACTOR]
+)
 def test_a_check_refuses_a_handler_that_it_cannot_guard(settings):
     with Site() as site:
         result = crawl(Checker, settings, check=False, start_urls=site.url())

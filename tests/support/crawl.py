@@ -18,6 +18,7 @@ from pathlib import Path
 from scrapy import signals
 
 from tests.support.processes import Process
+from tests.support.versions import with_formats
 
 ROOT = Path(__file__).resolve().parents[2]
 NO_CONSOLES = {"TELNETCONSOLE_ENABLED": False, "REMOTE_CONTROL_ENABLED": False}
@@ -67,7 +68,9 @@ class Running:
         settings = DEFAULTS | settings
         settings |= {
             "SPIDER_MODULES": [spider.__module__],
-            "FEEDS": {str(self.feed): {"format": "jsonlines"}, **settings.get("FEEDS", {})},
+            "FEEDS": with_formats(
+                {str(self.feed): {"format": "jsonlines"}, **settings.get("FEEDS", {})}
+            ),
             "EXTENSIONS": {StatsWriter: 0, **settings.get("EXTENSIONS", {})},
             "TEST_STATS_FILE": str(self._stats),
         }

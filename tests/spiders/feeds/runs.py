@@ -14,6 +14,7 @@ from scrapy_htmlq.plugin.exporters import export_nodes_as_html
 from scrapy_htmlq.spiders.feeds.output import Output, take_over
 from scrapy_htmlq.spiders.feeds.recording import Harvest
 from scrapy_htmlq.spiders.queue.store.sqlite_journal import JOURNAL_TABLES, SqliteJournal
+from tests.support.versions import with_formats
 
 
 class Owner(Spider):
@@ -25,7 +26,7 @@ class Killed(BaseException):
 
 
 def crawler_with(feeds, settings):
-    crawler = Crawler(Owner, {"FEEDS": feeds, **settings})
+    crawler = Crawler(Owner, {"FEEDS": with_formats(feeds), **settings})
     crawler.spider, crawler.stats = Owner.from_crawler(crawler), MemoryStatsCollector(crawler)
     crawler.extensions = SimpleNamespace(middlewares=[FeedExporter.from_crawler(crawler)])
     return crawler
