@@ -107,6 +107,14 @@ def test_the_cache_holds_neither_a_log_in_nor_a_bounce_against_it(tmp_path, boun
     assert set(site.paths) <= {"/session"}
 
 
+@pytest.mark.parametrize("place", ["/session?again", "/users/sign_in"])
+def test_one_lone_redirect_to_the_log_in_page_is_a_lost_session(place):
+    with Club(2, redirect(place), is_root_public=True) as site:
+        result = crawl(Member, BRISK, url=site.url(), deny=r"/login|/session|/users|/[4-9]$|/\d\d$")
+    assert pages_of(result.items) == ["/0", "/1", "/2", "/3"]
+    assert result.stats["htmlq/site/log_ins"] == 1
+
+
 def test_even_a_session_of_one_page_is_enough():
     with Club(1) as site:
         result = crawl(Member, BRISK, url=site.url(), deny=r"/login|/\d\d$")

@@ -2,23 +2,31 @@
 
 from __future__ import annotations
 
+import re
+
 from scrapy_htmlq.spiders.queue.visit import Visit
 
 _REMEMBERED_PLACES = 1000
+_LOG_IN_NAME = re.compile(r"(?<![a-z])(?:log|sign)[-_]?[io]n(?![a-z])", re.IGNORECASE)
 
 
 class Bounces:
     """Finds out whether a way of being turned away means a lost session.
 
-    Such a way is a place that pages redirect to, or a status. The first denial, or the second
-    redirect to a place, makes it suspect: the crawl logs in again and repeats those requests. If
-    they then answer, they need the session, and one of them is the witness from then on.
+    Such a way is a place that pages redirect to, or a status. The first denial or redirect to a
+    log-in page makes it suspect, as does the second redirect to any other place. The crawl logs in
+    again and repeats those requests. If they then answer, they need the session, and one of them is
+    the witness from then on.
     """
 
     def __init__(self) -> None:
         self.witnesses: dict[str, Visit] = {}
         self._ordinary: set[str] = set()
         self._first: dict[str, Visit] = {}
+        self._log_in_pages: set[str] = set()
+
+    def note_log_in_page(self, url: str) -> None:
+        self._log_in_pages.add(url.partition("?")[0])
 
     def is_suspect(self, visit: Visit, way: str, *, is_redirect: bool) -> bool:
         """For a visit whose witness saw nothing wrong."""
@@ -26,9 +34,11 @@ class Bounces:
             self._ordinary.add(way)
         if way in self._ordinary or way in self.witnesses:
             return False
+        if not is_redirect or way in self._log_in_pages or _LOG_IN_NAME.search(way):
+            return True
         if len(self._first) >= _REMEMBERED_PLACES:
             self._first.clear()
-        return not is_redirect or self._first.setdefault(way, visit) is not visit
+        return self._first.setdefault(way, visit) is not visit
 
     def take_first(self, way: str) -> Visit | None:
         """The visit whose redirect to a place was taken for its own."""

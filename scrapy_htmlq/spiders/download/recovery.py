@@ -67,7 +67,9 @@ class Recovery:
 
     def answered(self, visit: Visit) -> None:
         assert visit.attempt is not None
-        if not visit.step:  # a log-in page may well be up while the site is not
+        if visit.step:  # a log-in page may well be up while the site is not
+            self._bounces.note_log_in_page(visit.job.url)
+        else:
             self._hosts[visit.job.host].answered(visit.attempt)
         if visit.bounced_by and visit.sent and visit.sent.method == "GET":
             self._bounces.witnesses.setdefault(visit.bounced_by, visit)
@@ -135,7 +137,9 @@ class Recovery:
     def _take_back(self, visit: Visit, way: str, symptom: Symptom) -> None:
         """Make a visit again whose redirect was taken for its own."""
         if visit.number is not None:
-            visit.bounced_by, visit.result.symptom = way, symptom
+            visit.bounced_by = way
+            if visit.result.is_diverted:  # or else it is being made again already
+                visit.result.symptom = symptom
         elif visit.job.id is not None:
             self._frontier.offer(Offer(replace(visit.job, id=None), reopens=Outcome.REDIRECT))
 
