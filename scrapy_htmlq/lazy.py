@@ -9,12 +9,10 @@ def lazy_names(
     package: str, modules: dict[str, str]
 ) -> tuple[Callable[[str], object], Callable[[], list[str]]]:
     """A package's `__getattr__` and `__dir__`. `modules` gives each name's module within it."""
-    namespace = vars(sys.modules[package])
 
     def load(name: str) -> object:
         if name not in modules:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        namespace[name] = value = getattr(import_module(f"{package}.{modules[name]}"), name)
-        return value
+        return getattr(import_module(f"{package}.{modules[name]}"), name)
 
-    return load, lambda: sorted({*namespace, *modules})
+    return load, lambda: sorted({*vars(sys.modules[package]), *modules})
