@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 from urllib.parse import urljoin
 
@@ -13,12 +14,7 @@ from w3lib.url import safe_url_string
 
 from scrapy_htmlq.dom.urls import resolve
 from scrapy_htmlq.plugin.internals import LinkScanner, filter_links, scanner_of
-from scrapy_htmlq.plugin.link_search import (
-    link_at,
-    passes_host_and_path,
-    passes_patterns,
-    references,
-)
+from scrapy_htmlq.plugin.link_search import links_in, passes_host_and_path, passes_patterns
 from scrapy_htmlq.plugin.response import Html5Response
 from scrapy_htmlq.plugin.selector import Selector
 
@@ -42,13 +38,9 @@ class LinkExtractor(LxmlLinkExtractor):
         if self.restrict_xpaths:
             found = (region for path in self.restrict_xpaths for region in selector.xpath(path))
             regions = [node for region in found if (node := region._node())]
-        scanner, base, encoding = scanner_of(self), root.base_url(), response.encoding
-        links = [
-            link_at(node, url)
-            for region in regions
-            for node, value in references(scanner, region)
-            if (url := _url(scanner, value, base, encoding))
-        ]
+        scanner = scanner_of(self)
+        url_for = partial(_url, scanner, root.base_url(), response.encoding)
+        links = [link for region in regions for link in links_in(scanner, region, url_for)]
         return filter_links(self, links)
 
     def _link_allowed(self, link: Link) -> bool:
@@ -62,7 +54,7 @@ class LinkExtractor(LxmlLinkExtractor):
         return passes_patterns(self, link.url, respelled) and passes_host_and_path(self, link.url)
 
 
-def _url(scanner: LinkScanner, value: str, base: str | None, encoding: str) -> str | None:
+def _url(scanner: LinkScanner, base: str | None, encoding: str, value: str) -> str | None:
     if not scanner.strips:
         value = value.lstrip(HTML5_WHITESPACE).replace(" ", "%20")
     if scanner.process_value:

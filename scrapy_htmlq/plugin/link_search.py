@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 from urllib.parse import urlparse
 
 from scrapy.link import Link
 from scrapy.utils.misc import rel_has_nofollow
+
+from scrapy_htmlq.dom.attributes import sift
 
 if TYPE_CHECKING:
     from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
@@ -16,35 +18,39 @@ if TYPE_CHECKING:
     from scrapy_htmlq.dom import Node
     from scrapy_htmlq.plugin.internals import LinkScanner
 
+# From an attribute's value to its URL, or to None for one that is no link.
+UrlFor = Callable[[str], str | None]
+
 _PLAIN_NAME = re.compile(r"[a-z][a-z0-9-]*")
 _HOST_AND_PATH = re.compile(r"(?:https?|ftp|file)://([^/?#]*)([^?#]*)")
 
 
-def references(scanner: LinkScanner, region: Node) -> Iterator[tuple[Node, str]]:
-    """Each value of the extractor's `attrs` on its `tags`, with the element, in document order."""
+def links_in(scanner: LinkScanner, region: Node, url_for: UrlFor) -> list[Link]:
+    """A link for each value of the extractor's `attrs` on its `tags` that leads to a URL."""
+    if len(scanner.attributes) == 1 and _are_plain(scanner.attributes) and _are_plain(scanner.tags):
+        found = sift(region, scanner.tags, scanner.attributes[0], url_for)
+    else:
+        found = [
+            (node, url)
+            for node in _elements(scanner, region)
+            for name, value in node.attrs().items()
+            if scanner.takes_attribute(name) and (url := url_for(value)) is not None
+        ]
+    return [
+        Link(url, node.text(), nofollow=rel_has_nofollow(node.attr("rel"))) for node, url in found
+    ]
+
+
+def _elements(scanner: LinkScanner, region: Node) -> list[Node]:
     css = ", ".join(scanner.tags) if _are_plain(scanner.tags) else "*"
     nodes = region.select(css)
     if region.matches(css):
         nodes.insert(0, region)
-    if css == "*":
-        nodes = [node for node in nodes if scanner.takes_tag(node.tag())]
-    if len(scanner.attributes) == 1 and _are_plain(scanner.attributes):
-        [name] = scanner.attributes
-        return ((node, value) for node in nodes if (value := node.attr(name)) is not None)
-    return (
-        (node, value)
-        for node in nodes
-        for name, value in node.attrs().items()
-        if scanner.takes_attribute(name)
-    )
+    return [node for node in nodes if scanner.takes_tag(node.tag())] if css == "*" else nodes
 
 
 def _are_plain(names: list[str]) -> bool:
     return bool(names) and all(map(_PLAIN_NAME.fullmatch, names))
-
-
-def link_at(node: Node, url: str) -> Link:
-    return Link(url, node.text(), nofollow=rel_has_nofollow(node.attr("rel")))
 
 
 def passes_patterns(extractor: LxmlLinkExtractor, url: str, respelled: str = "") -> bool:

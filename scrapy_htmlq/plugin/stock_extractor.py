@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from scrapy.utils.response import get_base_url
 from w3lib.html import HTML5_WHITESPACE
 
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.plugin.link_search import (
-    link_at,
-    passes_host_and_path,
-    passes_patterns,
-    references,
-)
+from scrapy_htmlq.plugin.link_search import links_in, passes_host_and_path, passes_patterns
 from scrapy_htmlq.plugin.parsed import ParsedResponse
 from scrapy_htmlq.plugin.selector import Selector
 from scrapy_htmlq.plugin.stock_urls import StockUrls
@@ -54,12 +50,13 @@ def links_from_tree(extractor: LxmlLinkExtractor, response: TextResponse) -> lis
         is_wanted = passes_patterns(extractor, url) and passes_host_and_path(extractor, url)
         return url if is_wanted else None
 
-    def links_in(region: Node) -> list[Link]:
-        found = references(scanner, region)
-        links = [link_at(node, url) for node, value in found if (url := url_for(value)) is not None]
-        links = scanner.deduplicate(links)
+    # Pages repeat their links. A `process_value` is asked each time, as it is on stock Scrapy.
+    url_for_any = url_for if scanner.process_value else cache(url_for)
+
+    def allowed_links(region: Node) -> list[Link]:
+        links = scanner.deduplicate(links_in(scanner, region, url_for_any))
         if judges_early and not extractor.restrict_text:
             return links
         return internals.filter_links(extractor, links)
 
-    return scanner.deduplicate([link for node in regions if node for link in links_in(node)])
+    return scanner.deduplicate([link for node in regions if node for link in allowed_links(node)])
