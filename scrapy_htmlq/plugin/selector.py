@@ -28,14 +28,14 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-_NO_VARIABLES: Mapping[str, Any] = {}
+_NONE: Mapping[str, Any] = {}
 _SCALARS = (str, float, bool, tuple)
 _new = object.__new__
 
 
 @lru_cache(maxsize=4096)
 def _xpath_plan(query: str) -> Plan:
-    return plan_for(query, _NO_VARIABLES, as_parsel=True)
+    return plan_for(query, _NONE, as_parsel=True)
 
 
 @lru_cache(maxsize=4096)
@@ -139,38 +139,47 @@ class Selector(scrapy.selector.Selector):
                 return inner.xpath(query, namespaces, **kwargs)
             return super().xpath(query, namespaces, **kwargs)
         if kwargs or namespaces:
-            return self._select(plan_for(query, kwargs, as_parsel=True), namespaces, kwargs)
+            plan = plan_for(query, kwargs, as_parsel=True)
+            return self._selectors(self._evaluate(plan, namespaces or {}, kwargs), query)
         return self._select(_xpath_plan(query))
 
-    def _select(
+    def _select(self, plan: Plan) -> parsel.SelectorList[Any]:
+        """Every query in every row comes through here, so each call that it saves counts."""
+        if type(self) is not Selector or self._lxml_smart_strings:
+            return self._selectors(self._evaluate(plan), plan.source)
+        page: Any = self._page
+        node, query = self._value, plan.shortcut
+        if query is None or not page.is_untouched:
+            found = self._evaluate(plan)
+        else:
+            try:
+                found = (
+                    query.run_on_root(node, page.document) if node is page.root else query.run(node)
+                )
+            except PAST_LIMITS:
+                found = self._evaluate(plan)
+            if type(found) is not list:
+                found = [found]
+        if not plan.gives_strings:
+            return self._selectors(found, plan.source)
+        strings = StringList(found)
+        strings._origin = self
+        strings._query = plan.source
+        return strings
+
+    def _evaluate(
         self,
         plan: Plan,
-        namespaces: Mapping[str, str] | None = None,
-        variables: Mapping[str, Any] = _NO_VARIABLES,
-    ) -> parsel.SelectorList[Any]:
-        """Every query in every row comes through here, so each call that it saves counts."""
+        namespaces: Mapping[str, str] = _NONE,
+        variables: Mapping[str, Any] = _NONE,
+    ) -> list[Any]:
         page: Any = self._page
-        node, shortcut, found = self._value, plan.shortcut, None
-        is_plain = type(self) is Selector and not (variables or self._lxml_smart_strings)
-        if is_plain and shortcut is not None and page.is_untouched and node is not page.root:
-            try:  # noqa: SIM105
-                found = shortcut.run(node)
-            except PAST_LIMITS:
-                pass
-        if found is None:
-            if self._lxml_smart_strings:  # they lead to their parents, which are lxml's
-                page.as_lxml(node)
-                variables = {"smart_strings": True, **variables}
-            known = {**self.namespaces, **namespaces} if namespaces else self.namespaces
-            found = page.xpath(node, plan, known, variables)
-        if type(found) is not list:
-            found = (found,)
-        if is_plain and plan.gives_strings:
-            strings = StringList(found)
-            strings._origin = self
-            strings._query = plan.source
-            return strings
-        return self._selectors(found, plan.source)
+        if self._lxml_smart_strings:  # they lead to their parents, which are lxml's
+            page.as_lxml(self._value)
+            variables = {"smart_strings": True, **variables}
+        known = {**self.namespaces, **namespaces} if namespaces else self.namespaces
+        found = page.xpath(self._value, plan, known, variables)
+        return found if type(found) is list else [found]
 
     def _selectors(self, values: Iterable[Any], query: str) -> parsel.SelectorList[Self]:
         cls, page, shared = self.__class__, self._page, self.namespaces

@@ -34,6 +34,7 @@ class SelectorDocument:
         "_implied",
         "_source",
         "_tree",
+        "document",
         "is_untouched",
         "root",
     )
@@ -46,7 +47,8 @@ class SelectorDocument:
         # Nothing is handed out or dropped, so a plan's shortcut may be taken.
         self.is_untouched = True
         self._implied: ImpliedElements | None = None
-        self.root: Any = self._tree.root.select_one("html")
+        self.document = self._tree.root
+        self.root: Any = self.document.select_one("html")
 
     def xpath(
         self, node: Any, plan: Plan, namespaces: Mapping[str, str], variables: Mapping[str, Any]
@@ -66,7 +68,7 @@ class SelectorDocument:
                     run = partial(run_on_engine, **variables) if variables else run_on_engine
                     found = RowEvaluation(query.rows, self._implied_elements(), run).run(node)
                 elif node is self.root:
-                    found = query.run_on_root(node, tree.root, variables)
+                    found = query.run_on_root(node, self.document, **variables)
                 else:
                     found = query.run(node, **variables) if variables else query.run(node)
             except PAST_LIMITS:
@@ -81,7 +83,7 @@ class SelectorDocument:
         if query.uses_regex and namespaces.get("re") != REGEX_NAMESPACE:
             return False
         # From a dropped element, "/" is still the document to lxml but not to the engine.
-        return not (query.is_absolute and self._has_dropped) or self._tree.root in node.ancestors
+        return not (query.is_absolute and self._has_dropped) or self.document in node.ancestors
 
     def _implied_elements(self) -> ImpliedElements:
         if self._implied is None:

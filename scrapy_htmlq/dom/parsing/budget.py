@@ -16,7 +16,8 @@ MAX_SECONDS = 3.8
 MAX_MEMORY = 620 * 2**20
 
 _STATM = Path("/proc/self/statm")
-_SECONDS_BETWEEN_MEMORY_CHECKS = 0.005
+_STATM_LENGTH = 64
+_SECONDS_BETWEEN_MEMORY_CHECKS = 0.01
 
 
 def check_length(source: str | bytes) -> None:
@@ -79,7 +80,8 @@ def _too_slow() -> LimitError:
 
 def _resident_bytes() -> int:
     try:
-        return int(_STATM.read_bytes().split()[1]) * mmap.PAGESIZE
+        with _STATM.open("rb", buffering=0) as statm:
+            return int(statm.read(_STATM_LENGTH).split()[1]) * mmap.PAGESIZE
     except OSError:
         if sys.platform == "win32":
             return 0

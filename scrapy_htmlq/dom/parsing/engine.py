@@ -146,7 +146,8 @@ def _is_small(text: str, encoded: bytes | None) -> bool:
         return False
     if encoded is None:
         return text.count("<") <= _SMALL_TAGS
-    return b"<" not in encoded.replace(b"<", b" ", _SMALL_TAGS)  # twice as fast as counting
+    # Whether replacing that many reaches the last one, which is twice as fast as counting.
+    return encoded.replace(b"<", b" ", _SMALL_TAGS)[encoded.rfind(b"<")] != ord("<")
 
 
 def _is_small_after_shallow_start(text: str, tag_counts: list[int], budget: Budget) -> bool:

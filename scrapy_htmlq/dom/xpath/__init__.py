@@ -33,7 +33,7 @@ def _run(tree: Tree, node: turbohtml.Node, plan: Plan, variables: Mapping[str, A
         with suppress(*PAST_LIMITS):
             start = perf_counter()
             if isinstance(node, turbohtml.Document):
-                found = query.run_on_root(node, node, variables)
+                found = query.run_on_root(node, node, **variables)
             else:
                 found = query.run(node, **variables)
             if query.may_fall_behind and (seconds := perf_counter() - start) > SLOW_CALL_SECONDS:

@@ -73,14 +73,15 @@ class EngineQuery:
         return run if finders else compiled
 
     def run_on_root(
-        self, root: turbohtml.Node, document: turbohtml.Node, variables: Mapping[str, Any]
+        self, root: turbohtml.Node, document: turbohtml.Node, /, **variables: Any
     ) -> Any:
         """Faster than `run`, where `root` is the document or its `html` element."""
         if self._indexed is None:
             expr, self._starts = start_from_index(self._expr)
             self._indexed = self._compile(rewrite.join_descents(rewrite.pick_nth_child(expr)))
-        starts = {name: document.select(css) for name, css in self._starts.items()}
-        return self._indexed(root, **starts, **variables)
+        for name, css in self._starts.items():
+            variables[name] = document.select(css)
+        return self._indexed(root, **variables)
 
 
 class Plan:
