@@ -88,6 +88,7 @@ def test_an_xml_declaration_names_the_encoding(label, codec, text):
 SHOP = "<title>Our shop</title><h1>Welcome</h1><p>{}</p><div>Free delivery on all orders.</div>"
 SIGNS = [
     "£12.99",
+    "GB£5",
     "10 µm",
     "Home » Shop",
     "25°C ± 2",
@@ -100,8 +101,10 @@ SIGNS = [
 
 
 @pytest.mark.parametrize("times", [1, 50])
-@pytest.mark.parametrize("text", [*SIGNS, "£5 at the café", "Home\xa0»\xa0Shop"])
-def test_signs_alone_are_windows_1252(text, times):
+@pytest.mark.parametrize(
+    "text", [*SIGNS, "£5 at the café", "Home\xa0»\xa0Shop", "naïve", "I’m NAÏVE", "100 Ø", "œuvre"]
+)
+def test_weak_evidence_is_windows_1252(text, times):
     page = SHOP.format(f"{text} " * times)
     assert decode(page.encode("cp1252")) == (page, "cp1252")
 
@@ -111,6 +114,8 @@ def test_signs_alone_are_windows_1252(text, times):
     [
         ("Zażółć gęślą jaźń, wysyłka już dziś", "cp1250"),
         ("Dziękujemy, wysyłka w ciągu dnia", "iso8859-2"),
+        ("Sprawdź naszą ofertę", "iso8859-2"),
+        ("Wysyłka gratis", "cp1250"),
         ("Děkujeme za nákup", "cp1250"),
         ("Teşekkür ederiz, ağaç ışık", "cp1254"),
         ("Цена двенадцать рублей » далее", "cp1251"),

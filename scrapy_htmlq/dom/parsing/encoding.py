@@ -8,20 +8,29 @@ from functools import lru_cache
 from itertools import islice
 
 import turbohtml
-from turbohtml.detect import detect  # the import also registers the whatwg-* decoders
+from turbohtml.detect import Detection, detect  # the import also registers the whatwg-* decoders
 
 _PRESCAN_BYTES = 1024
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
 _META_CHARSET = re.compile(rb"<meta[\s/][^<>]{0,200}?charset[^<>]{0,200}>", re.IGNORECASE)
 _XML_ENCODING = re.compile(rb"""<\?xml[^>]*?encoding\s*=\s*["']([\w.:-]+)["']""")
-# Windows-1252's signs and punctuation, such as £, µ and », other than inside a word. The detector
-# takes each for a letter of another encoding, and no option of it stops that but keeps Polish.
+# The detector takes Windows-1252's signs, such as £, µ and », for letters of other encodings, and
+# no option of it stops that but keeps Polish. So it does not get to see those outside a word.
 _SIGN = rb"[\x80\x85\x91-\x97\x99\xa0-\xbe]"
+# Those that follow a word in Western text, as in m², Acme® or GB£. The rest are letters there.
+_SUFFIX = rb"[\x80\x85\x91-\x97\x99\xa0\xa2\xa3\xa5\xa9-\xab\xae\xb0\xb2-\xb4\xb7\xb9-\xbb]"
 _LONE_SIGNS = re.compile(
-    rb"(?s)%b(?<![\x80-\xff].)(?:(?<![A-Za-z][^\xa0])%b{0,3}+|%b{0,3}+(?![A-Za-z]))(?![\x80-\xff])"
-    % (_SIGN, _SIGN, _SIGN)
+    rb"""%(sign)b (?<![\x80-\xff].)
+    (?: (?<![A-Za-z][^\xa0]) %(sign)b{0,3}+ | (?<=%(suffix)b) %(sign)b{0,3}+ (?![A-Za-z]) )
+    (?![\x80-\xff])"""
+    % {b"sign": _SIGN, b"suffix": _SUFFIX},
+    re.DOTALL | re.VERBOSE,
 )
 _MAX_LONE_SIGNS = 100_000
+_ASCII_AND_PUNCTUATION = bytes([*range(0x80), 0x85, *range(0x91, 0x98), 0xA0])
+# One accented letter, as in "naïve", fits some other language better than it fits English.
+_ONE_LETTER = re.compile(rb"(?:([^\xa1-\xbf])\1*+)?")
+_WESTERN = Detection(tld="uk")
 # Confirming a late <meta> parses all that precedes it, which must stay cheap.
 _LATE_META_BYTES = 1 << 20
 _LATE_META_TAGS = 2_000
@@ -131,8 +140,11 @@ def _xml_declared(body: bytes) -> str | None:
 
 def _guess(body: bytes) -> str:
     """On weak evidence, Windows-1252."""
+    hint = None
     try:
         body.decode()
     except UnicodeDecodeError:
         body = _LONE_SIGNS.sub(b" ", body, _MAX_LONE_SIGNS)
-    return detect(body).encoding or "windows-1252"
+        if _ONE_LETTER.fullmatch(body.translate(None, _ASCII_AND_PUNCTUATION)):
+            hint = _WESTERN
+    return detect(body, hint).encoding or "windows-1252"
