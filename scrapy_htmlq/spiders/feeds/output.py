@@ -99,6 +99,8 @@ class Output:
             if self._is_closing and not self._is_behind:
                 return
             self._is_closing = True
+            if self._writers:  # an upload may take long
+                logger.info("Completing the feeds")
             if self._following:
                 await maybe_deferred_to_future(self._following)
             self._is_behind = False

@@ -21,6 +21,7 @@ from tests.support.uploads import Bucket, ftp_server
 PAGES, ITEMS_A_PAGE = 150, 3
 ALL = list(range(PAGES * ITEMS_A_PAGE))
 EARLIER = [-2, -1]
+LAST_EXPORT = "Completing the feeds"
 
 
 class First(scrapy.Item):
@@ -109,19 +110,19 @@ def _kill(running, site, chance, *, is_late):
         wait_until(lambda: process.poll() is not None or condition(), 120)
 
     if is_late and chance.random() < 0.7:  # as one of the feeds is being written for the last time
-        until(lambda: "Closing spider" in running.log)
+        until(lambda: LAST_EXPORT in running.log)
         stored = running.log.count("Stored ") + chance.randint(0, 12)
         until(lambda: running.log.count("Stored ") >= stored)
     elif chance.random() < 0.15:
         until(lambda: "Spider opened" in running.log)
     else:
-        until(lambda: len(site.visits) >= requests or "Closing spider" in running.log)
+        until(lambda: len(site.visits) >= requests or LAST_EXPORT in running.log)
     time.sleep(chance.random() * 0.02)
     process.kill()
     if process.wait() != -signal.SIGKILL or "Spider closed" in running.log:
         assert "Cannot write" not in running.log, running.log
         return "too late"
-    return "final export" if "Closing spider" in running.log else "crawl"
+    return "final export" if LAST_EXPORT in running.log else "crawl"
 
 
 def _faults(folder):
