@@ -34,7 +34,8 @@ class Bounces:
             self._ordinary.add(way)
         if way in self._ordinary or way in self.witnesses:
             return False
-        if not is_redirect or way in self._log_in_pages or _LOG_IN_NAME.search(way):
+        name = way.replace(visit.job.host, "", 1)  # the whole site may be on login.example
+        if not is_redirect or way in self._log_in_pages or _LOG_IN_NAME.search(name):
             return True
         if len(self._first) >= _REMEMBERED_PLACES:
             self._first.clear()

@@ -79,6 +79,20 @@ class Stamping:
         return item | {"time": time.time()}
 
 
+class Summing:
+    """Gives the feeds an item as it closes."""
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        pipeline = cls()
+        pipeline.crawler = crawler
+        return pipeline
+
+    def close_spider(self):
+        details = {"item": {"sum": 1}, "response": None, "spider": self.crawler.spider}
+        self.crawler.signals.send_catch_log(signals.item_scraped, **details)
+
+
 class Checker(CheckSpider):
     name = "checker"
 
@@ -181,11 +195,14 @@ def test_a_run_without_feeds_leaves_no_gap_in_them(tmp_path):
         assert pages_of(crawl(Pages, STATE, **options).items) == site.pages
 
 
-def test_a_first_feed_that_comes_too_late_is_warned_of(tmp_path):
+def test_a_first_feed_that_comes_late_is_warned_of_and_gets_a_closing_pipelines_item(tmp_path):
     with tree(3) as site:
         options = {"folder": tmp_path, "start_urls": site.url("/0")}
         crawl(Pages, STATE | {"EXTENSIONS": {FeedExporter: None}}, **options)
-        assert "No feed gets the items of the 3 pages" in crawl(Pages, STATE, **options).log
+        settings = STATE | {"ITEM_PIPELINES": {Summing: 1}, "FEEDS": {"a.json": {}}}
+        result = crawl(Pages, settings, **options)
+    assert "No feed gets the items of the 3 pages" in result.log
+    assert items_in("a.json") == result.items == [{"sum": 1}]
 
 
 def test_ctrl_c_lets_the_last_upload_end(tmp_path):
