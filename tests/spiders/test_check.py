@@ -91,8 +91,7 @@ def test_links_assets_fragments_redirects_and_markup(tmp_path):
         f"2 redirects: 301 to {site.url('/older')}, then 302 to {site.url('/a')}"
     )
     assert (found["/a"]["line"], found["/a"]["column"]) == (1, routes["/a"].index("</b>") + 1)
-    doubted = {"/older", "/gone", "/dead-end", "/i.png", "/2.png", "/s.css", "/s.js"}  # 404 and 302
-    assert asked_again(site) - {"/", "/a"} == doubted
+    assert asked_again(site) <= {"/", "/a"}
     assert process.stderr.count(f"{site.url('/gone')}  404") == 1
     assert process.stderr.endswith(
         "Checked 2 pages: 5 broken links, 2 broken fragments, 2 redirects, 1 markup error.\n"

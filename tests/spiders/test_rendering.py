@@ -17,7 +17,7 @@ from scrapy import Request
 from scrapy.http import Response
 
 from scrapy_htmlq.spiders import SiteSpider
-from tests.spiders.faults import asked_again, links, wait_until
+from tests.spiders.faults import links, wait_until
 from tests.spiders.test_check import ENVIRONMENT, HEAD, check, outline, places
 from tests.spiders.test_guard import LINKS, PUBLIC, NoNetwork
 from tests.spiders.test_guard import SETTINGS as STAND_INS
@@ -169,12 +169,8 @@ def test_links_that_scripts_made_are_followed_once(ordinary):
     counts = Counter(site.paths)
     del counts["/poll"]
     never = {"/i.png", "/never", "/not-followed", "/read-a-file", "/read-another-origin"}
-    assert set(counts) == {*site.routes, "/gone", "/no.js"} - never - {"/poll"}
+    assert counts == dict.fromkeys({*site.routes, "/gone", "/no.js"} - never - {"/poll"}, 1)
     assert set(pages) == {"/", "/new", "/static", "/leaves", "/nosy", "/detail"}
-    assert {path: counts[path] for path in asked_again(site) - {*pages, "/poll"}} == {
-        "/gone": 2,
-        "/old": 2,
-    }
     assert "/in-shadow" in pages["/"]["texts"]
     assert pages["/leaves"]["texts"] == ["rest"]
     assert pages["/detail"]["texts"] == ["/not-followed"]

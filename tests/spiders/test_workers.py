@@ -300,8 +300,8 @@ def test_each_check_gives_the_whole_report(server, faulty):
         assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
     assert "to check again, delete the keys htmlq:check-127.0.0.1%3A" in processes[2].stderr
-    assert faulty.paths.count("/gone") == 2
-    assert len(faulty.paths) <= 62 + 4  # a witness each time, and a made-up URL from each worker
+    assert faulty.paths.count("/gone") == 1
+    assert len(faulty.paths) <= 61 + 3  # a witness for it, and a made-up URL from each worker
 
 
 def test_a_rendered_check_takes_no_worker_that_does_not_render(server):

@@ -10,7 +10,7 @@ from scrapy_htmlq.spiders.download.health import Symptom, Verdict
 from scrapy_htmlq.spiders.download.symptoms import diversion, symptom_of, symptom_of_error
 from scrapy_htmlq.spiders.limits import may_retry
 from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
     from scrapy.http import Response
 
     from scrapy_htmlq.spiders.queue.visit import Visit
-
-_PERMANENT = (301, 308, 410)  # no outage says that of itself
 
 
 class JudgingMiddleware:
@@ -60,18 +58,13 @@ class JudgingMiddleware:
             return False
         if self._needs_second_look(visit, request, response.status):
             visit.result.verdict = Verdict.LATER
-            self._crawler.stats.inc_value("htmlq/site/extra_requests/second-look")
-        visit.result.is_diverted = bool(place)
         return visit.result.verdict is Verdict.OWN
 
     def _needs_second_look(self, visit: Visit, request: Request, status: int) -> bool:
         """An outage can end before the witness is asked, and Scrapy retries only some statuses."""
-        if status < 400:  # a request with a callback may have had its effect, and been sent on
-            is_expected = request.meta.get(ROLE) == Role.CALLBACK
-        else:
-            is_expected = status in request.meta.get("handle_httpstatus_list", ())
-        is_settled = is_expected or status in (*_PERMANENT, *self._retried)
-        if is_settled or request.method != "GET" or not self._may_retry:
+        is_expected = status in request.meta.get("handle_httpstatus_list", ())
+        is_unretried = status >= 400 and status not in (*GONE_STATUSES, *self._retried)
+        if not is_unretried or is_expected or request.method != "GET" or not self._may_retry:
             return False
         is_first, visit.tries.has_second_look = not visit.tries.has_second_look, True
         return is_first

@@ -137,9 +137,7 @@ class Recovery:
     def _take_back(self, visit: Visit, way: str, symptom: Symptom) -> None:
         """Make a visit again whose redirect was taken for its own."""
         if visit.number is not None:
-            visit.bounced_by = way
-            if visit.result.is_diverted:  # or else it is being made again already
-                visit.result.symptom = symptom
+            visit.bounced_by, visit.result.symptom = way, symptom
         elif visit.job.id is not None:
             self._frontier.offer(Offer(replace(visit.job, id=None), reopens=Outcome.REDIRECT))
 

@@ -67,8 +67,6 @@ class Result:
     repeats_yielded: int = 0
     symptom: Symptom | None = None
     """Why the answer does not count."""
-    is_diverted: bool = False
-    """The answer is a redirect to another page."""
     verdict: Verdict = Verdict.OWN
     delay: float = 0
     """Seconds before it is made again, if the verdict says so."""
