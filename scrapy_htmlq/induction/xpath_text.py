@@ -23,9 +23,8 @@ def literal(text: str) -> str:
     return f"concat({', '.join(literal(part) for part in _APOSTROPHES.split(text) if part)})"
 
 
-def is_writable(text: str) -> bool:
-    """Whether text can stand in a path as it is: lxml takes it, and it shows on one line."""
-    return text.isprintable()
+def has_class(name: str) -> str:
+    return f"contains(concat(' ', normalize-space(@class), ' '), {literal(f' {name} ')})"
 
 
 def is_state_class(names: str) -> bool:

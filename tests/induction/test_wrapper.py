@@ -19,6 +19,7 @@ from scrapy_htmlq.scrapers import each, record
 
 FORMAT_1 = Path(__file__).parent / "wrappers" / "format-1.json"
 FORMAT_2 = FORMAT_1.with_name("format-2.json")
+FORMAT_3 = FORMAT_1.with_name("format-3.json")
 PAGE = """<title>Shop: Oak - Desk - Buy now</title><nav>Home > Office > Desks (12)</nav>
 <p class=price>1.299,5 €</p><p id=post>$4<sup>90</sup></p><data value=7.00 id=007.10></data>
 <address>1 Elm St, 99501 (907) 279-7311</address><a href=../care>Care</a><p class=tags>oak, big
@@ -72,12 +73,19 @@ def test_a_file_of_format_2_always_loads():
     }
 
 
-@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2], ids=["1", "2"])
+def test_a_file_of_format_3_always_loads():
+    wrapper = Wrapper.load(FORMAT_3)
+    assert wrapper(parse("<table><tr><td><a>Al</a><td>*Bo")) == {"cases": [{"judge": "Bo"}]}
+    swapped = parse("<table><tr><td>Bo<td><a>Al</a>")
+    assert wrapper.read(swapped) == ({"cases": None}, {"cases.judge": "Al"})
+
+
+@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2, FORMAT_3], ids=["1", "2", "3"])
 def test_saving_and_pickling_lose_nothing(tmp_path, sample):
     wrapper = Wrapper.load(sample)
     wrapper.save(tmp_path / "saved.json")
     saved = json.loads((tmp_path / "saved.json").read_bytes())
-    assert saved == json.loads(sample.read_bytes()) | {"format": 2}
+    assert saved == json.loads(sample.read_bytes()) | {"format": 3}
     assert pickle.loads(pickle.dumps(wrapper)) == wrapper
 
 
@@ -109,7 +117,7 @@ def test_it_is_a_scraper():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ('{"format": 3, "anything": 1}', "format 3 is newer"),
+        ('{"format": 4, "anything": 1}', "format 4 is newer"),
         ("[]", "not a wrapper"),
         ('{"format": true, "fields": {}}', "not a wrapper"),
         ('{"format": 1,\n "fields": {},}', "line 2, column"),

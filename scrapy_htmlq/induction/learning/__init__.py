@@ -1,7 +1,9 @@
-"""Learning a wrapper. `pages` indexes the pages, and then each field goes through four steps.
+"""Learning a wrapper. The pages are indexed, and then each value goes through four steps.
 
-1. `locate` finds where its examples stand.
-2. `propose` writes XPaths to those places.
-3. `score` weighs what they give on the other pages.
-4. `choose` picks among them.
+1. `locations` finds where its examples stand, and `trims` how to cut them out there.
+2. `routes` proposes XPaths to those places.
+3. `judge` scores what they give on the other pages.
+4. `chooser` picks among them.
+
+For a list, `lists` first finds the rows. Each row then takes the part of a page in these steps.
 """

@@ -17,7 +17,6 @@ from scrapy_htmlq.induction.untemplating.outline import ANY_ELEMENT, TEXT, Place
 from scrapy_htmlq.induction.untemplating.traits import Describer, Kind, Traits
 
 _LIST_ITEMS = frozenset({"a", "article", "dd", "dt", "img", "li", "option", "tr"})
-_ROWS = ("li", "option", "tr")
 _CELLS = ("td", "th")
 _DIGITS = re.compile(r"\d+")
 
@@ -43,13 +42,11 @@ class Siblings:
 
     def groups(self) -> list[Group]:
         groups = [part for group in self._namesakes() for part in self._by_common_traits(group)]
-        self._find_sections(groups)
-        for split in (self._by_optional_traits, self._by_labels):
-            groups = [part for group in groups for part in split(group)]
-        if not all(group.is_single for group in groups):
+        by_marks = (self._by_optional_traits, self._by_labels)
+        for splits in (by_marks, (self._by_section, self._by_parts, self._by_position)):
             self._find_sections(groups)
-        for split in (self._by_section, self._by_parts, self._by_position):
-            groups = [part for group in groups for part in split(group)]
+            for split in splits:
+                groups = [part for group in groups for part in split(group)]
         return groups
 
     def _namesakes(self) -> Iterator[Group]:
@@ -81,16 +78,11 @@ class Siblings:
         ranks = {}
         for predicate, held in holders.items():
             kind = max(traits[member][predicate] for member in held.members)
-            is_common = self._pages(held.members) == pages
-            if group.is_single:  # in a list, some rows have a class more than the others
-                is_common = len(held.members) == len(group.members)
-            if kind is Kind.NAME or (kind < Kind.UNSTEADY and is_common):
+            if kind is Kind.NAME or (kind < Kind.UNSTEADY and self._pages(held.members) == pages):
                 # A class that makes a list keeps its items together, whatever else they have.
                 is_list = kind > Kind.ID and not held.is_even and _repeats(held)
                 ranks[predicate] = (kind > Kind.ID, -len(held.members) * is_list, kind)
-        if group.test in _ROWS and not group.is_even and _are_alike(group):
-            ranks = {p: ranks[p] for p in ranks if len(holders[p].members) == len(group.members)}
-        return self._divide(group, holders, sorted(ranks, key=ranks.__getitem__))
+        return divide(group, holders, sorted(ranks, key=ranks.__getitem__))
 
     def _by_optional_traits(self, group: Group) -> list[Group]:
         if self._is_regular(group, lambda member: bool(self._traits[member])):
@@ -106,16 +98,7 @@ class Siblings:
             is_telling = kind is Kind.ID and spread > 1 if is_list else kind < Kind.UNSTEADY
             if is_telling and len(held.members) < len(group.members):
                 ranks[predicate] = (-spread, -len(held.members), kind)
-        return self._divide(group, holders, sorted(ranks, key=ranks.__getitem__))
-
-    def _divide(self, group: Group, holders: dict[str, Group], order: list[str]) -> list[Group]:
-        """Divide by attributes, naming a part by what it has where it has something of its own."""
-        parts = divide(group, holders, order)
-        for number, part in enumerate(parts):
-            if len(parts) > 1 and part.predicates[-1].startswith("[not("):
-                own = (holders[predicate] for predicate in self._traits[part.members[0]])
-                parts[number] = next((held for held in own if held.members == part.members), part)
-        return parts
+        return divide(group, holders, sorted(ranks, key=ranks.__getitem__))
 
     def _by_labels(self, group: Group) -> list[Group]:
         if group.is_single or (group.test in _CELLS and group.is_even and self._is_in_list()):
@@ -128,12 +111,7 @@ class Siblings:
         has_labels = bool(sure or likely or (constant and group.test == "dt"))
         is_form = has_labels and 2 * len(labelled) >= len(group.members)
         chosen = sure + likely + constant if is_form or not self._is_list(group) else sure
-        known = set(chosen)
-        if is_form:
-            known.update(lone)
-        if self._is_regular(group, lambda member: frozenset(known.intersection(labels(member)))):
-            # Positions align these too, but the labels of a form make paths that say more.
-            known = {p for p in sure + likely if is_form and holders[p].is_single}
+        known = {*chosen, *lone * is_form}
         kinds = {p: labels(held.members[0])[p] for p, held in holders.items() if p in known}
         # A value that two pages share by chance must not take its place from under a label.
         turns = dict.fromkeys(sure + likely, -1) | dict.fromkeys(lone, 1)
@@ -142,7 +120,8 @@ class Siblings:
     def _judge_labels(self, group: Group, holders: dict[str, Group]) -> dict[_Label, list[str]]:
         labels = self._describer.labels
         pages = self._pages(group.members)
-        nearest = {_first(labels(member), Kind.CAPTION) for member in group.members}
+        captions = ([p for p, k in labels(m).items() if k is Kind.CAPTION] for m in group.members)
+        nearest = {own[0] for own in captions if own}
         numbered = Counter(_DIGITS.sub("0", predicate) for predicate in holders)
         found: dict[_Label, list[str]] = defaultdict(list)
         for predicate, held in holders.items():
@@ -161,7 +140,7 @@ class Siblings:
                     found[_Label.LONE].append(predicate)
             elif kind is Kind.CAPTION:
                 found[_Label.SURE].append(predicate)
-            elif len({self._describer.digest(member) for member in held.members}) == 1:
+            elif len({self._describer.text(member) for member in held.members}) == 1:
                 # Equally long runs that share a text on some pages only do so by chance.
                 is_common = not group.is_even or self._pages(held.members) == pages
                 is_item = kind is Kind.TEXT and group.test in _LIST_ITEMS - {"dt", "tr"}
@@ -175,26 +154,14 @@ class Siblings:
         """Take out the blocks that every parent has once, known by a child that the rest lack."""
         if group.is_even or self._is_list(group) or group.test in _CELLS:
             return [group]
-        if max(Counter((m.parent, _shape(m)) for m in group.members).values()) > 2:
-            return [group]
         holders = holders_of(group, lambda member: (f"[{t}]" for t in sorted(_shape(member))))
-        once = [
-            predicate
-            for predicate, held in holders.items()
-            if held.is_single and len(held.runs) == len(group.runs) and predicate != "[*]"
-        ]
-        return divide(group, holders, once)
+        once = (p for p, held in holders.items() if held.is_single and p != "[*]")
+        return divide(group, holders, [p for p in once if len(holders[p].runs) == len(group.runs)])
 
     def _find_sections(self, groups: Sequence[Group]) -> None:
         """Count the landmarks before each child: the siblings that every parent has once."""
-        marks = [
-            group
-            for group in groups
-            if group.is_single
-            and len(group.members) == len(self._parents)
-            and group.test not in (TEXT, "tr", "col")
-            and len(group.predicates) < 2
-        ]
+        once = (g for g in groups if g.is_single and len(g.members) == len(self._parents))
+        marks = [g for g in once if g.test not in (TEXT, "tr", "col") and len(g.predicates) < 2]
         number_of = {member: n for n, group in enumerate(marks) for member in group.members}
         orders = {
             tuple(number_of[child] for child in parent.children if child in number_of)
@@ -260,13 +227,5 @@ def _repeats(group: Group) -> bool:
     )
 
 
-def _are_alike(group: Group) -> bool:
-    return len({_shape(member) for member in group.members}) == 1 and _repeats(group)
-
-
 def _shape(place: Place) -> frozenset[str]:
     return frozenset(child.test for child in place.children if child.value is None)
-
-
-def _first(traits: Traits, kind: Kind) -> str | None:
-    return next((predicate for predicate in traits if traits[predicate] is kind), None)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from string import ascii_lowercase, ascii_uppercase
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.dom.svg_names import SVG_ATTRIBUTES, SVG_ELEMENTS
 from scrapy_htmlq.dom.tree import IMPLIED_TAGS
-from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, is_writable, literal
+from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, literal
 
 TEXT = "text()"
 # The tests for names that no query can hold. A position among all of their kind follows them.
@@ -35,12 +36,16 @@ class Place:
         self.name = self.test = name
         self.value = value  # None for an element
         self.attributes = _NO_ATTRIBUTES
-        self.children: Sequence[Place] = ()  # attributes first
+        self.children: list[Place] = []  # attributes first
         self.forms: Sequence[str] = ()  # the steps that select it, once a caller has listed them
 
     @property
     def is_attribute(self) -> bool:
         return self.name[0] == "@"
+
+    @property
+    def is_text(self) -> bool:
+        return self.name == TEXT and self.value is not None
 
     def telling(self) -> dict[str, str]:
         """The predicates on attributes that say what this element is, by name, best first."""
@@ -55,7 +60,7 @@ class Place:
 
 
 def is_telling(value: str) -> bool:
-    return len(value) <= _LONGEST_TELLING_VALUE and is_writable(value) and not value.isspace()
+    return len(value) <= _LONGEST_TELLING_VALUE and value.isprintable() and not value.isspace()
 
 
 class Outline:
@@ -68,6 +73,18 @@ class Outline:
         self.implied: list[Place] = []  # the row groups that the parser added
         self.scope = self._read(top, node)
 
+    @classmethod
+    def read(cls, nodes: Iterable[Node]) -> list[Outline]:
+        """Pages whose places have tests that `response.xpath()` and `Node.xpath()` read alike."""
+        pages = [cls(node) for node in nodes]
+        places = [place for page in pages for place in page.places if not place.is_text]
+        names = {place.name for place in places}
+        elements = cache(lambda name: _element_test(name, names))
+        attributes = cache(lambda name: _attribute_test(name[1:], names))
+        for place in places:
+            place.test = (elements if place.value is None else attributes)(place.name)
+        return pages
+
     def _read(self, top: Node, wanted: Node) -> list[Place]:
         places = self.places
         # Node.tag() is in lower case, and XPath tells the cases apart.
@@ -77,7 +94,6 @@ class Outline:
         pending = [self._open(self.root, top)]
         while pending:
             parent, nodes = pending[-1]
-            siblings: list[Place] = parent.children  # type: ignore[assignment]
             for node in nodes:
                 kind = node.kind()
                 if kind == "comment":
@@ -86,7 +102,7 @@ class Outline:
                     place = Place(parent, TEXT, node.text())
                 else:
                     place = Place(parent, (spelled and spelled.get(node)) or node.tag())
-                siblings.append(place)
+                parent.children.append(place)
                 places.append(place)
                 if start is None and node == wanted:
                     start = place
@@ -117,29 +133,18 @@ class Outline:
         return any(count > 1 for count in counts.values())
 
 
-def spell_tests(places: Sequence[Place]) -> None:
-    """Give each place a test that `response.xpath()` and `Node.xpath()` read alike."""
-    element_names = {place.name for place in places if place.value is None}
-    attribute_names = {place.name for place in places if place.value is not None} - {TEXT}
-    elements = {name: _element_test(name, element_names) for name in element_names}
-    others = {name: _attribute_test(name[1:], attribute_names) for name in attribute_names}
-    others[TEXT] = TEXT
-    for place in places:
-        place.test = (elements if place.value is None else others)[place.name]
-
-
 # response.xpath() matches an SVG name in both its spellings, which matters if a page has both.
 
 
 def _element_test(name: str, present: set[str]) -> str:
-    if not is_writable(name):
+    if not name.isprintable():
         return ANY_ELEMENT
     lower = name.lower()
     return element_test(lower if SVG_ELEMENTS.get(lower) == name and lower in present else name)
 
 
 def _attribute_test(name: str, present: set[str]) -> str:
-    if not is_writable(name):
+    if not name.isprintable():
         return ANY_ATTRIBUTE
     lower = name.lower()
     if lower in SVG_ATTRIBUTES and {f"@{lower}", f"@{SVG_ATTRIBUTES[lower]}"} <= present:

@@ -70,16 +70,14 @@ def suffix_lengths(
             for paths, selected in _narrow(search):
                 allowance += _EFFORT * len(paths) - len(selected)
                 step = paths[0][1]
+                longer, may_start = [(end, s.parent) for end, s in paths if s.parent], True
                 if step.test in _ROWS and has_implied_groups:
                     # response.xpath() sees through implied row groups on a step to rows.
                     may_start = not merges_rows or all(s.text == s.test for _, s in paths)
-                    going_on = [(end, s.parent) for end, s in paths if _is_grouped(s)]
-                else:
-                    may_start = True
-                    going_on = [(end, s.parent) for end, s in paths]
+                    longer = [(end, group) for end, group in longer if group.test in _ROW_GROUPS]
                 if may_start and all(step_of.get(place) is step for place in selected):
                     lengths.update((end, length) for end, _ in paths)
-                elif longer := [(end, parent) for end, parent in going_on if parent]:
+                elif longer:
                     unfinished.append((longer, {p.parent for p in selected if p.parent}))
         searches = unfinished
     return lengths
@@ -97,7 +95,3 @@ def _narrow(search: _Search) -> list[tuple[list[tuple[Step, Step]], list[Place]]
             if form in selected:
                 selected[form].append(place)
     return [(by_form[form], selected[form]) for form in by_form]
-
-
-def _is_grouped(row: Step) -> bool:
-    return row.parent is not None and row.parent.test in _ROW_GROUPS

@@ -9,10 +9,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from zlib import crc32
 
-from scrapy_htmlq.induction.untemplating.outline import NAMING_ATTRIBUTES, TEXT, Place, is_telling
-from scrapy_htmlq.induction.xpath_text import is_state_class, is_writable, literal
+from scrapy_htmlq.induction.untemplating.outline import NAMING_ATTRIBUTES, Place, is_telling
+from scrapy_htmlq.induction.xpath_text import is_state_class, literal
 
 _SPACES = re.compile("[ \t\r\n]+")
 _CLASS_NAMES = re.compile("[^ \t\r\n\f]+")
@@ -20,7 +19,7 @@ _PLAIN_CLASS = re.compile(r"[^\s'\"]+")
 _FROM_A_NUMBER_ON = re.compile(r"(?:(?<=[-_])[a-f]+)?\d.*")
 _LABEL_LENGTH = 48
 _MAX_STEMS = 64
-HEADINGS = frozenset({"dt", "h1", "h2", "h3", "h4", "h5", "h6"})
+_HEADINGS = frozenset({"dt", "h1", "h2", "h3", "h4", "h5", "h6"})
 _INLINE_CAPTIONS = frozenset({"b", "div", "em", "font", "label", "span", "strong", "td", "th"})
 
 
@@ -49,18 +48,7 @@ class Describer:
     def __init__(self, places: Sequence[Place], unmangle: Sequence[re.Pattern[str]]) -> None:
         self._unmangle = unmangle
         self._leads = _leads(places)
-        self._digests = _digests(places)
-        self._first_texts = self._find_first_texts(places)
         self._labels: dict[Place, Traits] = {}
-
-    def _find_first_texts(self, places: Sequence[Place]) -> dict[Place, str]:
-        texts: dict[Place, str] = {}
-        for place in reversed(places):
-            if place.value is None:
-                texts[place] = next(filter(None, map(texts.get, place.children)), "")
-            elif place.name == TEXT:
-                texts[place] = self.text(place)
-        return texts
 
     def unmangled(self, value: str) -> str:
         return " ".join(self._cut(value, "").split())
@@ -73,10 +61,6 @@ class Describer:
     def text(self, place: Place) -> str:
         """The start of `normalize-space()`."""
         return self._leads[place].strip(" ")[:_LABEL_LENGTH]
-
-    def digest(self, place: Place) -> int:
-        """A checksum of all the text in a place."""
-        return self._digests[place]
 
     def attributes(self, place: Place) -> Traits:
         traits: Traits = {}
@@ -93,9 +77,8 @@ class Describer:
             steady = {name for name in kept if not is_state_class(name)}
             for name in _CLASS_NAMES.findall(classes):
                 if _PLAIN_CLASS.fullmatch(name) and is_telling(name):
-                    traits[f"[has-class('{name}')]"] = (
-                        Kind.CLASS if name in steady else Kind.UNSTEADY
-                    )
+                    kind = Kind.CLASS if name in steady else Kind.UNSTEADY
+                    traits[f"[has-class('{name}')]"] = kind
         return traits
 
     def add_stems(self, traits: dict[Place, Traits], runs: Sequence[Sequence[Place]]) -> None:
@@ -115,14 +98,11 @@ class Describer:
                         if whole := place.telling().get(name):
                             traits[place][whole] = Kind.UNSTEADY
             for stem, _ in varying.most_common(_MAX_STEMS):
-                holders = [place for place in traits if stem in place.attributes.get(name, "")]
-                own = (place for run in families[stem].values() for place in run)
-                function = "contains"
-                if all(place.attributes[name].startswith(stem) for place in own):
-                    function = "starts-with"
-                    holders = [p for p in holders if p.attributes[name].startswith(stem)]
-                for place in holders:
-                    traits[place][f"[{function}(@{name},{literal(stem)})]"] = Kind.STEM
+                values = {p: v for p in traits if stem in (v := p.attributes.get(name, ""))}
+                is_start = all(value.startswith(stem) for value in values.values())
+                test = f"[{'starts-with' if is_start else 'contains'}(@{name},{literal(stem)})]"
+                for place in values:
+                    traits[place][test] = Kind.STEM
 
     def _stem(self, value: str) -> str | None:
         cut = self._cut(value, "\0")
@@ -138,8 +118,10 @@ class Describer:
             self._label_siblings(place.parent.children)
         return self._labels[place]
 
-    def _first_child_text(self, place: Place) -> str:
-        return next((self.text(child) for child in place.children if child.value is None), "")
+    def _first_text(self, place: Place) -> str:
+        while place.value is None:
+            place = next(c for c in place.children if not c.is_attribute and self.text(c))
+        return self.text(place)
 
     def _label_siblings(self, siblings: Iterable[Place]) -> None:
         captions: dict[str, str] = {}
@@ -147,38 +129,34 @@ class Describer:
             if place.is_attribute and place.value is not None:
                 continue
             self._labels[place] = traits = {}
-            text, first = self.text(place), self._first_child_text(place)
+            text, parts = self.text(place), [c for c in place.children if c.value is None]
             prefix, colon, _ = text.partition("：" if "：" in text else ":")
             if colon and _is_label(prefix):
                 # Not the scheme of a link, nor a heading that runs on into other texts.
-                is_own = self._first_texts[place].startswith(prefix.rstrip())
+                is_own = self._first_text(place).startswith(prefix.rstrip())
                 is_label = is_own and "{" not in prefix and not prefix.endswith(("http", "https"))
                 kind = Kind.PREFIX if is_label else Kind.UNSTEADY
                 traits[f"[starts-with(normalize-space(),{literal(prefix + colon)})]"] = kind
-            if _is_label(first):
+            if parts and _is_label(first := self.text(parts[0])):
                 traits[f"[normalize-space(*[1])={literal(first)}]"] = Kind.FIRST_CHILD
-            parts = [child for child in place.children if child.value is None]
             if len(parts) > 1 and _is_label(second := self.text(parts[1])):
                 is_below = len(parts) == 2 and place.name != "tr"
                 kind = Kind.SECOND_CHILD if is_below else Kind.UNSTEADY
                 traits[f"[normalize-space(*[2])={literal(second)}]"] = kind
             traits.update(dict.fromkeys(reversed(captions.values()), Kind.CAPTION))
-            if is_writable(text) and any(map(str.isalpha, text)):
+            if text.isprintable() and any(map(str.isalpha, text)):
                 is_whole = len(text) < _LABEL_LENGTH
                 test = "normalize-space()={}" if is_whole else "starts-with(normalize-space(),{})"
                 traits.setdefault(f"[{test.format(literal(text))}]", Kind.TEXT)
             captions.pop(place.name, None)
-            is_caption = place.name in HEADINGS or (
-                place.name in _INLINE_CAPTIONS and text.endswith((":", "："))
-            )
-            if is_caption and _is_label(text):
-                captions[place.name] = (
-                    f"[preceding-sibling::{place.name}[1][normalize-space()={literal(text)}]]"
-                )
+            is_inline = place.name in _INLINE_CAPTIONS and text.endswith((":", "："))
+            if (place.name in _HEADINGS or is_inline) and _is_label(text):
+                step = f"preceding-sibling::{place.name}[1]"
+                captions[place.name] = f"[{step}[normalize-space()={literal(text)}]]"
 
 
 def _is_label(text: str) -> bool:
-    return len(text) < _LABEL_LENGTH and is_writable(text) and any(map(str.isalpha, text))
+    return len(text) < _LABEL_LENGTH and text.isprintable() and any(map(str.isalpha, text))
 
 
 def _leads(places: Sequence[Place]) -> dict[Place, str]:
@@ -194,16 +172,3 @@ def _leads(places: Sequence[Place]) -> dict[Place, str]:
                     break
         leads[place] = _SPACES.sub(" ", lead)[:enough]
     return leads
-
-
-def _digests(places: Sequence[Place]) -> dict[Place, int]:
-    digests: dict[Place, int] = {}
-    for place in reversed(places):
-        digest = 0
-        if place.name == TEXT and place.value:
-            digest = crc32("".join(place.value.split()).encode(errors="replace"))
-        for child in place.children:
-            if digests[child]:
-                digest = crc32(digests[child].to_bytes(4), digest)
-        digests[place] = digest
-    return digests

@@ -5,38 +5,22 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.untemplating.alignment import Siblings
-from scrapy_htmlq.induction.untemplating.groups import FILLED, Group, other_than
-from scrapy_htmlq.induction.untemplating.outline import (
-    ANY_ATTRIBUTE,
-    ANY_ELEMENT,
-    Outline,
-    Place,
-    spell_tests,
-)
+from scrapy_htmlq.induction.untemplating.groups import Group, Positions, other_than
+from scrapy_htmlq.induction.untemplating.outline import ANY_ATTRIBUTE, ANY_ELEMENT, Outline, Place
 from scrapy_htmlq.induction.untemplating.paths import Step, suffix_lengths
-from scrapy_htmlq.induction.untemplating.positions import Positions
 from scrapy_htmlq.induction.untemplating.traits import Describer
 from scrapy_htmlq.induction.wrappers.wrapper import node_of
-
-if TYPE_CHECKING:
-    from scrapy_htmlq.scrapers.scraper import Response
+from scrapy_htmlq.scrapers.scraper import Response
 
 Value = str | list[str] | None
 Pattern = str | re.Pattern[str]
 
+_INDIRECT = re.compile(r"\[(?:not\(|following-)")
 _BY_POSITION = re.compile(r"\[\d+\]")
 _LISTED = re.compile(r"\[(?:@|has-class|starts-with\(normalize|normalize-space\(\S*\)=)")
-
-
-class _Field(NamedTuple):
-    """A path, with the texts or attributes that it selects on all pages."""
-
-    step: Step
-    places: list[Place]
 
 
 def untemplate(
@@ -55,12 +39,11 @@ def untemplate(
     """
     if isinstance(nodes, Node | str | bytes):
         raise TypeError("untemplate takes a list of two or more Nodes")
-    pages = [Outline(node_of(node)) for node in nodes]
+    pages = Outline.read(map(node_of, nodes))
     if len(pages) < 2:
         raise ValueError(f"untemplate needs two or more pages, and got {len(pages)}")
     patterns = [unmangle] if isinstance(unmangle, str | re.Pattern) else unmangle
     places = [place for page in pages for place in page.places]
-    spell_tests(places)
     describer = Describer(places, [re.compile(pattern) for pattern in patterns])
     template = _Template(pages, describer, strict)
 
@@ -101,7 +84,7 @@ class _Template:
     def __init__(self, pages: Sequence[Outline], describer: Describer, strict: bool) -> None:
         self._describer = describer
         self._strict = strict
-        self.fields: list[_Field] = []
+        self.fields: list[tuple[Step, list[Place]]] = []
         self.step_of: dict[Place, Step] = {}
         pending = [self._children(None, {page.root: n for n, page in enumerate(pages)})]
         while pending:
@@ -110,7 +93,7 @@ class _Template:
                 if next(iter(members)).value is None:
                     pending.append(self._children(step, members))
                     break
-                self.fields.append(_Field(step, list(members)))
+                self.fields.append((step, list(members)))
             else:
                 pending.pop()
 
@@ -124,20 +107,14 @@ class _Template:
         positions = Positions(parents)
         for group in sorted(Siblings(parents, self._describer).groups(), key=positions.order):
             text = group.step
-            if self._strict or _is_indirect(group):
+            # A step that only says what its places are not says less than a position.
+            if self._strict or any(map(_INDIRECT.match, group.predicates)):
                 text = positions.step(group, from_end=self._strict) or text
             yield Step(above, group.test, text, _form(group, text)), _paged(group, parents)
 
 
 def _paged(group: Group, parents: Mapping[Place, int]) -> dict[Place, int]:
     return {place: parents[place.parent] for place in group.members if place.parent}
-
-
-def _is_indirect(group: Group) -> bool:
-    """Whether the step says less about its places than a position would."""
-    if group.predicates[:1] == (FILLED,) and "='" not in group.step:
-        return True
-    return any(predicate.startswith(("[not(", "[following-")) for predicate in group.predicates)
 
 
 def _form(group: Group, text: str) -> str:

@@ -3,22 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from scrapy_htmlq.dom import Node
-from scrapy_htmlq.induction.untemplating.outline import (
-    ANY_ATTRIBUTE,
-    ANY_ELEMENT,
-    TEXT,
-    Outline,
-    Place,
-    spell_tests,
-)
+from scrapy_htmlq.induction.untemplating.outline import ANY_ATTRIBUTE, ANY_ELEMENT, Outline, Place
 from scrapy_htmlq.induction.untemplating.paths import MAX_STEPS, Step, suffix_lengths
 from scrapy_htmlq.induction.wrappers.wrapper import node_of
-
-if TYPE_CHECKING:
-    from scrapy_htmlq.scrapers.scraper import Response
+from scrapy_htmlq.scrapers.scraper import Response
 
 WEIGHTS = {
     "title": 15,
@@ -43,21 +33,17 @@ def xpathify(
 
 def weighed_pairs(node: Node, strict: bool, shrink: bool) -> Iterator[tuple[str, int, str]]:
     """The same as (path, weight, value): the weight is the sum of the enclosing tags' WEIGHTS."""
-    page = Outline(node)
-    spell_tests(page.places)
+    [page] = Outline.read([node])
     step_of = _steps(page, strict)
-    ends = [
-        (place, place.value) for place in page.scope if place.value is not None and place in step_of
-    ]
+    ends = [(p, p.value) for p in page.scope if p.value is not None and p in step_of]
     lengths = suffix_lengths((step_of[p] for p, _ in ends), [page], step_of) if shrink else {}
     weights = _weights(page)
-    numbers: dict[Place | None, int] = {}
+    numbers = {element: number for number, element in enumerate(weights)}
     for place, value in ends:
         step = step_of[place]
         if step in lengths or step.depth <= MAX_STEPS:
             path = step.path(lengths.get(step))
         else:
-            numbers = numbers or _element_numbers(page)
             path = f"/descendant::*[{numbers[place.parent]}]/{step.text}"
         yield path, weights[place.parent], value
 
@@ -80,7 +66,7 @@ def _steps(page: Outline, strict: bool) -> dict[Place, Step]:
                     selections.append(test + predicate)
                     if best is test:
                         best, in_step[place] = selections[-1], f"@{name}"
-            if wildcards and test != TEXT and test not in wildcards:
+            if wildcards and not place.is_text and test not in wildcards:
                 selections.append(ANY_ELEMENT if place.value is None else ANY_ATTRIBUTE)
             forms = selections.copy()
             for selection in selections:
@@ -90,28 +76,19 @@ def _steps(page: Outline, strict: bool) -> dict[Place, Step]:
             chosen.append((place, best, counts[best]))
         above, shown = step_of.get(parent), in_step.get(parent)
         for place, best, position in chosen:
-            if place.name != shown and not _is_blank_text(place):
+            if place.name != shown and not (place.is_text and not (place.value or "").strip()):
                 text = best if counts[best] == 1 else f"{best}[{position}]"
                 step_of[place] = Step(above, place.test, text, text)
     return step_of
 
 
-def _is_blank_text(place: Place) -> bool:
-    return place.value is not None and place.name == TEXT and not place.value.strip()
-
-
 def _weights(page: Outline) -> dict[Place | None, int]:
+    """That of the root and of each element, in document order."""
     weights: dict[Place | None, int] = {page.root: 0}
     for place in page.places:
-        if place.value is None:
-            assert place.parent is not None
+        if place.value is None and place.parent:
             # The title of a drawing is only a tooltip.
             is_tooltip = place.name == "title" and place.parent.name not in ("head", "body")
             own = 0 if is_tooltip else WEIGHTS.get(place.name, 0)
             weights[place] = weights[place.parent] + own
     return weights
-
-
-def _element_numbers(page: Outline) -> dict[Place | None, int]:
-    elements = (place for place in page.places if place.value is None)
-    return {element: number for number, element in enumerate(elements, 1)}

@@ -6,7 +6,7 @@ import difflib
 import json
 import re
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from scrapy_htmlq.dom import parse
@@ -20,20 +20,14 @@ from scrapy_htmlq.induction.wrappers.rules import Field, Rule
 from scrapy_htmlq.induction.wrappers.shapes import SHAPES
 from scrapy_htmlq.induction.wrappers.trim import CASES, LONGEST_MASK, WHOLE, Trim
 
-FORMAT = 2  # format 1 is a part of it
+FORMAT = 3  # each earlier format is a part of it
 
 _TRIM_DEFAULTS = asdict(WHOLE)
 _OPTIONS = {"rows": str, "column": str, "outside": bool, "spaced": bool}
-_RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS} | {
-    key: type(default) for key, default in _TRIM_DEFAULTS.items()
-}
-_FIELD_KEYS = {
-    "rules": list,
-    "fields": dict,
-    "item": dict,
-    "shapes": list,
-    "hit_rate": float,
-} | dict.fromkeys(("repeated", "required"), bool)
+_TRIM_KEYS = {key: type(default) for key, default in _TRIM_DEFAULTS.items()}
+_RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS, **_TRIM_KEYS}
+_FIELD_KEYS = {"rules": list, "fields": dict, "item": dict, "repeated": bool, "required": bool}
+_FIELD_KEYS |= {"shapes": list, "moved": list, "hit_rate": float}
 _TOP_KEYS = {"format": int, "fields": dict, "template": list}
 _KINDS = {
     str: "a string",
@@ -75,6 +69,7 @@ def _field_data(field: Field) -> dict[str, Any]:
         "fields": {name: _field_data(inner) for name, inner in (field.fields or {}).items()},
         "item": field.item and _field_data(field.item),
         "shapes": field.shapes,
+        "moved": field.moved,
         "required": field.required,
     }
     rate = {} if field.hit_rate is None else {"hit_rate": field.hit_rate}
@@ -121,13 +116,10 @@ def _wrapper(data: Any) -> tuple[dict[str, Field], tuple[str, ...]]:
     if type(version) is not int or version < 1:
         raise WrapperError(f'not a wrapper: it needs "format": {FORMAT}')
     if version > FORMAT:
-        raise WrapperError(
-            f"format {version} is newer than this release reads ({FORMAT}): upgrade scrapy-htmlq"
-        )
+        problem = f"format {version} is newer than this release reads ({FORMAT})"
+        raise WrapperError(f"{problem}: upgrade scrapy-htmlq")
     _check_object(data, _TOP_KEYS, "fields", "the wrapper")
-    marks = enumerate(data.get("template", []))
-    template = tuple(_xpath(mark, f"template[{index}]") for index, mark in marks)
-    return _fields(data["fields"], "fields"), template
+    return _fields(data["fields"], "fields"), _xpaths(data.get("template", []), "template")
 
 
 def _fields(data: dict[str, Any], place: str) -> dict[str, Field]:
@@ -140,31 +132,24 @@ def _field(data: Any, place: str) -> Field:
     if rate is not None and not 0 <= rate <= 1:
         raise WrapperError(f"{place}.hit_rate must be between 0 and 1")
     rules = tuple(_rule(rule, f"{place}.rules[{n}]") for n, rule in enumerate(data["rules"]))
-    shapes, required = tuple(data.get("shapes", ())), data.get("required", False)
+    shapes, moved = tuple(data.get("shapes", ())), _xpaths(data.get("moved", []), f"{place}.moved")
     if any(shape not in SHAPES for shape in shapes):
         raise WrapperError(f"{place}.shapes must be among {SHAPES}")
+    field = Field(rules, True, hit_rate=rate, required=data.get("required", False))
     if "fields" not in data and "item" not in data:
         if any(rule.rows for rule in rules):
             raise WrapperError(f"{place} has a rule with 'rows', so it needs 'fields' or 'item'")
-        return Field(
-            rules, data.get("repeated", False), hit_rate=rate, shapes=shapes, required=required
-        )
-    if any(
-        rule not in (Rule(rule.xpath, rule.json), Rule(rule.xpath, rows=rule.rows))
-        for rule in rules
-    ):
-        raise WrapperError(
-            f"{place}.rules select rows, so they take only 'xpath', and 'json' or 'rows'"
-        )
+        return replace(field, repeated=data.get("repeated", False), shapes=shapes, moved=moved)
+    if any(r not in (Rule(r.xpath, r.json), Rule(r.xpath, rows=r.rows)) for r in rules):
+        keys = "'xpath', and 'json' or 'rows'"
+        raise WrapperError(f"{place}.rules select rows, so they take only {keys}")
+    if "item" in data and "fields" in data:
+        raise WrapperError(f"{place} cannot have both 'fields' and 'item'")
     if "item" in data:
-        if "fields" in data:
-            raise WrapperError(f"{place} cannot have both 'fields' and 'item'")
-        return Field(
-            rules, True, None, rate, item=_field(data["item"], f"{place}.item"), required=required
-        )
+        return replace(field, item=_field(data["item"], f"{place}.item"))
     if not data["fields"]:
         raise WrapperError(f"{place}.fields is empty")
-    return Field(rules, True, _fields(data["fields"], f"{place}.fields"), rate, required=required)
+    return replace(field, fields=_fields(data["fields"], f"{place}.fields"))
 
 
 def _rule(data: Any, place: str) -> Rule:
@@ -197,6 +182,10 @@ def _json_step(step: Any, place: str) -> JsonStep:
     if isinstance(step, dict) and all(isinstance(value, str) for value in step.values()):
         return tuple(step.items())
     raise WrapperError(f"{place} holds {step!r}, which is no key, index or object of strings")
+
+
+def _xpaths(texts: list[Any], place: str) -> tuple[str, ...]:
+    return tuple(_xpath(text, f"{place}[{index}]") for index, text in enumerate(texts))
 
 
 def _xpath(text: Any, place: str) -> str:

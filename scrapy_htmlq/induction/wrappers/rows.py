@@ -1,4 +1,4 @@
-"""Records that have no element of their own, and the cells of a table by their heads."""
+"""Records that have no element of their own."""
 
 from __future__ import annotations
 
@@ -6,13 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 
 from scrapy_htmlq.dom import Node, parse
-from scrapy_htmlq.dom.reading import cell_grid
-from scrapy_htmlq.induction.wrappers.reading import text_of
 
 RUNS, LINES, PARAGRAPHS = ROW_KINDS = ("runs", "lines", "paragraphs")
 
 _HOLDERS = {"tr": "tbody", "td": "tr", "th": "tr"}
-_SORT_SIGNS = " ▲▼△▽▴▾↑↓↕⇅"
 _GAP = re.compile(r"\t|  +")
 
 
@@ -29,10 +26,8 @@ def gathered_rows(matches: Sequence[Node], kind: str) -> list[tuple[Node, Node]]
     page = parse(("<body>" if tag == "div" else "<table>") + markup, url=matches[0].base_url())
     marked = "body > [data-htmlq-row]" if tag == "div" else f"body > table {tag}[data-htmlq-row]"
     matches_of = {str(n): match for n, (_, match) in enumerate(rows)}
-    copies = (
-        (row, matches_of.pop(row.attr("data-htmlq-row") or "", None)) for row in page.select(marked)
-    )
-    return [(row, match) for row, match in copies if match is not None]
+    numbered = ((row, row.attr("data-htmlq-row")) for row in page.select(marked))
+    return [(row, matches_of.pop(n)) for row, n in numbered if n and n in matches_of]
 
 
 def _runs(heads: Sequence[Node]) -> Iterator[tuple[str, Node]]:
@@ -65,31 +60,3 @@ def _lines(containers: Sequence[Node], to_blank_line: bool) -> Iterator[tuple[st
             if row and (is_blank or not to_blank_line):
                 yield "<br>".join(row), container
                 row = []
-
-
-class Columns:
-    """Finds the cell of a table's row that stands under a given head."""
-
-    def __init__(self) -> None:
-        self._rows: dict[Node | None, dict[str, Node]] = {}
-
-    def cells(self, row: Node) -> dict[str, Node]:
-        if row not in self._rows and row.tag() == "tr" and (table := row.closest("table")):
-            self._read(table)
-        return self._rows.get(row, {})
-
-    def _read(self, table: Node) -> None:
-        heads: list[str] = []
-        for line in cell_grid(table):
-            cells = [cell for cell in line if cell]
-            if len(set(cells)) > 1 and all(cell.tag() == "th" for cell in cells):
-                heads = [text_of(cell).strip(_SORT_SIGNS) for cell in cells]
-                self._rows[cells[-1].parent()] = {}
-            # A cell that spans rows is from an earlier one. One that spans columns counts once.
-            for row in {cell.parent() for cell in cells if cell.parent() not in self._rows}:
-                pairs = zip(heads, line, [None, *line], strict=False)
-                self._rows[row] = {
-                    head: cell for head, cell, left in pairs if cell and cell != left
-                }
-        for row in table.xpath("*/tr"):  # hidden rows have no place in the grid
-            self._rows.setdefault(row, dict(zip(heads, row.children(), strict=False)))

@@ -9,33 +9,12 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 from scrapy_htmlq.dom import Node
-from scrapy_htmlq.induction.wrappers.reading import (
-    JsonStep,
-    clean,
-    json_items,
-    json_roots,
-    json_values,
-    text_of,
-)
-from scrapy_htmlq.induction.wrappers.rows import Columns, gathered_rows
+from scrapy_htmlq.induction.wrappers.reading import JsonStep, Reading, json_items, json_values
+from scrapy_htmlq.induction.wrappers.rows import gathered_rows
 from scrapy_htmlq.induction.wrappers.shapes import is_placeholder, misfit
 from scrapy_htmlq.induction.wrappers.trim import WHOLE, Found, Trim
 
 _FROM_DOCUMENT = re.compile(r"^//(?=[\w*-]+(?:\[(?![0-9]|last|position)|/|$))")
-
-
-class Reading:
-    """What the fields share while one page is read, and the texts that their shapes refused."""
-
-    def __init__(self) -> None:
-        self.columns = Columns()
-        self.refused: dict[str, str] = {}  # a text for each field, named as in "rows.docket"
-        self._scripts: dict[Node | str, list[Any]] = {}
-
-    def json(self, script: Node | str) -> list[Any]:
-        if script not in self._scripts:
-            self._scripts[script] = json_roots(script if isinstance(script, str) else script.text())
-        return self._scripts[script]
 
 
 def refusal(name: str, text: str) -> str:
@@ -64,20 +43,12 @@ class Rule:
 
     def values(self, source: Source, reading: Reading) -> Iterator[Found]:
         start = (self.outside and source.origin) or source.node
-        context = reading.columns.cells(start).get(self.column) if self.column else start
+        context = reading.cells(start).get(self.column) if self.column else start
         for match in select(context, self.xpath) if context else ():
-            is_row = source.data is not None and self.json and match == start
-            texts = (
-                json_values(source.data or [], self.json) if is_row else self.texts(match, reading)
-            )
-            for text in texts:
+            data = source.data if self.json and match == start else None  # the row's own JSON
+            how = (self.json, self.spaced)
+            for text in json_values(data, self.json) if data else reading.texts(match, *how):
                 yield from self.trim.apply(text, start)
-
-    def texts(self, match: Node | str, reading: Reading) -> list[str]:
-        """What one match of the XPath holds, before it is trimmed."""
-        if self.json:
-            return json_values(reading.json(match), self.json)
-        return [clean(match) if isinstance(match, str) else text_of(match, self.spaced)]
 
     def select_rows(self, source: Source, reading: Reading) -> list[Source]:
         nodes = [match for match in select(source.node, self.xpath) if isinstance(match, Node)]
@@ -86,9 +57,7 @@ class Rule:
         if not self.json:
             return [Source(node) for node in nodes]
         roots = ((n, (n == source.node and source.data) or reading.json(n)) for n in nodes)
-        return [
-            Source(n, None, [item]) for n, data in roots for item in json_items(data, self.json)
-        ]
+        return [Source(n, None, [it]) for n, data in roots for it in json_items(data, self.json)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +74,7 @@ class Field:
     shapes: tuple[str, ...] = ()
     item: Field | None = None  # as `fields`, but each row gives just this value
     required: bool = False  # a row without it is no record
+    moved: tuple[str, ...] = ()  # XPath tests: in most rows, one shows another column in its place
 
     def read(self, sources: Sequence[Source], reading: Reading, name: str = "") -> list[Any]:
         """The value in each source. The rows of a page come together, to be judged as a column."""
@@ -114,7 +84,10 @@ class Field:
         if self.fields:
             return [self._records(source, reading, name) for source in sources]
         found = [self.find(source, reading) for source in sources]
-        if self.shapes and (odd := misfit([f.text for some in found for f in some], self.shapes)):
+        texts = [it.text for some in found for it in some]
+        rows = [source.node for source, some in zip(sources, found, strict=True) if some]
+        moved = max((sum(bool(row.xpath(test)) for row in rows) for test in self.moved), default=0)
+        if odd := texts[0] if 2 * moved > len(rows) else self.shapes and misfit(texts, self.shapes):
             reading.refused[name] = odd
             return [None] * len(sources)
         values = ([value for value, _ in some] for some in found)
@@ -139,11 +112,8 @@ class Field:
             rows = rule.select_rows(source, reading)
             columns = {key: f.read(rows, reading, f"{name}.{key}") for key, f in fields.items()}
             # A column that has moved costs no row its other values.
-            required = [
-                f
-                for key, f in fields.items()
-                if f.required and f"{name}.{key}" not in reading.refused
-            ]
+            kept = (f for key, f in fields.items() if f"{name}.{key}" not in reading.refused)
+            required = [field for field in kept if field.required]
             records = [
                 dict(zip(columns, values, strict=True))
                 for row, *values in zip(rows, *columns.values(), strict=True)
@@ -167,10 +137,5 @@ def select(context: Node, xpath: str) -> list[Node | str]:
 
 def confined(xpath: str) -> str:
     """A search of the whole page, turned into one of the context element."""
-    if not xpath.startswith("//"):
-        return xpath
-    return (
-        _FROM_DOCUMENT.sub("descendant-or-self::", xpath)
-        if _FROM_DOCUMENT.match(xpath)
-        else f".{xpath}"
-    )
+    xpath = _FROM_DOCUMENT.sub("descendant-or-self::", xpath)
+    return f".{xpath}" if xpath.startswith("//") else xpath

@@ -34,6 +34,7 @@ class Found(NamedTuple):
 class Trim:
     """The steps from a text to its values. They apply in this order."""
 
+    without: str = ""  # such as the mark of a footnote
     after: str = ""
     after_last: str = ""
     before: str = ""
@@ -53,6 +54,7 @@ class Trim:
 
     def apply(self, text: str, context: Node) -> list[Found]:
         """No value if a step finds nothing; several only with `split`."""
+        text = text.replace(self.without, "")
         if self.after:
             text = text.partition(self.after)[2]
         if self.after_last:
@@ -72,9 +74,8 @@ class Trim:
 
     def _convert(self, text: str, context: Node) -> Found | None:
         if self.words:
-            text = " ".join(
-                text.split()[: self.words] if self.words > 0 else text.split()[self.words :]
-            )
+            words = text.split()
+            text = " ".join(words[: self.words] if self.words > 0 else words[self.words :])
         if self.strip:
             text = SEPARATOR_AT_EDGE.sub("", text)
         if self.like:

@@ -6,14 +6,12 @@ import logging
 import math
 from collections import Counter, defaultdict, deque
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
+from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.wrappers.rules import Field, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
-
-if TYPE_CHECKING:
-    from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.scrapers.scraper import Response
+from scrapy_htmlq.scrapers.scraper import Response
 
 _WINDOW = 50
 _FOREIGN_RUN = 500
@@ -66,9 +64,7 @@ class Watch:
             self._stats.inc_value(self._key(f"refused/{name}"))
             if name not in self._refused:
                 self._refused.add(name)
-                self._logger.error(
-                    "%s: %s. The site may have changed%s", self._name, refusal(name, text), where
-                )
+                self._report(refusal(name, text), where)
         self._count(self.wrapper.fields, [item], "", where)
         return item
 
@@ -84,7 +80,11 @@ class Watch:
             rate = round(self._hits[name] / self._seen[name], 3)
             self._stats.set_value(self._key(f"hit_rate/{name}"), rate)
             if name not in self._collapsed and self._has_collapsed(name, field.hit_rate or 0.0):
-                self._report(name, field.hit_rate or 0.0, "rows" if prefix else "pages", where)
+                self._collapsed.add(name)
+                self._stats.set_value(self._key(f"collapsed/{name}"), True)
+                recent, unit = self._recent[name], "rows" if prefix else "pages"
+                now = f"field {name!r} was on {sum(recent)} of the last {len(recent)} {unit}"
+                self._report(f"{now}, but on {field.hit_rate:.0%} when it was learned", where)
             if field.fields and (rows := [row for item in items for row in item[key] or ()]):
                 self._count(field.fields, rows, f"{name}.", where)
 
@@ -92,11 +92,8 @@ class Watch:
         """Call this when the crawl ends: only then is it certain that no page matched."""
         if self._skipped and not self._pages:
             self._stats.set_value(self._key("template_missing"), True)
-            self._logger.error(
-                "%s: none of %d pages has the template. If the site was redesigned, learn again.",
-                self._name,
-                self._skipped,
-            )
+            text = "%s: none of %d pages has the template. If the site was redesigned, learn again."
+            self._logger.error(text, self._name, self._skipped)
 
     def _skip(self) -> None:
         self._skipped += 1
@@ -104,11 +101,8 @@ class Watch:
         self._stats.inc_value(self._key("skipped"))
         if self._skipped_in_a_row == _FOREIGN_RUN:
             self._stats.inc_value(self._key("skipped_runs"))
-            self._logger.warning(
-                "%s: %d pages in a row lack the template. The site may have been redesigned.",
-                self._name,
-                _FOREIGN_RUN,
-            )
+            text = "%s: %d pages in a row lack the template. The site may have been redesigned."
+            self._logger.warning(text, self._name, _FOREIGN_RUN)
 
     def _has_collapsed(self, field: str, learned: float) -> bool:
         """Whether the recent rate is under half of the learned one, and not by chance."""
@@ -123,21 +117,8 @@ class Watch:
         # A long crawl looks at many windows, so each has to be the more unlikely.
         return sum(chances) < _CHANCE / math.ceil(self._seen[field] / _WINDOW)
 
-    def _report(self, field: str, learned: float, unit: str, where: str) -> None:
-        recent = self._recent[field]
-        self._collapsed.add(field)
-        self._stats.set_value(self._key(f"collapsed/{field}"), True)
-        self._logger.error(
-            "%s: field %r was on %d of the last %d %s, but on %.0f%% when it was learned. "
-            "The site may have changed%s",
-            self._name,
-            field,
-            sum(recent),
-            len(recent),
-            unit,
-            100 * learned,
-            where,
-        )
+    def _report(self, problem: str, where: str) -> None:
+        self._logger.error("%s: %s. The site may have changed%s", self._name, problem, where)
 
     def _key(self, name: str) -> str:
         return f"htmlq/{self._name}/{name}"

@@ -6,19 +6,17 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import scrapy_htmlq
 from scrapy_htmlq.dom import Node
 from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.wrappers import file_format
-from scrapy_htmlq.induction.wrappers.rules import Field, Reading, Source, confined
-
-if TYPE_CHECKING:
-    from importlib.resources.abc import Traversable
-
-    from scrapy_htmlq.scrapers.scraper import Response
+from scrapy_htmlq.induction.wrappers.reading import Reading
+from scrapy_htmlq.induction.wrappers.rules import Field, Source, confined
+from scrapy_htmlq.scrapers.scraper import Response
 
 
 class Wrapper:

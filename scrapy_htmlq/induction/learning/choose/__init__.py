@@ -1,1 +1,0 @@
-"""Step 4: the rules that a field gets."""

@@ -1,0 +1,1 @@
+"""Finding the rows of a list, and the XPath that selects them."""

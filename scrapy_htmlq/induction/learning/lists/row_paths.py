@@ -1,0 +1,124 @@
+"""XPaths to all the rows of a list, and from a row back to its heading."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice, product
+
+from scrapy_htmlq.induction.learning import weights
+from scrapy_htmlq.induction.learning.index import Element, Sample
+from scrapy_htmlq.induction.learning.lists.layouts import Layout, Row, heading_of, parts_of
+from scrapy_htmlq.induction.learning.routes import Steps, Way, cheapest
+from scrapy_htmlq.induction.learning.samples import heads_of
+from scrapy_htmlq.induction.wrappers.rows import RUNS
+from scrapy_htmlq.induction.wrappers.rules import Rule
+from scrapy_htmlq.induction.xpath_text import attribute_test, element_test, has_class
+
+_ANCHORS = 12
+_TRIED = 3
+_KEPT = 16
+_ANY_HEADING = "*[self::h1 or self::h2 or self::h3 or self::h4]"
+
+
+def rows_rule(steps: Steps, layout: Layout) -> Rule:
+    """The rule that selects most of a layout's rows, and least else."""
+    sample, head, suffix = steps.sample, layout.head, f"/{layout.step}" * (layout.kind == RUNS)
+
+    @cache
+    def gains(page: Sample) -> dict[object, float]:
+        found: dict[object, float] = defaultdict(float)
+        copies = _copies(page, layout.like_rows(page), head)
+        for row in layout.rows(page):
+            found[row.match.node] += -row.gain if row in copies else row.gain
+        return found
+
+    def score(way: Way, pages: Sequence[Sample]) -> float:
+        matches = ((gains(page), match) for page in pages for match in page.select(way[0] + suffix))
+        return sum(gain.get(match, -weights.ROW_LIKE_ENOUGH) for gain, match in matches) - way[1]
+
+    def best(ways: Iterable[Way]) -> list[Way]:
+        fitting = (way for way in cheapest(ways) if head.node in sample.select(way[0]))
+        return sorted(fitting, key=lambda way: -score(way, [sample]))[:_KEPT]
+
+    tests = [("", 0.0)] if layout.kind else _row_tests(steps, head)
+    pairs = product(best(_paths(steps, head)), tests)
+    ways = best((path + test, cost + extra) for (path, cost), (test, extra) in pairs)
+    path, _ = max(ways, key=lambda way: score(way, steps.samples.all))
+    return Rule(path + suffix, rows=layout.kind)
+
+
+def _copies(page: Sample, rows: Sequence[Row], head: Element) -> set[Row]:
+    """The rows that repeat others, if a page has its list twice, as for two sizes of screen."""
+    firsts: dict[object, list[tuple[Element, set[str]]]] = defaultdict(list)
+    copies = {}
+    for row in sorted(rows, key=lambda row: row.match.classes != head.classes):
+        texts, heading = {part.text for part in parts_of(row.root)}, heading_of(page, row.match)
+        earlier = (pair for text in sorted(texts) for pair in firsts[text, heading][:_TRIED])
+        twin = next((other for other, own in earlier if own >= texts or own <= texts), None)
+        for text in texts if twin is None else ():
+            firsts[text, heading].append((row.match, texts))
+        if twin and (twin.parent, twin.classes) != (row.match.parent, row.match.classes):
+            copies[row] = twin
+    # Two or three copies of most rows are no chance, but one value in many rows is.
+    copied, originals = len(set(copies.values())), len(rows) - len(copies)
+    return set(copies) if 2 * copied >= max(3, originals, len(copies)) else set()
+
+
+def _paths(steps: Steps, head: Element) -> Iterator[Way]:
+    root, anywhere = steps.sample.root, steps.anywhere
+    yield ".", 0.0
+    for own, cost in _row_steps(steps, head):
+        yield anywhere + own, cost + weights.LOOSE
+        below = f"/{own}"
+        for level, above in enumerate([*head.lineage(head.depth - root.depth + 1)][1:_ANCHORS], 1):
+            tag, steep = element_test(above.tag), cost + weights.SOUND * level
+            for path, extra in steps.anchored(above)[:1] + steps.anchored(above)[-1:]:
+                yield path + below, steep + extra + weights.WEAK
+            heads = (steps.is_label(th.texts[0]) for th in heads_of(above)[:_TRIED] if th.texts)
+            anchors = [(f"table[*/tr/th[{test}]]", weights.COUNTED) for test in heads if test]
+            for anchor, extra in [*steps.named(above), (tag, weights.LOOSE), *anchors]:
+                yield anywhere + anchor + below, steep + extra
+                yield f"{anywhere}{anchor}//{own}", (cost + steep) / 2 + extra + weights.SOUND
+            below = f"/{tag}{below}"
+
+
+def _row_steps(steps: Steps, row: Element) -> list[Way]:
+    """Steps to an element and to such siblings."""
+    tag, classes = element_test(row.tag), row.attrs.get("class", "").split()
+    steady = [name for name in classes if name in row.classes and name.isprintable()]
+    named = [step for step, _ in steps.named(row) if "[@id=" not in step and steady == classes]
+    named += [f"{tag}[{has_class(name)}]" for name in steady[:_TRIED] if classes != [name]]
+    marked = [f"{tag}[{attribute_test(name)}]" for name in row.attrs if name.isprintable()]
+    ways = [*((step, 0.0) for step in named), (tag, weights.FIRM)]
+    return cheapest(ways + [(step, weights.FAIR) for step in marked[:_TRIED]])
+
+
+def _row_tests(steps: Steps, row: Element) -> list[Way]:
+    """Predicates that tell a row from a heading or a spacer of its tag."""
+    filled = [child for child in row.children if child.size]
+    inside = [e for e in islice(row.subtree(), 1, 40) if e.parent is not row and e.size]
+    tests = [steps.child(child)[0][0] for child in filled[:_TRIED] + filled[-1:]]
+    tests += [f".//{_row_steps(steps, element)[0][0]}" for element in inside[:_TRIED]]
+    position = sum(e.tag == row.tag for e in row.siblings()[: row.position + 1])
+    counted = ["> 1", *(f"mod {period} = {position % period}" for period in range(2, 6))]
+    counts = [f"position() {test}" for test in counted] + [str(position)] * (row.tag == "td")
+    ways = [("", 0.0), *((f"[{test}]", weights.FAIR) for test in tests)]
+    return cheapest(ways + [(f"[{test}]", weights.WEAK) for test in counts])
+
+
+def run_steps(steps: Steps, head: Element) -> list[str]:
+    """Steps to the siblings that may each start a run, as `head` does."""
+    pairs = product(_row_tests(steps, head), _row_steps(steps, head))
+    return [step + test for (test, _), (step, _) in pairs]
+
+
+def paths_back(steps: Steps, row: Element, heading: Element) -> Iterator[str]:
+    """Paths from a row to an element that stands before it, such as its group's heading."""
+    around = {*row.lineage()}
+    top = [heading, *(e for e in heading.lineage() if e not in around)][-1]
+    up, down = "../" * (row.depth - top.depth), steps.down(top, heading)[0][0]
+    for step in (*run_steps(steps, top), _ANY_HEADING):
+        if heading.node in row.node.xpath(path := f"{up}preceding-sibling::{step}[1]{down}"):
+            yield path

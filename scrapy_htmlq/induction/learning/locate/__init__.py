@@ -1,1 +1,0 @@
-"""Step 1: where on its page an example value stands."""

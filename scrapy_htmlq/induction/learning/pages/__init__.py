@@ -1,1 +1,0 @@
-"""The pages that learning looks at, and what they have in common."""

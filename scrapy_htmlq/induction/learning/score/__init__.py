@@ -1,1 +1,0 @@
-"""Step 3: how far to believe what a rule finds."""
