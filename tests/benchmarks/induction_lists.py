@@ -7,18 +7,19 @@ import logging
 import runpy
 import sys
 import time
+from collections import Counter
 from statistics import mean, median
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.induction import learn
+from scrapy_htmlq.induction import ExampleError, learn
+from tests.benchmarks.induction import normal
 from tests.support.needs import shared
 
 
 def labelled_pages():
-    """The scorer's functions, and the pages. Every third was held out while the search was made."""
+    """The scorer's functions, and the pages."""
     scorer = runpy.run_path(str(shared("score.py")))
-    pages = sorted(scorer["rows"]("lists/pages.jsonl.xz"), key=lambda page: page["name"])
-    return scorer, [page | {"held_out": number % 3 == 2} for number, page in enumerate(pages)]
+    return scorer, sorted(scorer["rows"]("lists/pages.jsonl.xz"), key=lambda page: page["name"])
 
 
 def is_proposed(page):
@@ -36,6 +37,23 @@ def is_proposed(page):
     return len(found) >= 0.9 * len(page["records"])
 
 
+def column_score(page):
+    """The mean F1 of plain lists, each from one of the middle record's first two values."""
+    tree, records = parse(page["html"]), page["records"]
+    full = [record for record in records if None not in record.values()] or records
+    scores = []
+    for key, value in [pair for pair in full[len(full) // 2].items() if pair[1]][:2]:
+        try:
+            found = Counter(
+                normal(str(v)) for v in learn([(tree, {"list": [value]})])(tree)["list"]
+            )
+        except ExampleError:
+            found = Counter()
+        wanted = Counter(normal(str(record[key])) for record in records if record[key])
+        scores.append(2 * (found & wanted).total() / (found.total() + wanted.total()))
+    return mean(scores)
+
+
 def main():
     logging.disable(logging.WARNING)
     scorer, pages = labelled_pages()
@@ -47,11 +65,12 @@ def main():
         page["proposed"] = is_proposed(page)
         if "-v" in sys.argv:
             print(f"{page['name']:32}", *(f"{s:.2f}" for s in page["scores"]), page["proposed"])
-    for title, kinds in (("all", (False, True)), ("design", (False,)), ("held out", (True,))):
-        own = [page for page in pages if page["held_out"] in kinds]
+    for title, own in {"all": pages, **{f"third {n + 1}": pages[n::3] for n in range(3)}}.items():
         first, middle, last = map(mean, zip(*(page["scores"] for page in own), strict=True))
         proposed = f"proposed {sum(page['proposed'] for page in own)} of {len(own)}"
         print(f"{title:10}first {first:.3f}, middle {middle:.3f}, last {last:.3f}; {proposed}")
+    columns = [column_score(page) for page in pages]
+    print(f"a column from one value: {mean(columns):.3f}, at least {min(columns):.2f}")
     print(f"learning, CPU s: median {median(seconds):.2f}, at most {max(seconds):.2f}")
 
 

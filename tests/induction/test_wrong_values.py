@@ -77,8 +77,10 @@ class TestAListThatThePageHasTwice:
             "<div class='list d-md-none'>{0}</div><div class='list d-none d-md-block'>{0}</div>",
             "<div>{0}</div><div>{0}</div>",
             "<section id=wide><h2>All</h2>{0}</section><section hidden><h2>All</h2>{0}</section>",
+            "<div class='hidden md:grid'>{0}</div><div class='grid md:hidden'>{0}</div>",
+            "<div class=wide><h2>All</h2>{0}</div><div class=narrow><div>{0}</div></div>",
         ],
-        ids=["classes", "bare", "hidden"],
+        ids=["classes", "bare", "hidden", "other classes", "other depth"],
     )
     def test_each_record_comes_once(self, blocks, layout):
         later = records(2, 4)
@@ -94,6 +96,15 @@ class TestAListThatThePageHasTwice:
         assert learned(document, [self.rows[2]])() == self.rows
         assert learned(document, [self.rows[2]["name"]])() == [row["name"] for row in self.rows]
         assert len(learn([], [document])(document)["rows"]) == len(self.rows)
+
+    def test_a_carousel_s_copies(self):
+        def cards(rows, kind=""):
+            card = "<div class='card {0}'><h3>{name}</h3><p>{code}</p></div>".format
+            return "".join(card(kind, **row) for row in rows)
+
+        looped = cards(self.rows[-1:], "cloned") + cards(self.rows) + cards(self.rows[:1], "cloned")
+        for markup in (looped, cards(self.rows) * 2):
+            assert learned(page(f"<div>{markup}</div>"), [self.rows[0]])() == self.rows
 
     def test_equal_rows_of_one_list_all_count(self):
         rows = [("Tea", "2"), ("Pie", "3")] * 3
@@ -168,6 +179,11 @@ def card(row):
     )
 
 
+def meta(row):
+    spans = (f"<span>{value}</span>" for value in row.values() if value)
+    return f"<article>{' · '.join(spans)}</article>"
+
+
 def facts(row):
     lines = (f"<li><b>{row[unit]}</b> {unit}" for unit in ("beds", "baths") if row[unit])
     return f"<div class=home><h3>{row['name']}</h3><ul>{''.join(lines)}</ul></div>"
@@ -177,9 +193,10 @@ def facts(row):
     ("markup", "keys", "values"),
     [
         (card, ("rating", "cost"), [("4.5", "2,50 €"), (None, "3,10 €"), ("3.1", "9,00 €")]),
+        (meta, ("kind", "day"), [("Full", "1/2/2024"), (None, "3/4/2024"), ("Part", "5/6/2024")]),
         (facts, ("beds", "baths"), [("1", "1"), (None, "2"), ("4", "3")]),
     ],
-    ids=["rating", "equal values"],
+    ids=["rating", "bare spans", "equal values"],
 )
 def test_a_missing_value_is_not_filled_from_the_next_field(markup, keys, values):
     pairs = zip(FIRST, values * 3, strict=False)
@@ -203,6 +220,16 @@ def test_the_start_of_a_list_is_no_record(around, row):
     assert learned(document, [rows[2]])() == rows
 
 
+def test_cells_with_markup_that_varies_from_row_to_row():
+    rows = [only(row, "code", "name") for row in records(7, 9)]
+    forms = ["<font><span><b>{}</b></span></font>", "<span>{}</span>", "{}"] * 3
+    cells = [
+        [f"<p>{form.format(v)}</p>" for v in row.values()]
+        for form, row in zip(forms, rows, strict=True)
+    ]
+    assert learned(parse(table((), cells)), [rows[0]])() == rows
+
+
 def test_one_list_in_two_columns():
     rows = [only(row, "name", "code") for row in records(5, 8)]
     lines = [f"<li><a>{row['name']}</a> <i>{row['code']}</i>" for row in rows]
@@ -215,6 +242,7 @@ def test_one_list_in_two_columns():
     ("group", "line"),
     [
         ("<section><h2>Version {}<a>¶</a></h2><ul>{}</ul></section>", "<li><a>{}</a> {}"),
+        ("<ul><li>{}<ul>{}</ul></ul>", "<li><a>{}</a> {}"),
         ("<p><strong>Version {}</strong></p><p>{}</p>", "<a>{}</a> {}<br>"),
     ],
 )

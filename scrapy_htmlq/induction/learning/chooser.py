@@ -59,12 +59,15 @@ class Chooser:
         merit = self._judge.merit
         for sample, found in locations.items():
             for at, quota in zip(sorted(found, key=merit, reverse=True), _QUOTAS, strict=False):
+                quota *= 1 if sample.is_document else 2  # a row is quick to search
                 self._try(at, self._known[sample] or "", quota, merit(at))
         if not (chosen := self._cover()):
             return ()
         for at, value in islice(self._variants(chosen), _MOST_VARIANTS):
             self._try(at, value, _QUOTAS[2], min(chosen[0].prior, merit(at)))
         best, *_ = chosen = self._cover()
+        if best.at.is_whole and not best.at.sample.is_document:
+            self._samples.taken |= {hit.first for hit in best.hits.values() if hit.first}
         rules = tuple(map(_stripped, chosen))
         # Rows that lack the example's ending, such as " et al.", are read whole.
         whole = replace(rules[0], trim=replace(rules[0].trim, before="", before_last=""))

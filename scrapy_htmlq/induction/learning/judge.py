@@ -41,12 +41,12 @@ class Reader:
         self._nodes = cache(lambda sample, raw: [text for text in sample.texts if text.raw == raw])
 
     def hit(self, rule: Rule, sample: Sample) -> Hit | None:
-        trim, xpath = rule.trim, rule.xpath
+        trim, xpath, is_count = rule.trim, rule.xpath, rule.trim.number and not rule.trim.money
         every = (
-            (typed_text(found.value), match, text.partition(found.text)[::2])
+            (typed_text(value), match, text.partition(str(value) if is_count else source)[::2])
             for match in sample.select(xpath)
             for text in self._texts(match, rule.json, rule.spaced)
-            for found in self._trimmed(trim, text, sample)
+            for value, source in self._trimmed(trim, text, sample)
         )
         for value, match, around in every:
             around = ("", "") if trim.split and not trim.part else around
@@ -114,7 +114,8 @@ class Judge:
             if is_price or is_other_shape or hit.value[-3:] == "..." != self._values[0][-3:]:
                 return -weights.DOUBT  # what is cut short may be whole elsewhere
             is_same_cell = hit.element.way(sample.root) == at.element.way(at.sample.root)
-            if is_same_cell and (at.is_whole or hit.around[0] == at.prefix != ""):
+            is_cut_alike = hit.around[0] == at.prefix and not hit.around[1][:2].strip().isalnum()
+            if is_same_cell and (at.is_whole or is_cut_alike):
                 belief = raised  # the example may be the odd one of its column
         home, text, model = at.sample, hit.first, at.first
         if text is None or model is None or hit.element is None:
@@ -132,7 +133,8 @@ class Judge:
         is_other = label in home.values and (expected or label.endswith(":"))
         is_other = is_other or self._samples.occur_together(label, expected)
         is_other = is_other or surroundings.is_another_line(sample, text, home, model)
-        if is_other or is_term(text) > is_term(model):
+        is_taken = text in self._samples.taken and model not in self._samples.taken
+        if is_other or is_taken or is_term(text) > is_term(model):
             return weights.WRONG
         is_away = not is_same_cell and surroundings.is_another_part(text.parent, model.parent, home)
         if is_away or (expected and label and set(words(expected)).isdisjoint(words(label))):

@@ -111,7 +111,7 @@ class Search:
                 if is_url and "://" not in raw and raw and resolve(raw, base) == self._value:
                     yield Location(self._sample, element, None, name, trims=[(Trim(url=True), 0)])
                 elif self._may_hold(raw) and (name not in _NO_DATA or "url(" in raw):
-                    cost = weights.WEAK if name in _DATA else weights.CHANCE
+                    cost = weights.WEAK if name in _DATA else weights.BRITTLE
                     at = Location(self._sample, element, attribute=name, cost=cost)
                     yield from self._holding(at, clean(raw)) if name[:2] != "on" else ()
 

@@ -57,8 +57,8 @@ class Steps:
                 cost = weights.WEAK if names[".", name] == 1 else weights.LOOSE
                 yield f"{tag}[{has_class(name)}]", cost
 
-    def _child(self, element: Element) -> tuple[Way, Way, Way]:
-        """The step from the parent: by name or content, by position, and from the end."""
+    def _child(self, element: Element) -> list[Way]:
+        """Steps from the parent: by name, by position, from the end, and among so many twins."""
         tag = element_test(element.tag)
         twins = [other for other in element.siblings() if other.tag == element.tag]
         position = twins.index(element) + 1
@@ -67,20 +67,20 @@ class Steps:
         ends = [(f"{tag}[last()]", weights.COUNTED), (f"{tag}[last() - 1]", weights.BRITTLE)]
         last = ends[len(twins) - position] if 1 < len(twins) <= position + 1 else counted
         names = [(step, weights.FIRM) for step, _ in self.named(element) if "[" in step]
-        parts = element.children[:2] if tag != "td" and not self.sample.is_document else ()
-        names += [(f"{tag}[{element_test(e.tag)}]", weights.COUNTED) for e in parts if twins[1:]]
+        among = (f"{tag}[last() = {len(twins)}][{position}]", weights.BRITTLE)
         own = (way for way in names if not twins[1:] or not element.node.xpath(f"../{way[0]}[2]"))
-        return next(own, counted), counted, last
+        return [next(own, counted), counted, last, among if twins[1:] else counted]
 
     def down(self, top: Element, element: Element) -> list[Way]:
         """Paths from an ancestor, each with its leading slash."""
         chain = [*element.lineage(element.depth - top.depth)][::-1]
-        ways = [self._chain(chain, manner) for manner in range(3)]
+        ways = [self._chain(chain, manner) for manner in range(4 - self.sample.is_document)]
         # Skip to the innermost element that has a name, whatever wraps it.
         for depth in [n for n, link in enumerate(chain) if self.named(link)][-1:]:
             (rest, cost), slash = self._chain(chain[depth + 1 :], 0), "//" if depth else "/"
             ways += [(slash + s + rest, own / 2 + cost) for s, own in self.named(chain[depth])]
-        return cheapest(ways)
+        loose = [(f"//{element_test(element.tag)}", weights.LOOSE)]  # a row's markup may vary
+        return cheapest(ways + loose if chain and not self.sample.is_document else ways)
 
     def _chain(self, chain: list[Element], manner: int) -> Way:
         steps = [self.child(link)[manner] for link in chain]
@@ -148,7 +148,7 @@ class Routes:
             yield element, attribute and f"/{attribute_test(attribute)}", 0.0
             return
         # Other pages may lack the link around a value, or put more beside it.
-        holders = (e for e in text.sole_holders()[:3] if e.tag not in ("body", "html"))
+        holders = (e for e in text.sole_holders()[:5] if e.tag not in ("body", "html"))
         for level, holder in enumerate(filter(self._sample.holds, holders)):
             yield holder, "", weights.SOUND * level
         if len(element.texts) > 1:

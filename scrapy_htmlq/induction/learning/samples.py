@@ -27,7 +27,7 @@ class Samples:
         for sample in self.all:
             for value in sample.values:
                 self._holders[value].add(sample)
-        self.taken: set[Text] = set()  # the examples of other fields
+        self.taken: set[Text] = set()  # the values of other fields, in rows
         self.label, self.spellings = cache(self._label), cache(self._spellings)
         self.name_share = cache(self._name_share)
 

@@ -13,7 +13,7 @@ _LONGEST_QUANTITY = 30
 _NEAR = 8
 _ASIDE = re.compile(
     r"(?i)(?:^| )(?:nav|footer|aside|select|sidebar)(?: |$)"
-    r"|related|recommend|similar|popular|viewed|\balso\b|sponsored|filters|facet"
+    r"|related|recommend|similar|popular|viewed|\balso\b|sponsored|filters|facet|clone"
 )
 _STRUCK = re.compile(r"(?i)strike|line-?through|crossed|(?<![a-z])(old|was)(?![a-z])| (del|s)$")
 

@@ -52,6 +52,7 @@ SOME = 0.25  # of the samples: a place is proposed as a field
 
 # A row's likeness to the example's, from 0 to 1, and its factors.
 ROW_LIKE_ENOUGH = 0.25
+ROW_FOREIGN = 0.6  # what it costs a path to select something that is no row at all
 ROW_IN_DOUBT = 0.4  # in a block of another name, or with a value of another shape
 # Factors of the worth of a way to see the rows.
 OUTER_ROW = 1.07

@@ -163,10 +163,7 @@ class Siblings:
         once = (g for g in groups if g.is_single and len(g.members) == len(self._parents))
         marks = [g for g in once if g.test not in (TEXT, "tr", "col") and len(g.predicates) < 2]
         number_of = {member: n for n, group in enumerate(marks) for member in group.members}
-        orders = {
-            tuple(number_of[child] for child in parent.children if child in number_of)
-            for parent in self._parents
-        }
+        orders = {tuple(number_of[c] for c in p.children if c in number_of) for p in self._parents}
         order = orders.pop() if len(orders) == 1 else ()
         self._landmarks = [marks[number] for number in order]
         for parent in self._parents:
@@ -221,10 +218,8 @@ class Siblings:
 
 def _repeats(group: Group) -> bool:
     """Whether some parent has two members whose classes differ in numbers at most."""
-    return any(
-        len({_DIGITS.sub("", m.attributes.get("class", "")) for m in run}) < len(run)
-        for run in group.runs
-    )
+    kinds = {(m.parent, _DIGITS.sub("", m.attributes.get("class", ""))) for m in group.members}
+    return len(kinds) < len(group.members)
 
 
 def _shape(place: Place) -> frozenset[str]:

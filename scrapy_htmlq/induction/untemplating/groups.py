@@ -76,10 +76,8 @@ def divide(group: Group, holders: Mapping[str, Group], predicates: Iterable[str]
 
 def _none_of(predicates: Iterable[str]) -> list[str]:
     tests = [predicate[1:-1] for predicate in predicates]
-    return [
-        f"[not({' or '.join(tests[start : start + _LONGEST_CHAIN])})]"
-        for start in range(0, len(tests), _LONGEST_CHAIN)
-    ]
+    chains = (tests[n : n + _LONGEST_CHAIN] for n in range(0, len(tests), _LONGEST_CHAIN))
+    return [f"[not({' or '.join(chain)})]" for chain in chains]
 
 
 def other_than(name: str) -> str:

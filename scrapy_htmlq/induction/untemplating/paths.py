@@ -25,22 +25,15 @@ class Step:
     __slots__ = ("depth", "form", "parent", "test", "text")
 
     def __init__(self, parent: Step | None, test: str, text: str, form: str) -> None:
-        self.parent = parent
+        self.parent, self.test, self.text, self.form = parent, test, text, form
         self.depth: int = parent.depth + 1 if parent else 1
-        self.test = test
-        self.text = text
-        self.form = form
 
     def path(self, length: int | None = None) -> str:
         """The path from the root, or its last `length` steps after `//`."""
-        texts = []
-        step: Step | None = self
-        for _ in range(length or self.depth):
-            assert step is not None
-            texts.append(step.text)
-            step = step.parent
-        texts.reverse()
-        return ("//" if length else "/") + "/".join(texts)
+        steps = [self]
+        while len(steps) != length and (parent := steps[-1].parent):
+            steps.append(parent)
+        return ("//" if length else "/") + "/".join(step.text for step in reversed(steps))
 
 
 # Paths that end alike: each as its last step and the step reached, and the places reached.

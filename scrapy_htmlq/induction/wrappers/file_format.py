@@ -29,14 +29,8 @@ _RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS, **_TRIM_KEYS}
 _FIELD_KEYS = {"rules": list, "fields": dict, "item": dict, "repeated": bool, "required": bool}
 _FIELD_KEYS |= {"shapes": list, "moved": list, "hit_rate": float}
 _TOP_KEYS = {"format": int, "fields": dict, "template": list}
-_KINDS = {
-    str: "a string",
-    list: "a list",
-    dict: "an object",
-    bool: "true or false",
-    float: "a number",
-    int: "a whole number",
-}
+_KINDS = {str: "a string", list: "a list", dict: "an object", bool: "true or false"}
+_KINDS |= {float: "a number", int: "a whole number"}
 # XPath 1.0's own. The extensions take regular expressions, which a page could stall.
 _FUNCTIONS = {
     name: arguments

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -12,11 +11,7 @@ from scrapy_htmlq.dom import Node, resolve
 from scrapy_htmlq.induction.wrappers.number_forms import JSON_NUMBER, first_number, write_number
 from scrapy_htmlq.induction.wrappers.reading import clean
 
-CASES: dict[str, Callable[[str], str]] = {
-    "lower": str.lower,
-    "upper": str.upper,
-    "title": str.title,
-}
+CASES = {"lower": str.lower, "upper": str.upper, "title": str.title}
 LONGEST_MASK = 64
 _LONGEST_JSON_NUMBER = 40
 SEPARATOR_AT_EDGE = re.compile(r"^(?:[,;:|·•] ?|[-–—] )|(?: ?[,;|·•]| [-–—])$")

@@ -13,6 +13,8 @@ from scrapy_htmlq.induction.wrappers.rules import Field, refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
 from scrapy_htmlq.scrapers.scraper import Response
 
+Log = logging.Logger | logging.LoggerAdapter[Any]
+
 _WINDOW = 50
 _FOREIGN_RUN = 500
 _CHANCE = 0.001
@@ -31,17 +33,8 @@ class Stats(Protocol):
 class Watch:
     """Extracts from the pages of a wrapper's template, and counts under `htmlq/NAME/`."""
 
-    def __init__(
-        self,
-        wrapper: Wrapper,
-        stats: Stats,
-        logger: logging.Logger | logging.LoggerAdapter[Any],
-        name: str = "wrapper",
-    ) -> None:
-        self.wrapper = wrapper
-        self._stats = stats
-        self._logger = logger
-        self._name = name
+    def __init__(self, wrapper: Wrapper, stats: Stats, logger: Log, name: str = "wrapper") -> None:
+        self.wrapper, self._stats, self._logger, self._name = wrapper, stats, logger, name
         self._recent: dict[str, deque[bool]] = defaultdict(lambda: deque(maxlen=_WINDOW))
         self._seen: Counter[str] = Counter()
         self._hits: Counter[str] = Counter()

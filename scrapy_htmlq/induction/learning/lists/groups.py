@@ -94,10 +94,10 @@ class Groups:
     def heading_field(self, places: list[Location], value: object, is_wide: bool) -> Field | None:
         """The rule for a value that stands above a group of rows, or in a cell that spans them."""
         row, rows = self._row, spread(self._rows)
-        above = [at for at in places if at.element.end <= row.start]
+        above = [at for at in places if at.first and at.first.index < row.start]
         if not above or not (is_wide or row.tag in ("li", "tr")):
             return None
-        at = max(above, key=lambda at: at.element.end)
+        at = max(above, key=lambda at: at.element.start)
         starts = [Rule(".", column=head) for head in self._own[0].cells]
         if not any(other.origin in at.element.lineage() for other in self._rows):
             paths = product(paths_back(self._steps, row, at.element), ("", _FIRST_TEXT))
@@ -111,9 +111,11 @@ class Groups:
         return max(fitting, key=fit, default=None)
 
 
-def may_be_heading(at: Location) -> bool:
-    marks = (" ".join([e.tag, e.attrs.get("class", ""), *e.attrs]) for e in at.element.lineage(3))
-    return bool(at.first) and at.element.tag != "a" and any(map(_HEADING.search, marks))
+def may_be_heading(text: Text) -> bool:
+    marks = (" ".join([e.tag, e.attrs.get("class", ""), *e.attrs]) for e in text.parent.lineage(3))
+    lists = (e for e in text.box().children if e.tag in ("ul", "ol", "table"))
+    is_marked = text.parent.tag != "a" and any(map(_HEADING.search, marks))
+    return is_marked or any(element.start == text.index + 1 for element in lists)
 
 
 def _stems(text: str) -> set[str]:

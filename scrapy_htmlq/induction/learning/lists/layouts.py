@@ -13,7 +13,7 @@ from scrapy_htmlq.induction.learning import weights
 from scrapy_htmlq.induction.learning.index import Element, PageIndex, Sample
 from scrapy_htmlq.induction.learning.likeness import has_digit, has_letter, likeness
 from scrapy_htmlq.induction.learning.samples import heads_of
-from scrapy_htmlq.induction.learning.surroundings import is_aside
+from scrapy_htmlq.induction.learning.surroundings import is_aside, names_of
 from scrapy_htmlq.induction.wrappers.rows import LINES, PARAGRAPHS, gathered_rows
 from scrapy_htmlq.induction.wrappers.rules import Rule
 from scrapy_htmlq.induction.wrappers.shapes import is_placeholder, shapes_of
@@ -90,7 +90,7 @@ class Layout:
         head, is_narrow = self.head, len({part.element for part in self.parts}) == 1
         # The same card may stand in many layouts.
         is_namesake = 2 * len(element.classes & head.classes) > len(element.classes | head.classes)
-        if element.depth != head.depth and not is_namesake:
+        if not (is_namesake or element.depth == head.depth) or "clone" in "".join(element.classes):
             return 0.0
         own, home = _unshared(element, head), _unshared(head, element)
         pairs, above = list(zip(own[:8], home, strict=False)), heading_of(self.home, head)
@@ -136,18 +136,23 @@ def _is_head_row(row: Element) -> bool:
     if row.size < 2 or not after or row.node.select_first("a[href]:not([href^='?'])"):
         return row.attrs.get("value") == ""  # the prompt of a menu
     is_bold = [all(p.trail & {"b", "strong", "th"} for p in parts_of(e)) for e in (row, after[0])]
-    return is_bold == [True, False] or all(has_digit(e.node.text()) for e in after)
+    is_marked = is_bold == [True, False] or "head" in names_of(row)
+    return is_marked or all(has_digit(e.node.text()) for e in after)
+
+
+def overlap(model: Part, other: Part) -> float:
+    """From 0 to 1: whether a part is a value in the same place of its row."""
+    is_empty = is_placeholder(other.text) or other.text[-1] == ":" != model.text[-1:]
+    if model.attribute != other.attribute or is_empty or not other.text.startswith(model.lead):
+        return 0.0
+    return (2 * len(model.trail & other.trail) - 1) / (2 * len(model.trail | other.trail) - 1)
 
 
 def _likeness(model: Part, other: Part) -> float:
-    is_filled = other.text.startswith(model.lead) and not is_placeholder(other.text)
-    if model.attribute != other.attribute or not is_filled:
-        return 0.0
-    overlap = (2 * len(model.trail & other.trail) - 1) / (2 * len(model.trail | other.trail) - 1)
-    one, two = {*shapes_of(model.text)}, {*shapes_of(other.text)}
+    share, one, two = overlap(model, other), {*shapes_of(model.text)}, {*shapes_of(other.text)}
     if not model.attribute and not one & two and (one, two) != ({"number"}, {"code"}):
-        overlap *= 0 if "date" in one | two else weights.ROW_IN_DOUBT
-    return overlap * likeness(model.text, other.text)
+        share *= 0 if "date" in one | two else weights.ROW_IN_DOUBT
+    return share and share * likeness(model.text, other.text)
 
 
 def line_kinds(element: Element) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from scrapy_htmlq.induction.learning import weights
 from scrapy_htmlq.induction.learning.index import Element, Sample
 from scrapy_htmlq.induction.learning.lists import layouts
-from scrapy_htmlq.induction.learning.lists.layouts import Layout, Part, Row, parts_of
+from scrapy_htmlq.induction.learning.lists.layouts import Layout, Part, Row, overlap, parts_of
 from scrapy_htmlq.induction.learning.lists.row_paths import run_steps
 from scrapy_htmlq.induction.learning.locations import Location
 from scrapy_htmlq.induction.learning.routes import Steps
@@ -99,7 +99,7 @@ class Example:
         parents = {e.parent for e in whole if e.parent and held[e] == held[e.parent]}
         boxes = sorted((e for e in whole if e not in parents), key=lambda e: self._cost([held[e]]))
         around = dict.fromkeys(e for box in boxes[:_BOXES] for e in box.lineage(_LEVELS))
-        for element in sorted(filter(sample.holds, around), key=lambda e: -e.depth):
+        for element in sorted(filter(sample.holds, around), key=lambda e: (-e.depth, e.start)):
             if element is not sample.root and element.tag not in ("html", "body"):
                 yield Sample(sample.page, element), element, "", "."
             ways = [(kind, ".") for kind in layouts.line_kinds(element)]
@@ -136,13 +136,12 @@ class Example:
         Such a row has things like two of the values by turns, and the two are of different turns.
         """
         layout, row, likes, _ = placed
-        keys, places = [key for key, _ in self.values], self._held(row.page.whole)[row.root]
-        singles = [(value, at) for (key, value), at in places.items() if keys.count(key) == 1]
+        firsts = {key: (v, at) for (key, v), at in self._held(row.page.whole)[row.root].items()}
         is_doubtful = "position()" in layout.step or not likes[1:]
-        for pair in combinations(singles, 2):
-            turns = _turns(row.root, pair)
+        for pair in combinations(firsts.values(), 2):
+            turns = _turns(row.root, pair, 1 / 2 if is_doubtful else 1)
             own = {number // 2 for number, is_own in enumerate(turns) if is_own}
-            if len(own) > 1 and len(turns) >= (4 if is_doubtful else 6):
+            if len(own) > 1 and len(turns) >= (4 if is_doubtful or layout.kind == RUNS else 6):
                 return pair[1][0]
         return None
 
@@ -166,17 +165,16 @@ def _parts(row: Element, places: Collection[Location]) -> list[Part]:
     return model or every[:1] or [Part(frozenset([""]), "", row)]
 
 
-def _turns(row: Element, pair: Sequence[tuple[object, Location]]) -> list[bool]:
+def _turns(row: Element, pair: Sequence[tuple[object, Location]], least: float) -> list[bool]:
     """The stretches of a row with things like one value or the other: whether each has it."""
     looks = [(at.trims[0][0], shapes_of(str(value))[0], at) for value, at in pair]
     models = [(part, trim, shape) for trim, shape, at in looks for part in _parts(row, [at])]
     if len({(p.trail, p.attribute, *look) for p, *look in models}) < 2 or len(models) > 2:
         return []
-    found = (
-        (model, part.start == model.start)
-        for part in sorted(parts_of(row, {at.attribute for _, at in pair}), key=lambda p: p.start)
-        for model, trim, shape in models
-        if (part.trail, part.attribute) == (model.trail, model.attribute) and part.text[-1:] != ":"
-        if any(shape in shapes_of(str(value)) for value, _ in trim.apply(part.text, row.node))
-    )
+    found = []
+    for part in sorted(parts_of(row, {at.attribute for _, at in pair}), key=lambda p: p.start):
+        best = max(least, *(overlap(model, part) for model, *_ in models))
+        for model, trim, shape in (it for it in models if overlap(it[0], part) >= best):
+            if any(shape in shapes_of(str(value)) for value, _ in trim.apply(part.text, row.node)):
+                found.append((model, part.start == model.start))
     return [any(is_own for _, is_own in run) for _, run in groupby(found, lambda pair: pair[0])]

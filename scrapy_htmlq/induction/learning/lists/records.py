@@ -51,6 +51,8 @@ class RecordChooser:
         is_unseen = any(all(at.element.tag == "script" for at in places) for places in found)
         if is_unseen and ITEM not in self._typed and (field := self._in_json()):
             return field
+        if all(at.json for places in found for at in places):
+            raise self._error(_DISORDER.format(self._titles[firsts[0][0]]))
         rules: list[Rule] = []
         for sample in sorted(self._known, key=lambda sample: -len(self._known[sample])):
             if self._known[sample] and not rows_of(sample, rules):
@@ -66,8 +68,9 @@ class RecordChooser:
         judged, fields = Samples(dict.fromkeys([*taught, *spread(like)])), {}
         for key, typed in self._typed.items():
             known = {row: record.get(key) for row, record in taught.items()}
-            judged.taken = {text for row in taught for text in _twins(row, taught[row], key)}
+            judged.taken |= (later := {t for row in taught for t in _twins(row, taught[row], key)})
             fields[key] = self._above.get(key) or learn_field(judged, typed.name, known, titles, ())
+            judged.taken -= later
         field = list_field(rules, fields, others, like)
         for sample in (sample for sample in self._known if len(sample.read(field) or ()) == 1):
             if (count := sum(row in like for row in rows[sample])) > 2:
@@ -94,7 +97,7 @@ class RecordChooser:
         for key, value in record.items() if not self._layouts else ():
             is_single = leaves(value) == [value] != leaves(record)
             found = self._typed[key].locations(sample, value, True) if is_single else []
-            places = [*filter(may_be_heading, found)]
+            places = [at for at in found if at.first and may_be_heading(at.first)]
             inner = self._example(record, key).place(steps) if places else None
             if inner and inner.worth * weights.VALUE_IN_HEADING > placed.worth:
                 rows = rows_of(sample, [rule := rows_rule(steps, inner.layout)])

@@ -9,7 +9,7 @@ from itertools import islice, product
 
 from scrapy_htmlq.induction.learning import weights
 from scrapy_htmlq.induction.learning.index import Element, Sample
-from scrapy_htmlq.induction.learning.lists.layouts import Layout, Row, heading_of, parts_of
+from scrapy_htmlq.induction.learning.lists.layouts import Layout, Row, parts_of
 from scrapy_htmlq.induction.learning.routes import Steps, Way, cheapest
 from scrapy_htmlq.induction.learning.samples import heads_of
 from scrapy_htmlq.induction.wrappers.rows import RUNS
@@ -36,14 +36,13 @@ def rows_rule(steps: Steps, layout: Layout) -> Rule:
 
     def score(way: Way, pages: Sequence[Sample]) -> float:
         matches = ((gains(page), match) for page in pages for match in page.select(way[0] + suffix))
-        return sum(gain.get(match, -weights.ROW_LIKE_ENOUGH) for gain, match in matches) - way[1]
+        return sum(gain.get(match, -weights.ROW_FOREIGN) for gain, match in matches) - way[1]
 
     def best(ways: Iterable[Way]) -> list[Way]:
         fitting = (way for way in cheapest(ways) if head.node in sample.select(way[0]))
         return sorted(fitting, key=lambda way: -score(way, [sample]))[:_KEPT]
 
-    tests = [("", 0.0)] if layout.kind else _row_tests(steps, head)
-    pairs = product(best(_paths(steps, head)), tests)
+    pairs = product(best(_paths(steps, head)), _row_tests(steps, head))
     ways = best((path + test, cost + extra) for (path, cost), (test, extra) in pairs)
     path, _ = max(ways, key=lambda way: score(way, steps.samples.all))
     return Rule(path + suffix, rows=layout.kind)
@@ -51,19 +50,33 @@ def rows_rule(steps: Steps, layout: Layout) -> Rule:
 
 def _copies(page: Sample, rows: Sequence[Row], head: Element) -> set[Row]:
     """The rows that repeat others, if a page has its list twice, as for two sizes of screen."""
-    firsts: dict[object, list[tuple[Element, set[str]]]] = defaultdict(list)
+
+    def distance(row: Row) -> list[bool]:
+        pairs = zip([*row.match.lineage()][:0:-1], [*head.lineage()][::-1], strict=False)
+        return [row.match.classes != head.classes, *(a.position != b.position for a, b in pairs)]
+
+    firsts: dict[str, list[tuple[Element, set[str]]]] = defaultdict(list)
     copies = {}
-    for row in sorted(rows, key=lambda row: row.match.classes != head.classes):
-        texts, heading = {part.text for part in parts_of(row.root)}, heading_of(page, row.match)
-        earlier = (pair for text in sorted(texts) for pair in firsts[text, heading][:_TRIED])
+    for row in sorted(rows, key=distance):
+        texts = {part.text for part in parts_of(row.root)}
+        earlier = (pair for text in sorted(texts) for pair in firsts[text][:_TRIED])
         twin = next((other for other, own in earlier if own >= texts or own <= texts), None)
         for text in texts if twin is None else ():
-            firsts[text, heading].append((row.match, texts))
-        if twin and (twin.parent, twin.classes) != (row.match.parent, row.match.classes):
+            firsts[text].append((row.match, texts))
+        if twin and _is_set_apart(page, twin, row.match):
             copies[row] = twin
     # Two or three copies of most rows are no chance, but one value in many rows is.
     copied, originals = len(set(copies.values())), len(rows) - len(copies)
     return set(copies) if 2 * copied >= max(3, originals, len(copies)) else set()
+
+
+def _is_set_apart(page: Sample, one: Element, other: Element) -> bool:
+    """Equal rows are both meant if they are under two like headings, or anyhow in one list."""
+    a, b = page.page.headings[one], page.page.headings[other]
+    if a and b and a.parent.tag == b.parent.tag and a.value != b.value:
+        return False
+    is_halfway = abs(one.position - other.position) == len(one.siblings()) / 2 > _TRIED
+    return is_halfway or (one.parent, one.classes) != (other.parent, other.classes)
 
 
 def _paths(steps: Steps, head: Element) -> Iterator[Way]:
@@ -74,7 +87,7 @@ def _paths(steps: Steps, head: Element) -> Iterator[Way]:
         below = f"/{own}"
         for level, above in enumerate([*head.lineage(head.depth - root.depth + 1)][1:_ANCHORS], 1):
             tag, steep = element_test(above.tag), cost + weights.SOUND * level
-            for path, extra in steps.anchored(above)[:1] + steps.anchored(above)[-1:]:
+            for path, extra in steps.anchored(above)[:_TRIED]:
                 yield path + below, steep + extra + weights.WEAK
             heads = (steps.is_label(th.texts[0]) for th in heads_of(above)[:_TRIED] if th.texts)
             anchors = [(f"table[*/tr/th[{test}]]", weights.COUNTED) for test in heads if test]
@@ -90,9 +103,8 @@ def _row_steps(steps: Steps, row: Element) -> list[Way]:
     steady = [name for name in classes if name in row.classes and name.isprintable()]
     named = [step for step, _ in steps.named(row) if "[@id=" not in step and steady == classes]
     named += [f"{tag}[{has_class(name)}]" for name in steady[:_TRIED] if classes != [name]]
-    marked = [f"{tag}[{attribute_test(name)}]" for name in row.attrs if name.isprintable()]
-    ways = [*((step, 0.0) for step in named), (tag, weights.FIRM)]
-    return cheapest(ways + [(step, weights.FAIR) for step in marked[:_TRIED]])
+    marked = [(f"{tag}[{attribute_test(n)}]", weights.FAIR) for n in row.attrs if n.isprintable()]
+    return cheapest([*((step, 0.0) for step in named), (tag, weights.FIRM), *marked[:_TRIED]])
 
 
 def _row_tests(steps: Steps, row: Element) -> list[Way]:
@@ -101,8 +113,13 @@ def _row_tests(steps: Steps, row: Element) -> list[Way]:
     inside = [e for e in islice(row.subtree(), 1, 40) if e.parent is not row and e.size]
     tests = [steps.child(child)[0][0] for child in filled[:_TRIED] + filled[-1:]]
     tests += [f".//{_row_steps(steps, element)[0][0]}" for element in inside[:_TRIED]]
+    tests += ["not(text()[normalize-space()])"] * (not row.texts and len(filled) == 1)
     position = sum(e.tag == row.tag for e in row.siblings()[: row.position + 1])
-    counted = ["> 1", *(f"mod {period} = {position % period}" for period in range(2, 6))]
+    counted = [
+        "> 1",
+        "<= last() div 2",
+        *(f"mod {period} = {position % period}" for period in range(2, 6)),
+    ]
     counts = [f"position() {test}" for test in counted] + [str(position)] * (row.tag == "td")
     ways = [("", 0.0), *((f"[{test}]", weights.FAIR) for test in tests)]
     return cheapest(ways + [(f"[{test}]", weights.WEAK) for test in counts])
@@ -115,10 +132,11 @@ def run_steps(steps: Steps, head: Element) -> list[str]:
 
 
 def paths_back(steps: Steps, row: Element, heading: Element) -> Iterator[str]:
-    """Paths from a row to an element that stands before it, such as its group's heading."""
+    """Paths from a row to an element before or around it, such as its group's heading."""
     around = {*row.lineage()}
     top = [heading, *(e for e in heading.lineage() if e not in around)][-1]
     up, down = "../" * (row.depth - top.depth), steps.down(top, heading)[0][0]
+    yield from [f"{up}."] if heading in around else ()
     for step in (*run_steps(steps, top), _ANY_HEADING):
         if heading.node in row.node.xpath(path := f"{up}preceding-sibling::{step}[1]{down}"):
             yield path
