@@ -123,6 +123,13 @@ def test_an_example_from_two_rows_is_refused(layout, one, other):
         learned(listing(layout, rows), [example])
 
 
+def test_an_example_from_two_rows_of_alternating_classes_is_refused():
+    rows, line = records(3), "<div class={0}><i>{code}</i> <a>{name}</a></div>".format
+    document = page("".join(line(("dark", "light")[n % 2], **r) for n, r in enumerate(rows)))
+    with pytest.raises(ExampleError, match="is in another row"):
+        learned(document, [{"code": rows[1]["code"], "name": rows[2]["name"]}])
+
+
 def test_a_footnote_s_mark_is_no_reason_to_look_in_another_row():
     rows = [("Al v. Bo", "*Cy, Di"), ("Ed v. Flo", "Cy, Di"), ("Gus v. Hal", "Di, *Ida")]
     found = learned(parse(table((), rows)), [{"case": "Al v. Bo", "panel": "Cy, Di"}])()

@@ -34,8 +34,7 @@ class Siblings:
     """The child elements and texts of corresponding parents, given with their page numbers."""
 
     def __init__(self, parents: Mapping[Place, int], describer: Describer) -> None:
-        self._parents = parents
-        self._describer = describer
+        self._parents, self._describer = parents, describer
         self._traits: dict[Place, Traits] = {}
         self._landmarks: list[Group] = []
         self._sections: dict[Place, int] = {}
@@ -70,8 +69,6 @@ class Siblings:
     def _by_common_traits(self, group: Group) -> list[Group]:
         traits = {member: self._describer.attributes(member) for member in group.members}
         self._traits |= traits
-        if not any(member.attributes for member in group.members):
-            return [group]
         self._describer.add_stems(traits, group.runs)
         holders = holders_of(group, traits.__getitem__)
         pages = self._pages(group.members)

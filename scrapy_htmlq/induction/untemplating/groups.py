@@ -105,12 +105,11 @@ class Positions:
     def step(self, group: Group, from_end: bool) -> str | None:
         """A step without attributes or texts that selects the group, if there is one."""
         test, runs = group.test, group.runs
-        if test == ANY_ELEMENT:
+        has_gaps = any(self._number[run[-1]] - self._number[run[0]] >= len(run) for run in runs)
+        if test == ANY_ELEMENT or has_gaps:
             return None
         before = {self._number[run[0]] - 1 for run in runs}
         after = {self._counts[run[0].parent][test] - self._number[run[-1]] for run in runs}
-        if any(self._number[run[-1]] - self._number[run[0]] >= len(run) for run in runs):
-            return None
         skipped, left = min(before), min(after)
         if len(before) == len(after) == 1 and self._holders[test, skipped + left + 1] == len(runs):
             if not (skipped or left):

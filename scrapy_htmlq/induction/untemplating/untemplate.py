@@ -73,17 +73,15 @@ def _differ(values: list[list[str]], test: str, describer: Describer) -> bool:
 
 
 def _shaped(values: list[list[str]]) -> list[Value]:
-    if any(len(run) > 1 for run in values):
-        return [run or None for run in values]
-    return [run[0] if run else None for run in values]
+    is_list = any(len(run) > 1 for run in values)
+    return [(run if is_list else run[0]) if run else None for run in values]
 
 
 class _Template:
     """The pages laid over each other. `fields` has their texts and attributes, in page order."""
 
     def __init__(self, pages: Sequence[Outline], describer: Describer, strict: bool) -> None:
-        self._describer = describer
-        self._strict = strict
+        self._describer, self._strict = describer, strict
         self.fields: list[tuple[Step, list[Place]]] = []
         self.step_of: dict[Place, Step] = {}
         pending = [self._children(None, {page.root: n for n, page in enumerate(pages)})]

@@ -54,8 +54,6 @@ def _steps(page: Outline, strict: bool) -> dict[Place, Step]:
     in_step: dict[Place, str] = {}  # the attribute that an element's own step shows
     wildcards = {place.test for place in page.places} & {ANY_ELEMENT, ANY_ATTRIBUTE}
     for parent in (page.root, *page.places):
-        if not parent.children:
-            continue
         counts: dict[str, int] = {}
         chosen = []
         for place in parent.children:

@@ -23,8 +23,7 @@ class Wrapper:
     """Reads fields from the pages of one template. `learn` and `Wrapper.load` make one."""
 
     def __init__(self, fields: Mapping[str, Field], template: Sequence[str] = ()) -> None:
-        self.fields = dict(fields)
-        self.template = tuple(template)
+        self.fields, self.template = dict(fields), tuple(template)
 
     def extract(self, page: Node | Response) -> dict[str, Any]:
         """Each field's value, or None where the page lacks it. An element is searched alone."""

@@ -141,7 +141,8 @@ class Example:
         for pair in combinations(firsts.values(), 2):
             turns = _turns(row.root, pair, 1 / 2 if is_doubtful else 1)
             own = {number // 2 for number, is_own in enumerate(turns) if is_own}
-            if len(own) > 1 and len(turns) >= (4 if is_doubtful or layout.kind == RUNS else 6):
+            least = 4 if is_doubtful or layout.kind == RUNS else 6
+            if (len(own) > 1 and len(turns) >= least) or _are_in_twins(placed, pair):
                 return pair[1][0]
         return None
 
@@ -163,6 +164,14 @@ def _parts(row: Element, places: Collection[Location]) -> list[Part]:
         own = (part for part in own if at.first or part.element is at.element)
         model += [part._replace(lead=at.inline_label * bool(at.text)) for part in own]
     return model or every[:1] or [Part(frozenset([""]), "", row)]
+
+
+def _are_in_twins(placed: Placement, pair: Sequence[tuple[object, Location]]) -> bool:
+    """Whether two values are at different places of two members of a run that are built alike."""
+    blocks = {e: at for _, at in pair for e in at.element.lineage() if e.parent is placed.row.root}
+    builds = {(*((p.element.tag, shapes_of(p.text)[0]) for p in parts_of(e)),) for e in blocks}
+    spots = {(at.first.index - e.start if at.first else at.attribute) for e, at in blocks.items()}
+    return placed.layout.kind == RUNS and len(builds) == 1 and len(spots) == 2
 
 
 def _turns(row: Element, pair: Sequence[tuple[object, Location]], least: float) -> list[bool]:
