@@ -99,11 +99,14 @@ class Node:
 
         return visible_text(self._raw)
 
-    def markdown(self) -> str:
-        """What the node shows, as CommonMark with GitHub's tables and absolute links."""
+    def markdown(self, *, links: bool = True, images: bool = True) -> str:
+        """What the node shows, as CommonMark with GitHub's tables and absolute links.
+
+        Without `links`, a link gives only its text. Without `images`, pictures are left out.
+        """
         from scrapy_htmlq.dom.content.markdown import markdown
 
-        return markdown(self._raw, self._tree)
+        return markdown(self._raw, self._tree, links, images)
 
     def main_content(self) -> Node:
         """A copy of the page's own content, without menus, banners, related links and footers."""

@@ -47,8 +47,8 @@ _CLOSING_HASHES = re.compile(r"(?<!\S)(?=#+$)")
 Ending = Callable[[], object]
 
 
-def markdown(root: Node, tree: Tree) -> str:
-    writer = _Writer(tree)
+def markdown(root: Node, tree: Tree, links: bool, images: bool) -> str:
+    writer = _Writer(tree, links, images)
     if isinstance(root, Element):
         parent = root.parent
         is_listing = root.tag == "code" and isinstance(parent, Element) and parent.tag == "pre"
@@ -83,8 +83,9 @@ class _Writer:
 
     wants_all = True
 
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, links: bool, images: bool) -> None:
         self._tree = tree
+        self._has_links, self._has_images = links, images
         self._lines: list[str] = []
         self._line = Line()
         self._look = Look()
@@ -157,9 +158,11 @@ class _Writer:
             self._look = look._replace(emphasis=look.emphasis | _EMPHASES[tag])
         elif tag in _CODE or tag in PREFORMATTED:
             self._look = look._replace(is_code=True)
-        elif tag == "a" and (url := self._url(element.attr("href"))) is not None:
+        elif (
+            tag == "a" and self._has_links and (url := self._url(element.attr("href"))) is not None
+        ):
             self._look = look._replace(link=Link(url))
-        elif tag == "img":
+        elif tag == "img" and self._has_images:
             # Where a script loads the picture late, src is only a stand-in.
             sources = (element.attr(name) or None for name in ("data-src", "src"))
             if source := next(filter(None, map(self._url, sources)), None):

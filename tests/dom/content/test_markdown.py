@@ -84,6 +84,13 @@ def test_the_node_itself_is_written_too():
     assert written == ["## a", "[b](x)", "```c\nc\nd\n```", "1. e"]
 
 
+def test_links_and_images_can_be_left_out():
+    page = parse("See <a href=a>this <img src=b alt=c></a> now")
+    assert page.markdown(links=False) == "See this ![c](b) now"
+    assert page.markdown(images=False) == "See [this](a) now"
+    assert page.markdown(links=False, images=False) == "See this now"
+
+
 def test_a_section_keeps_its_pages_address():
     page = parse("<h2>a</h2><a href=x>b</a><h2>c</h2>", url=URL)
     assert sections("h2", lambda part: part.markdown())(page) == [f"## a\n\n[b]({URL}x)", "## c"]
