@@ -13,7 +13,7 @@ $(OLDEST)/.installed: VERSIONS := 'scrapy==2.13.*' 'parsel==1.10.*' 'w3lib==2.3.
 # The oldest that SiteSpider supports. All its tests pass there; these lean most on Scrapy.
 OLDEST_FOR_SPIDERS := .venv/oldest-for-spiders
 $(OLDEST_FOR_SPIDERS)/.installed: VERSIONS := 'scrapy==2.18.*'
-SPIDER_TESTS ?= tests/plugin/test_internals.py tests/plugin/test_requirements.py tests/spiders/feeds \
+SPIDER_TESTS ?= tests/plugin/test_internals.py tests/plugin/test_requirements.py tests/feeds \
 	$(addprefix tests/spiders/test_,engine_contract.py download_contract.py as_scrapy.py robots.py)
 
 .PHONY: demo test test-oldest test-oldest-spiders lint bench

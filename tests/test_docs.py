@@ -10,7 +10,7 @@ from types import ModuleType
 
 import pytest
 
-from scrapy_htmlq.spiders.limits import Limits
+from scrapy_htmlq.ledger.limits import Limits
 from tests.support.needs import ROOT
 
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]

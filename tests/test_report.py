@@ -4,8 +4,8 @@ import io
 
 import pytest
 
+from scrapy_htmlq.check.report import write_report
 from scrapy_htmlq.dom.validation import markup_errors
-from scrapy_htmlq.spiders.check.report import write_report
 
 SITE = "https://shop.example/"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.spiders.links.urls import HTTP, hides_password
+from scrapy_htmlq.web.urls import HTTP, hides_password
 
 REPEATABLE: dict[str, Any] = {"action": "append", "default": []}
 # None unless given, so that a file of options can be told from the command line.

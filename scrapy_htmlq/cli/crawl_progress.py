@@ -9,9 +9,9 @@ from typing import IO, TYPE_CHECKING
 
 from scrapy.utils.asyncio import create_looping_call
 
-from scrapy_htmlq.spiders.check.kinds import counted
+from scrapy_htmlq.check.kinds import counted
+from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.queue.outcome import Outcome
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

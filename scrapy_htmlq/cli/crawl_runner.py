@@ -23,8 +23,8 @@ from scrapy_htmlq.cli.crawl_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.spiders.account import INCOMPLETE
 from scrapy_htmlq.spiders.crawl import Crawl, crawl_of
-from scrapy_htmlq.spiders.links.urls import host_of, requestable
 from scrapy_htmlq.spiders.site import SiteSpider
+from scrapy_htmlq.web.urls import host_of, requestable
 
 # What these log is a server's doing, and the requests concerned have findings of their own.
 _SITES_FAULTS = (".robotstxt", "twisted")

@@ -15,25 +15,25 @@ from scrapy.exceptions import CloseSpider
 from scrapy.exporters import JsonLinesItemExporter
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
+from scrapy_htmlq.check.kinds import counted
 from scrapy_htmlq.cli.crawl_progress import make_room
 from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.output import TROUBLE, one_line, report
 from scrapy_htmlq.cli.page_files import write_page
 from scrapy_htmlq.dom.reading import one_line as text_of
+from scrapy_htmlq.feeds.disk import force_to_disk
 from scrapy_htmlq.induction import Watch, Wrapper
-from scrapy_htmlq.spiders.check.kinds import counted
-from scrapy_htmlq.spiders.disk import force_to_disk
-from scrapy_htmlq.spiders.links.urls import without_password
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import StateError
 from scrapy_htmlq.spiders.policy import Parts, Policy
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import StateError
 from scrapy_htmlq.spiders.site import SiteSpider
+from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
+    from scrapy_htmlq.ledger.findings import Finding
     from scrapy_htmlq.plugin.response import Html5Response
     from scrapy_htmlq.spiders.account import Account
     from scrapy_htmlq.spiders.crawl import Crawl
-    from scrapy_htmlq.spiders.findings import Finding
 
 COMPLETE, PAGES_LACKING = 0, 1
 

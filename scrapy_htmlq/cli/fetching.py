@@ -14,12 +14,12 @@ from yarl import URL
 from scrapy_htmlq.cli.output import CommandError, describe
 from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
-from scrapy_htmlq.spiders.links.urls import HTTP, hides_password
 from scrapy_htmlq.web.aiohttp_heads import mend_heads
 from scrapy_htmlq.web.compression import ACCEPTED, DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.content_type import ContentType, content_type
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES, location_reference
 from scrapy_htmlq.web.trust import provide_trusted_roots
+from scrapy_htmlq.web.urls import HTTP, hides_password
 
 TIMEOUT = 30
 _MAX_REDIRECTS = 20

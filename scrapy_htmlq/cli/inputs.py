@@ -106,7 +106,7 @@ def read_input(source: str, encoding: str | None, use: Callable[[Source], T]) ->
     try:
         if source.lower().startswith(("http://", "https://")):
             from scrapy_htmlq.cli.fetching import fetch
-            from scrapy_htmlq.spiders.links.urls import without_password
+            from scrapy_htmlq.web.urls import without_password
 
             name = without_password(source)
             body, url, served_as = fetch(source)

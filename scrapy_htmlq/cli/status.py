@@ -16,12 +16,12 @@ from scrapy_htmlq.cli.output import (
     one_line,
     open_output,
 )
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import require_redis
-from scrapy_htmlq.spiders.queue.store.database import FILE_NAME
-from scrapy_htmlq.spiders.queue.store.migration import ledger_of_format_1
-from scrapy_htmlq.spiders.queue.store.protocol import Line, StateReader
-from scrapy_htmlq.spiders.queue.store.sqlite_reader import SqliteReader
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import require_redis
+from scrapy_htmlq.ledger.store.database import FILE_NAME
+from scrapy_htmlq.ledger.store.migration import ledger_of_format_1
+from scrapy_htmlq.ledger.store.protocol import Line, StateReader
+from scrapy_htmlq.ledger.store.sqlite_reader import SqliteReader
 
 _ALL = "all"
 _SECONDS_FOR_REDIS = 5
@@ -116,8 +116,8 @@ def _sqlite(folder: Path) -> StateReader:
 
 def _redis(arguments: argparse.Namespace) -> StateReader:
     require_redis()
-    from scrapy_htmlq.spiders.queue.store.redis import RedisStore
-    from scrapy_htmlq.spiders.queue.store.redis_session import crawl_names
+    from scrapy_htmlq.ledger.store.redis import RedisStore
+    from scrapy_htmlq.ledger.store.redis_session import crawl_names
 
     names, name = crawl_names(arguments.state), arguments.name
     if name not in names and (name or len(names) != 1):

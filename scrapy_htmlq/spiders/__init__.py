@@ -8,19 +8,19 @@ from scrapy_htmlq.lazy import lazy_names
 __all__ = ["Blocked", "CheckSpider", "Finding", "Referrer", "SiteSpider", "StateError"]
 
 _MODULES = {
-    "Blocked": "hooks",
+    "Blocked": "spiders.hooks",
     "CheckSpider": "check.spider",
-    "Finding": "findings",
-    "Referrer": "findings",
-    "SiteSpider": "site",
-    "StateError": "queue.store",
+    "Finding": "ledger.findings",
+    "Referrer": "ledger.findings",
+    "SiteSpider": "spiders.site",
+    "StateError": "ledger.store",
 }
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.spiders.check.spider import CheckSpider
-    from scrapy_htmlq.spiders.findings import Finding, Referrer
+    from scrapy_htmlq.check.spider import CheckSpider
+    from scrapy_htmlq.ledger.findings import Finding, Referrer
+    from scrapy_htmlq.ledger.store import StateError
     from scrapy_htmlq.spiders.hooks import Blocked
-    from scrapy_htmlq.spiders.queue.store import StateError
     from scrapy_htmlq.spiders.site import SiteSpider
 else:  # hidden from type checkers, so that they still report a misspelt name
     _load, __dir__ = lazy_names(__name__, _MODULES)

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from scrapy_htmlq.spiders.queue.outcome import Outcome
+from scrapy_htmlq.ledger.outcome import Outcome
 
 if TYPE_CHECKING:
     from scrapy.statscollectors import StatsCollector
 
-    from scrapy_htmlq.spiders.queue.store import Claim
+    from scrapy_htmlq.ledger.store import Claim
 
 logger = logging.getLogger(__name__)
 

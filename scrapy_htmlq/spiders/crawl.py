@@ -24,41 +24,40 @@ from scrapy import Request, Spider, signals
 from scrapy.exceptions import CloseSpider
 from twisted.python.failure import Failure
 
+from scrapy_htmlq.feeds.harvesting import Harvester
+from scrapy_htmlq.ledger.findings import ERROR, Finding, exception_text
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.limits import Limits, may_retry
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
+from scrapy_htmlq.ledger.store import Offer, StateError, Store
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.account import INCOMPLETE, Account
-from scrapy_htmlq.spiders.download.failures import exception_text
 from scrapy_htmlq.spiders.download.health import Hosts
 from scrapy_htmlq.spiders.download.host_queues import HostQueues
 from scrapy_htmlq.spiders.download.pages import as_page
 from scrapy_htmlq.spiders.download.recovery import Recovery
 from scrapy_htmlq.spiders.engine import Engine
-from scrapy_htmlq.spiders.feeds.harvesting import Harvester
-from scrapy_htmlq.spiders.findings import ERROR, Finding
 from scrapy_htmlq.spiders.hooks import Hooks, outputs_of
-from scrapy_htmlq.spiders.limits import Limits, may_retry
 from scrapy_htmlq.spiders.links.extraction import page_links
 from scrapy_htmlq.spiders.links.following import Follower
 from scrapy_htmlq.spiders.links.graph import LinkGraph
 from scrapy_htmlq.spiders.links.redirects import Redirects
 from scrapy_htmlq.spiders.links.scope import Scope
 from scrapy_htmlq.spiders.links.traps import Loaded, Traps
-from scrapy_htmlq.spiders.links.urls import without_password
 from scrapy_htmlq.spiders.policy import Parts, Policy
 from scrapy_htmlq.spiders.queue import resuming
 from scrapy_htmlq.spiders.queue.frontier import Frontier
 from scrapy_htmlq.spiders.queue.gate import Gate
 from scrapy_htmlq.spiders.queue.heritage import Heritage
 from scrapy_htmlq.spiders.queue.intake import Intake
-from scrapy_htmlq.spiders.queue.job import Job, Role
 from scrapy_htmlq.spiders.queue.opening import Opening
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.requests import Requests
-from scrapy_htmlq.spiders.queue.store import Offer, StateError, Store
 from scrapy_htmlq.spiders.queue.supply import ERROR_REASON, Supply
 from scrapy_htmlq.spiders.queue.visit import Visit
 from scrapy_htmlq.spiders.queue.visits import Visits
 from scrapy_htmlq.spiders.reader import Reader
 from scrapy_htmlq.spiders.reporter import Reporter
+from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     from scrapy import Request
 
-    from scrapy_htmlq.spiders.findings import Finding
+    from scrapy_htmlq.ledger.findings import Finding
 
 
 class Blocked(Exception):

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.http import HtmlResponse, Response
 
-    from scrapy_htmlq.spiders.findings import Finding
-    from scrapy_htmlq.spiders.limits import Limits
+    from scrapy_htmlq.ledger.findings import Finding
+    from scrapy_htmlq.ledger.limits import Limits
     from scrapy_htmlq.spiders.links.extraction import PageLinks
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.links.scope import Scope

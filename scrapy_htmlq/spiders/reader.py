@@ -6,25 +6,25 @@ from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING, Any
 
 from scrapy_htmlq.dom import LimitError
-from scrapy_htmlq.plugin.documents import document
-from scrapy_htmlq.spiders.download.failures import (
+from scrapy_htmlq.download.failures import (
     failure_finding,
     response_finding,
 )
+from scrapy_htmlq.ledger.findings import LIMIT, Finding
+from scrapy_htmlq.ledger.job import Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
+from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.pages import as_page
-from scrapy_htmlq.spiders.findings import LIMIT, Finding
 from scrapy_htmlq.spiders.hooks import outputs_of
 from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
-from scrapy_htmlq.spiders.queue.job import Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
     from scrapy.http import HtmlResponse, Response
 
+    from scrapy_htmlq.ledger.limits import Limits
     from scrapy_htmlq.spiders.hooks import Hooks
-    from scrapy_htmlq.spiders.limits import Limits
     from scrapy_htmlq.spiders.links.following import Follower
     from scrapy_htmlq.spiders.links.redirects import Redirects
     from scrapy_htmlq.spiders.policy import Policy

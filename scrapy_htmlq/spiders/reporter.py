@@ -10,13 +10,13 @@ from scrapy import Request
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from twisted.python.failure import Failure
 
+from scrapy_htmlq.ledger.job import VISIT, Role
+from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.spiders.hooks import outputs_of
-from scrapy_htmlq.spiders.queue.job import VISIT, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome
 
 if TYPE_CHECKING:
+    from scrapy_htmlq.ledger.findings import Finding
     from scrapy_htmlq.spiders.engine import Engine
-    from scrapy_htmlq.spiders.findings import Finding
     from scrapy_htmlq.spiders.hooks import Hooks
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.policy import Policy

@@ -12,19 +12,19 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy import Request, Spider, signals
 
 from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.ledger.findings import Finding, Referrer
+from scrapy_htmlq.ledger.limits import Limits
+from scrapy_htmlq.ledger.store import store_for
 from scrapy_htmlq.plugin.response import Html5Response
 from scrapy_htmlq.spiders.crawl import Crawl, Setup
-from scrapy_htmlq.spiders.findings import Finding, Referrer
 from scrapy_htmlq.spiders.hooks import Hooks
-from scrapy_htmlq.spiders.limits import Limits
 from scrapy_htmlq.spiders.links.scope import TRACKING_PARAMS, Scope
-from scrapy_htmlq.spiders.links.urls import HTTP, hides_password, host_of, http_url
 from scrapy_htmlq.spiders.links.within import Within
 from scrapy_htmlq.spiders.policy import Parts, Policy
-from scrapy_htmlq.spiders.queue.store import store_for
 from scrapy_htmlq.spiders.rendering.options import render_options
 from scrapy_htmlq.spiders.requirements import require_scrapy
 from scrapy_htmlq.spiders.settings import configure, configure_rendering
+from scrapy_htmlq.web.urls import HTTP, hides_password, host_of, http_url
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

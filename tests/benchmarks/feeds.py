@@ -13,8 +13,8 @@ from scrapy import signals
 
 from scrapy_htmlq.spiders import SiteSpider
 from tests.benchmarks.harness import read_pages
-from tests.spiders.feeds.kills import kill_and_resume
-from tests.spiders.feeds.reading import GZIP
+from tests.feeds.kills import kill_and_resume
+from tests.feeds.reading import GZIP
 from tests.support.crawl import crawl
 from tests.support.needs import SHARED_DATA
 from tests.support.site import Site

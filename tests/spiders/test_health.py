@@ -4,6 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from scrapy_htmlq.ledger.job import Job
+from scrapy_htmlq.ledger.limits import Limits
 from scrapy_htmlq.spiders.download.health import (
     Ask,
     Doubt,
@@ -17,8 +19,6 @@ from scrapy_htmlq.spiders.download.health import (
 )
 from scrapy_htmlq.spiders.download.host_queues import HostQueues
 from scrapy_htmlq.spiders.download.symptoms import diversion
-from scrapy_htmlq.spiders.limits import Limits
-from scrapy_htmlq.spiders.queue.job import Job
 from scrapy_htmlq.spiders.queue.visit import Step, Visit
 
 DOWN, FORBIDDEN = Symptom("500", 500), Symptom("403", 403)

@@ -1,6 +1,6 @@
 import pytest
 
-from scrapy_htmlq.spiders.links.urls import without_password
+from scrapy_htmlq.web.urls import without_password
 
 
 @pytest.mark.parametrize(

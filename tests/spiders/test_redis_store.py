@@ -8,9 +8,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import Batch, Entry, StateError
-from scrapy_htmlq.spiders.queue.store.redis import RedisStore
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import Batch, Entry, StateError
+from scrapy_htmlq.ledger.store.redis import RedisStore
 from tests.spiders.test_store import job, keys, offer, pages
 from tests.support.redis import PASSWORD, LossyProxy, RedisServer
 

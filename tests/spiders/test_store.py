@@ -8,10 +8,10 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from scrapy_htmlq.spiders.queue.job import Job
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import Batch, Entry, Offer, SqliteStore, StateError
-from scrapy_htmlq.spiders.queue.store.redis import RedisStore
+from scrapy_htmlq.ledger.job import Job
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import Batch, Entry, Offer, SqliteStore, StateError
+from scrapy_htmlq.ledger.store.redis import RedisStore
 from tests.support.redis import RedisServer
 
 

@@ -11,8 +11,8 @@ from scrapy.settings import default_settings
 _MODULES = [
     *("pytest", "scrapy.cmdline", "scrapy.crawler", "scrapy.commands.crawl", "redis"),
     *("twisted.internet.asyncioreactor", "scrapy.core.engine", "scrapy.resolver"),
-    *("scrapy_htmlq.spiders.check.spider", "scrapy_htmlq.spiders.queue.scheduler"),
-    *("scrapy_htmlq.plugin.link_extractor", "scrapy_htmlq.spiders.queue.store.redis"),
+    *("scrapy_htmlq.check.spider", "scrapy_htmlq.spiders.queue.scheduler"),
+    *("scrapy_htmlq.plugin.link_extractor", "scrapy_htmlq.ledger.store.redis"),
 ]
 for _name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
     _MODULES += (path.rpartition(".")[0] for path in getattr(default_settings, f"{_name}_BASE"))

@@ -7,19 +7,19 @@ import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+from scrapy_htmlq.check.baseline import Baseline, Record
+from scrapy_htmlq.check.folder.host import StaticHost
+from scrapy_htmlq.check.folder.naming import FileNames
+from scrapy_htmlq.check.kinds import counted
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.check.config import add_configured
 from scrapy_htmlq.cli.check.folder import check_folder, host_for
 from scrapy_htmlq.cli.check.formats import format_for, writer_for
 from scrapy_htmlq.cli.check.options import add_arguments
 from scrapy_htmlq.cli.check.summary import write_summary
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, Output, open_output, report
-from scrapy_htmlq.spiders.check.baseline import Baseline, Record
-from scrapy_htmlq.spiders.check.folder.host import StaticHost
-from scrapy_htmlq.spiders.check.folder.naming import FileNames
-from scrapy_htmlq.spiders.check.kinds import counted
-from scrapy_htmlq.spiders.check.results import Results
-from scrapy_htmlq.spiders.findings import MARKUP
-from scrapy_htmlq.spiders.links.urls import requestable
+from scrapy_htmlq.ledger.findings import MARKUP
+from scrapy_htmlq.web.urls import requestable
 
 __all__ = ["add_arguments", "run"]
 

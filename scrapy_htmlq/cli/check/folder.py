@@ -8,13 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+from scrapy_htmlq.check.conclusion import conclude
+from scrapy_htmlq.check.folder.evidence import FolderEvidence
+from scrapy_htmlq.check.folder.host import StaticHost
+from scrapy_htmlq.check.folder.naming import NO_ADDRESS, as_shown
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.output import CommandError
-from scrapy_htmlq.spiders.check.conclusion import conclude
-from scrapy_htmlq.spiders.check.folder.evidence import FolderEvidence
-from scrapy_htmlq.spiders.check.folder.host import StaticHost
-from scrapy_htmlq.spiders.check.folder.naming import NO_ADDRESS, as_shown
-from scrapy_htmlq.spiders.check.results import Results
-from scrapy_htmlq.spiders.findings import ERROR, LIMIT
+from scrapy_htmlq.ledger.findings import ERROR, LIMIT
 from scrapy_htmlq.spiders.links.within import Within
 
 # What is kept has no cycles, and pages are freed without the collector.

@@ -10,11 +10,11 @@ from itertools import groupby, islice
 from operator import itemgetter
 from typing import TextIO, cast
 
+from scrapy_htmlq.check.baseline import Record
+from scrapy_htmlq.check.kinds import KINDS, counted
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.check.summary import notes_on, place_of, verdict_on
 from scrapy_htmlq.cli.output import PROGRAM, CommandError, Output, one_line
-from scrapy_htmlq.spiders.check.baseline import Record
-from scrapy_htmlq.spiders.check.kinds import KINDS, counted
-from scrapy_htmlq.spiders.check.results import Results
 
 _BY_ENDING = {
     ".sarif": "sarif",
@@ -56,7 +56,7 @@ def writer_for(name: str) -> Callable[[Results, Output], None]:
 
 
 def _html(results: Results, out: Output) -> None:
-    from scrapy_htmlq.spiders.check.report import write_report
+    from scrapy_htmlq.check.report import write_report
 
     write_report(
         results.unknown(),

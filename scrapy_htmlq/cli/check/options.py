@@ -6,10 +6,10 @@ import argparse
 import re
 from pathlib import Path
 
+from scrapy_htmlq.check.publication import as_folder
 from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.cli.crawl_options import REPEATABLE, SWITCH, add_crawl_arguments, web_address
-from scrapy_htmlq.spiders.check.publication import as_folder
-from scrapy_htmlq.spiders.links.urls import requestable, without_password
+from scrapy_htmlq.web.urls import requestable, without_password
 
 FORMATS = ("jsonl", "github", "junit", "sarif", "markdown", "html")
 _STATUSES = re.compile(r"\s*([1-9]\d\d)(?:-([1-9]\d\d))?\s*")

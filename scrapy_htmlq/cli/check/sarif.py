@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from scrapy_htmlq.check.baseline import Record, identity
+from scrapy_htmlq.check.kinds import KINDS
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.output import PROGRAM, Output
-from scrapy_htmlq.spiders.check.baseline import Record, identity
-from scrapy_htmlq.spiders.check.kinds import KINDS
-from scrapy_htmlq.spiders.check.results import Results
-from scrapy_htmlq.spiders.links.urls import HTTP, http_url, origin_of
+from scrapy_htmlq.web.urls import HTTP, http_url, origin_of
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"

@@ -5,14 +5,14 @@ from __future__ import annotations
 import argparse
 from typing import Any, cast
 
+from scrapy_htmlq.check.folder.evidence import unread_finding
+from scrapy_htmlq.check.folder.host import StaticHost
+from scrapy_htmlq.check.policy import CheckPolicy
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.check.folder import wanted_by
 from scrapy_htmlq.cli.check.spiders import CommandSpider, FolderSpider
 from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.output import report
-from scrapy_htmlq.spiders.check.folder.evidence import unread_finding
-from scrapy_htmlq.spiders.check.folder.host import StaticHost
-from scrapy_htmlq.spiders.check.policy import CheckPolicy
-from scrapy_htmlq.spiders.check.results import Results
 from scrapy_htmlq.spiders.crawl import Crawl
 from scrapy_htmlq.spiders.links.within import Within
 

@@ -7,18 +7,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from scrapy_htmlq.spiders.check.folder.middleware import FolderMiddleware
-from scrapy_htmlq.spiders.check.folder.naming import as_shown
-from scrapy_htmlq.spiders.check.publication import Publication
-from scrapy_htmlq.spiders.check.spider import CheckSpider
-from scrapy_htmlq.spiders.links.urls import key_of
+from scrapy_htmlq.check.folder.middleware import FolderMiddleware
+from scrapy_htmlq.check.folder.naming import as_shown
+from scrapy_htmlq.check.publication import Publication
+from scrapy_htmlq.check.spider import CheckSpider
 from scrapy_htmlq.spiders.settings import GUARD_PRIORITY, add_downloader_middleware
+from scrapy_htmlq.web.urls import key_of
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
-    from scrapy_htmlq.spiders.check.folder.host import StaticHost
-    from scrapy_htmlq.spiders.check.plan import Plan
+    from scrapy_htmlq.check.folder.host import StaticHost
+    from scrapy_htmlq.check.plan import Plan
     from scrapy_htmlq.spiders.links.scope import Scope
 
 

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
 from operator import itemgetter
 
+from scrapy_htmlq.check.baseline import Record
+from scrapy_htmlq.check.evidence import Skip
+from scrapy_htmlq.check.kinds import KINDS, counted
+from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.output import Output, one_line
-from scrapy_htmlq.spiders.check.baseline import Record
-from scrapy_htmlq.spiders.check.evidence import Skip
-from scrapy_htmlq.spiders.check.kinds import KINDS, counted
-from scrapy_htmlq.spiders.check.results import Results
-from scrapy_htmlq.spiders.findings import MARKUP
+from scrapy_htmlq.ledger.findings import MARKUP
 
 _RED, _YELLOW, _GREEN, _DIM, _BOLD = "1;31", "1;33", "1;32", "2", "1"
 _MOST_FAILURES, _MOST_OTHERS, _MOST_CODES = 20, 5, 10

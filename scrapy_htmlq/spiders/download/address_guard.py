@@ -17,12 +17,12 @@ from twisted.internet.defer import Deferred
 from twisted.internet.interfaces import IHostnameResolver, IResolutionReceiver
 from zope.interface import implementer  # type: ignore[import-untyped]
 
+from scrapy_htmlq.ledger.findings import UNVERIFIED
+from scrapy_htmlq.ledger.job import ASKED_FOR, ROLE, Role
+from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.findings import UNVERIFIED
-from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.job import ASKED_FOR, ROLE, Role
-from scrapy_htmlq.spiders.queue.outcome import Refusal
+from scrapy_htmlq.web.urls import host_of, http_url
 
 if TYPE_CHECKING:
     from scrapy import Request

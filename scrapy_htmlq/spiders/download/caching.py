@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING
 
 from scrapy.downloadermiddlewares.httpcache import HttpCacheMiddleware
 
+from scrapy_htmlq.ledger.outcome import GONE_STATUSES
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.download.symptoms import symptom_of
-from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES
 from scrapy_htmlq.spiders.queue.requests import REFRESH
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 

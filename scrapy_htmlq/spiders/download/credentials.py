@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.http import Headers
 from w3lib.http import basic_auth_header
 
+from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.links.urls import host_of, http_url, keeps_origin
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
+from scrapy_htmlq.web.urls import host_of, http_url, keeps_origin
 
 if TYPE_CHECKING:
     from scrapy import Request

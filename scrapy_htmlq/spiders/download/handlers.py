@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import DownloadFailedError, DownloadTimeoutError
 
+from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
 from scrapy_htmlq.web.heads import MAX_HEAD, HeadMender, HeadTooLarge
 
 if TYPE_CHECKING:

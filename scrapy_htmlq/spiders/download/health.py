@@ -18,7 +18,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Generic, NamedTuple, TypeVar
 
-from scrapy_htmlq.spiders.limits import Limits
+from scrapy_htmlq.ledger.limits import Limits
 
 Witness = TypeVar("Witness")
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Self
 
+from scrapy_htmlq.ledger.limits import may_retry
+from scrapy_htmlq.ledger.outcome import GONE_STATUSES
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.caching import cache_as_own
 from scrapy_htmlq.spiders.download.health import Symptom, Verdict
 from scrapy_htmlq.spiders.download.symptoms import diversion, symptom_of, symptom_of_error
-from scrapy_htmlq.spiders.limits import may_retry
-from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.outcome import GONE_STATUSES
+from scrapy_htmlq.web.urls import host_of, http_url
 
 if TYPE_CHECKING:
     from scrapy import Request

@@ -12,6 +12,9 @@ from scrapy.exceptions import DownloadCancelledError, ResponseDataLossError, Sto
 from scrapy.http import Headers, HtmlResponse, Response
 from scrapy.responsetypes import responsetypes
 
+from scrapy_htmlq.ledger.findings import BROKEN_LINK
+from scrapy_htmlq.ledger.job import ROLE, WANTED_TYPES, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.download.handlers import adjust_handlers
 from scrapy_htmlq.spiders.download.pages import (
     SNIFFED_BYTES,
@@ -20,13 +23,10 @@ from scrapy_htmlq.spiders.download.pages import (
     is_page,
     recast,
 )
-from scrapy_htmlq.spiders.findings import BROKEN_LINK
-from scrapy_htmlq.spiders.links.urls import http_url
-from scrapy_htmlq.spiders.queue.job import ROLE, WANTED_TYPES, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.web.compression import DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.content_type import content_type
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
+from scrapy_htmlq.web.urls import http_url
 
 if TYPE_CHECKING:
     from scrapy import Request

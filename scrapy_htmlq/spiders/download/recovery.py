@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import Deferred
 
+from scrapy_htmlq.download.failures import describe
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import Offer
 from scrapy_htmlq.spiders.download.bounces import Bounces
-from scrapy_htmlq.spiders.download.failures import describe
 from scrapy_htmlq.spiders.download.health import Ask, Doubt, LogIn, Symptom, Verdict, Wait
 from scrapy_htmlq.spiders.download.symptoms import diversion, symptom_of
-from scrapy_htmlq.spiders.links.urls import host_of
-from scrapy_htmlq.spiders.queue.job import Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import Offer
 from scrapy_htmlq.spiders.queue.visit import Visit
+from scrapy_htmlq.web.urls import host_of
 
 if TYPE_CHECKING:
     from scrapy.http import Response
 
+    from scrapy_htmlq.ledger.limits import Limits
     from scrapy_htmlq.spiders.download.health import Hosts
     from scrapy_htmlq.spiders.engine import Engine
-    from scrapy_htmlq.spiders.limits import Limits
     from scrapy_htmlq.spiders.queue.frontier import Frontier
 
 logger = logging.getLogger(__name__)

@@ -21,14 +21,14 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.download.failures import RobotsUnreachable, describe, status_finding
+from scrapy_htmlq.ledger.job import ASKED_FOR, ROLE, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.download.failures import RobotsUnreachable, describe, status_finding
 from scrapy_htmlq.spiders.download.symptoms import retry_after
-from scrapy_htmlq.spiders.links.urls import host_of, http_url, origin_of
-from scrapy_htmlq.spiders.queue.job import ASKED_FOR, ROLE, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.requests import IDENTITY_META
+from scrapy_htmlq.web.urls import host_of, http_url, origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

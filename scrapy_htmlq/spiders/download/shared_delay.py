@@ -12,11 +12,11 @@ from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.ledger.job import ROLE, Role
+from scrapy_htmlq.ledger.store import SharedStore, StateError
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.links.urls import host_of, http_url
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
-from scrapy_htmlq.spiders.queue.store import SharedStore, StateError
+from scrapy_htmlq.web.urls import host_of, http_url
 
 if TYPE_CHECKING:
     from scrapy import Request

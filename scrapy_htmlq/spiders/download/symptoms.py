@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING
 
 from scrapy import exceptions
 
-from scrapy_htmlq.spiders.download.failures import (
+from scrapy_htmlq.download.failures import (
     RobotsUnreachable,
     describe,
     redirect_target,
     status_finding,
 )
+from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.spiders.download.health import Symptom
-from scrapy_htmlq.spiders.links.urls import http_url, key_of
-from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
+from scrapy_htmlq.web.urls import http_url, key_of
 
 if TYPE_CHECKING:
     from scrapy import Request

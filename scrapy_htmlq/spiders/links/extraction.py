@@ -11,11 +11,11 @@ from scrapy_htmlq.dom import Node, resolve
 from scrapy_htmlq.dom.tags import elements_named
 from scrapy_htmlq.spiders.links.css_urls import css_urls
 from scrapy_htmlq.spiders.links.elements import READERS, href_of, refresh_of, source_of_frame
-from scrapy_htmlq.spiders.links.urls import HTTP, requestable, without_password
 from scrapy_htmlq.spiders.links.uses import PAGE_USES, Use
+from scrapy_htmlq.web.urls import HTTP, requestable, without_password
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.spiders.findings import Place
+    from scrapy_htmlq.ledger.findings import Place
 
     Soundness = Callable[[str, str, Use], bool]
     # For each use, each URL as written and what holds it.

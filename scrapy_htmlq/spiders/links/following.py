@@ -6,17 +6,17 @@ import math
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding
+from scrapy_htmlq.ledger.findings import BROKEN_LINK, LIMIT, Finding
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.links.scope import REMOTE
 from scrapy_htmlq.spiders.links.sitemaps import (
     read_sitemap,
 )
-from scrapy_htmlq.spiders.links.urls import http_url
 from scrapy_htmlq.spiders.queue.intake import ABOVE_DOUBTFUL
-from scrapy_htmlq.spiders.queue.job import Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.visit import Lead
 from scrapy_htmlq.web.redirects import location_reference, refresh_reference
+from scrapy_htmlq.web.urls import http_url
 
 if TYPE_CHECKING:
     from scrapy.http import Response

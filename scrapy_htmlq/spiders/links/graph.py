@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 
-from scrapy_htmlq.spiders.findings import Place, Referrer
+from scrapy_htmlq.ledger.findings import Place, Referrer
 from scrapy_htmlq.spiders.queue.frontier import Frontier
 
 

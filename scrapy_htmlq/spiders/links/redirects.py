@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from scrapy_htmlq.spiders.download.failures import redirect_finding, redirect_target
+from scrapy_htmlq.download.failures import redirect_finding, redirect_target
+from scrapy_htmlq.ledger.findings import BROKEN_LINK, Finding
+from scrapy_htmlq.ledger.job import Hop, Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.spiders.download.symptoms import followed_to
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, Finding
-from scrapy_htmlq.spiders.links.urls import host_of, http_url, keeps_origin
-from scrapy_htmlq.spiders.queue.job import Hop, Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome
 from scrapy_htmlq.spiders.queue.visit import Lead
+from scrapy_htmlq.web.urls import host_of, http_url, keeps_origin
 
 if TYPE_CHECKING:
     from scrapy import Request

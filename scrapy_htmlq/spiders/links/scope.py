@@ -11,7 +11,8 @@ from scrapy.utils.misc import arg_to_iter
 from w3lib.http import basic_auth_header
 
 from scrapy_htmlq.dom import resolve
-from scrapy_htmlq.spiders.links.urls import (
+from scrapy_htmlq.spiders.links.within import Within
+from scrapy_htmlq.web.urls import (
     HTTP,
     credentials_of,
     hides_password,
@@ -20,7 +21,6 @@ from scrapy_htmlq.spiders.links.urls import (
     origin_of,
     requestable,
 )
-from scrapy_htmlq.spiders.links.within import Within
 
 _PORT = re.compile(r":\d+$")
 

@@ -12,13 +12,13 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy_htmlq.spiders.links.novelty import Memory, Novelty, Reading, read
-from scrapy_htmlq.spiders.links.urls import host_of, names_file
+from scrapy_htmlq.web.urls import host_of, names_file
 
 if TYPE_CHECKING:
     from scrapy_htmlq.dom import Node
-    from scrapy_htmlq.spiders.limits import Limits
+    from scrapy_htmlq.ledger.job import Job
+    from scrapy_htmlq.ledger.limits import Limits
     from scrapy_htmlq.spiders.links.extraction import PageLinks
-    from scrapy_htmlq.spiders.queue.job import Job
     from scrapy_htmlq.spiders.queue.visit import Visit
 
 Loaded = Callable[["Node", "PageLinks"], None]

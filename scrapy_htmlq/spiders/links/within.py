@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from scrapy_htmlq.spiders.links.urls import http_url, key_of, origin_of
+from scrapy_htmlq.web.urls import http_url, key_of, origin_of
 
 
 class Within:

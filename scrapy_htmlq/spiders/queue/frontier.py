@@ -11,7 +11,7 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
 from scrapy_htmlq.dom import HtmlqError
-from scrapy_htmlq.spiders.queue.store import Batch, Claim, Entry, Offer, SharedStore, Store
+from scrapy_htmlq.ledger.store import Batch, Claim, Entry, Offer, SharedStore, Store
 from scrapy_htmlq.spiders.queue.visit import Visit
 
 logger = logging.getLogger(__name__)

@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
-from scrapy_htmlq.spiders.findings import ERROR, LIMIT, UNVERIFIED, Finding
-from scrapy_htmlq.spiders.queue.job import Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
+from scrapy_htmlq.ledger.findings import ERROR, LIMIT, UNVERIFIED, Finding
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.statscollectors import StatsCollector
 
+    from scrapy_htmlq.ledger.limits import Cut, Limits
     from scrapy_htmlq.spiders.download.health import Symptom
-    from scrapy_htmlq.spiders.limits import Cut, Limits
     from scrapy_htmlq.spiders.queue.visit import Visit
 
 LISTED = 20

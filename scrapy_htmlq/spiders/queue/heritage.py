@@ -7,10 +7,10 @@ from typing import Any
 
 from scrapy import Request, Spider
 
-from scrapy_htmlq.spiders.findings import ERROR
+from scrapy_htmlq.ledger.findings import ERROR
+from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.spiders.queue.frontier import Frontier
 from scrapy_htmlq.spiders.queue.identity import digest
-from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.spiders.queue.serializing import Unstorable, dump_request, load_request
 from scrapy_htmlq.spiders.queue.visit import Visit
 

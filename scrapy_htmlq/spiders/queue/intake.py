@@ -12,16 +12,16 @@ from urllib.parse import urlsplit
 
 from scrapy.utils.misc import arg_to_iter
 
-from scrapy_htmlq.spiders.findings import BROKEN_LINK
-from scrapy_htmlq.spiders.limits import variants_of
+from scrapy_htmlq.ledger.findings import BROKEN_LINK
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.limits import variants_of
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
+from scrapy_htmlq.ledger.store import Entry, Offer
 from scrapy_htmlq.spiders.links.scope import DENIED, REMOTE, Scope
-from scrapy_htmlq.spiders.links.urls import hides_password, host_of, http_url, without_password
 from scrapy_htmlq.spiders.queue.identity import Identities, Identity, own_meta
-from scrapy_htmlq.spiders.queue.job import Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.serializing import Unstorable, dump_request, holds_objects
-from scrapy_htmlq.spiders.queue.store import Entry, Offer
 from scrapy_htmlq.spiders.queue.visit import Lead, Visit
+from scrapy_htmlq.web.urls import hides_password, host_of, http_url, without_password
 
 if TYPE_CHECKING:
     from scrapy import Request

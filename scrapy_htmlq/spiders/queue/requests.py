@@ -12,14 +12,13 @@ from scrapy.http import Response
 from scrapy.http.request import NO_CALLBACK
 from scrapy.spidermiddlewares.referer import RefererMiddleware
 
-from scrapy_htmlq.spiders.download.failures import exception_text
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, ERROR, UNVERIFIED
+from scrapy_htmlq.ledger.findings import BROKEN_LINK, ERROR, UNVERIFIED, exception_text
+from scrapy_htmlq.ledger.job import ROLE, VISIT, Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.links.sitemaps import MAX_SITEMAP_SIZE
-from scrapy_htmlq.spiders.links.urls import host_of
-from scrapy_htmlq.spiders.queue.job import ROLE, VISIT, Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.serializing import load_request
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
+from scrapy_htmlq.web.urls import host_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

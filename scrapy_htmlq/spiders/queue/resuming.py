@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 
+from scrapy_htmlq.ledger.job import Job
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import Claim, Offer
+from scrapy_htmlq.ledger.store.migration import migrate
 from scrapy_htmlq.spiders.queue.frontier import Frontier
-from scrapy_htmlq.spiders.queue.job import Job
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import Claim, Offer
-from scrapy_htmlq.spiders.queue.store.migration import migrate
 
 logger = logging.getLogger(__name__)
 

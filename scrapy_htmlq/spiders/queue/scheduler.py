@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Self
 from scrapy.core.scheduler import BaseScheduler
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_htmlq.ledger.store import StateError
 from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.queue.store import StateError
 
 if TYPE_CHECKING:
     from scrapy import Request, Spider

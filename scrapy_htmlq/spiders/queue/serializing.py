@@ -7,7 +7,7 @@ from typing import Any
 from itemadapter import ItemAdapter
 from scrapy import Request, Spider
 
-from scrapy_htmlq.spiders.values import SCALARS, Codec, class_name, loaded_class
+from scrapy_htmlq.ledger.values import SCALARS, Codec, class_name, loaded_class
 
 
 class Unstorable(ValueError):

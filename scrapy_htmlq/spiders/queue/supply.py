@@ -9,6 +9,7 @@ from scrapy_htmlq.spiders.queue.visit import Visit
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
+    from scrapy_htmlq.ledger.store import Claim
     from scrapy_htmlq.spiders.download.host_queues import HostQueues
     from scrapy_htmlq.spiders.download.recovery import Recovery
     from scrapy_htmlq.spiders.engine import Engine
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.queue.heritage import Heritage
     from scrapy_htmlq.spiders.queue.intake import Intake
     from scrapy_htmlq.spiders.queue.opening import Opening
-    from scrapy_htmlq.spiders.queue.store import Claim
     from scrapy_htmlq.spiders.queue.visits import Visits
 
 ERROR_REASON = "htmlq_error"

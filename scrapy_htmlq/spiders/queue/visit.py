@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from scrapy_htmlq.ledger.findings import Finding
+from scrapy_htmlq.ledger.job import Job, Role
+from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.store import Entry
 from scrapy_htmlq.spiders.download.health import Attempt, Symptom, Tries, Verdict
-from scrapy_htmlq.spiders.findings import Finding
-from scrapy_htmlq.spiders.queue.job import Job, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome
-from scrapy_htmlq.spiders.queue.store import Entry
 
 if TYPE_CHECKING:
     from scrapy import Request

@@ -10,16 +10,17 @@ from scrapy import Request
 from scrapy.http import Response
 from scrapy.utils.defer import deferred_from_coro
 
+from scrapy_htmlq.ledger.findings import ERROR
+from scrapy_htmlq.ledger.job import ROLE, VISIT, Role
+from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.download.health import Verdict
-from scrapy_htmlq.spiders.findings import ERROR
-from scrapy_htmlq.spiders.queue.job import ROLE, VISIT, Role
-from scrapy_htmlq.spiders.queue.outcome import Outcome, Refusal
 from scrapy_htmlq.spiders.queue.visit import Result, Visit
 
 if TYPE_CHECKING:
     from twisted.internet.defer import Deferred
     from twisted.python.failure import Failure
 
+    from scrapy_htmlq.ledger.store import Offer
     from scrapy_htmlq.spiders.download.host_queues import HostQueues
     from scrapy_htmlq.spiders.download.recovery import Recovery
     from scrapy_htmlq.spiders.engine import Engine
@@ -27,7 +28,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.queue.gate import Gate
     from scrapy_htmlq.spiders.queue.intake import Intake
     from scrapy_htmlq.spiders.queue.opening import Opening
-    from scrapy_htmlq.spiders.queue.store import Offer
     from scrapy_htmlq.spiders.reporter import Reporter
 
     Download = Request | Response | Failure

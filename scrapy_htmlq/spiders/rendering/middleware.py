@@ -10,16 +10,16 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.utils.asyncio import is_asyncio_available
 
+from scrapy_htmlq.ledger.findings import ERROR, LIMIT, Finding
+from scrapy_htmlq.ledger.job import ROLE, Role
+from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.plugin.playwright.chromium import BrowserError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
 from scrapy_htmlq.spiders.crawl import crawl_of
 from scrapy_htmlq.spiders.download.pages import as_page
-from scrapy_htmlq.spiders.findings import ERROR, LIMIT, Finding
 from scrapy_htmlq.spiders.links.extraction import PageLinks
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
-from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.spiders.rendering.resources import Resources
 from scrapy_htmlq.spiders.rendering.result import Rendering
 from scrapy_htmlq.spiders.rendering.tab import Tab

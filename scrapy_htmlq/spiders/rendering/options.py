@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from scrapy_htmlq.ledger.limits import number_setting
 from scrapy_htmlq.plugin.playwright.chromium import launch_options, require_browser
-from scrapy_htmlq.spiders.limits import number_setting
 from scrapy_htmlq.spiders.links.scope import compile_patterns
 
 if TYPE_CHECKING:

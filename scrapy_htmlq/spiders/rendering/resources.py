@@ -13,13 +13,13 @@ from scrapy import Request
 from scrapy.downloadermiddlewares.cookies import CookiesMiddleware
 from scrapy.http.request import NO_CALLBACK
 
+from scrapy_htmlq.ledger.findings import UNVERIFIED
+from scrapy_htmlq.ledger.job import ROLE, Role
+from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.spiders.findings import UNVERIFIED
-from scrapy_htmlq.spiders.links.urls import host_of, origin_of
-from scrapy_htmlq.spiders.queue.job import ROLE, Role
-from scrapy_htmlq.spiders.queue.outcome import Refusal
 from scrapy_htmlq.spiders.queue.requests import size_limit
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
+from scrapy_htmlq.web.urls import host_of, origin_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler

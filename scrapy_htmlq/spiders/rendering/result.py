@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
 from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.ledger.findings import BROKEN_LINK, LIMIT, Finding, Place
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.plugin.response import wrap
-from scrapy_htmlq.spiders.findings import BROKEN_LINK, LIMIT, Finding, Place
 from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
-from scrapy_htmlq.spiders.links.urls import http_url
+from scrapy_htmlq.web.urls import http_url
 
 if TYPE_CHECKING:
     from scrapy.http import HtmlResponse

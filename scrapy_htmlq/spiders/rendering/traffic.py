@@ -18,10 +18,10 @@ from scrapy.exceptions import DownloadTimeoutError
 from scrapy.http import Headers, Response
 
 from scrapy_htmlq.dom.parsing.encoding import web_encoding
+from scrapy_htmlq.download.failures import failure_finding, response_finding, status_finding
+from scrapy_htmlq.ledger.findings import UNVERIFIED, Finding
 from scrapy_htmlq.plugin.decoding import is_xhtml
-from scrapy_htmlq.spiders.download.failures import failure_finding, response_finding, status_finding
-from scrapy_htmlq.spiders.findings import UNVERIFIED, Finding
-from scrapy_htmlq.spiders.links.urls import http_url
+from scrapy_htmlq.web.urls import http_url
 
 if TYPE_CHECKING:
     from playwright.async_api import CDPSession

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from scrapy_htmlq.spiders.check.baseline import identity
+from scrapy_htmlq.check.baseline import identity
 from tests.cli.check.conftest import links
 
 

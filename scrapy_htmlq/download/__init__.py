@@ -1,0 +1,1 @@
+"""When to ask a host, and whether to believe its answer."""

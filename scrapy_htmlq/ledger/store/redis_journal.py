@@ -1,0 +1,90 @@
+"""The journal of a crawl with many workers. Each run of a worker fills a list of its own."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Sequence
+from secrets import randbits
+from typing import Any
+
+from scrapy_htmlq.ledger.store.journal import BLANK, Addition
+from scrapy_htmlq.ledger.store.protocol import Batch
+from scrapy_htmlq.ledger.store.records import to_json
+from scrapy_htmlq.ledger.store.redis_records import digest, payload
+from scrapy_htmlq.ledger.store.redis_session import Session
+from scrapy_htmlq.ledger.store.redis_thread import CallThread
+
+# A position is the number of a list times this, plus an index.
+_LIST_SIZE = 2**40
+_KEYS_AT_ONCE = 1000
+
+
+class RedisJournal:
+    """A Journal beside a RedisStore."""
+
+    def __init__(self, session: Session, thread: CallThread) -> None:
+        self._session, self._thread = session, thread
+        self._list = randbits(64)
+        self._notes_seen = "0"
+
+    def rows(self, additions: Sequence[Addition]) -> list[dict[str, Any]]:
+        """What commit.lua takes. Lua would round a position, so it gets text."""
+        return [
+            {
+                "list": str(self._list),
+                "digest": digest(addition.key),
+                "job": addition.job_id or "",
+                "earlier": to_json(addition.earlier),
+                "items": addition.items,
+                "withdrawn": [list(map(str, divmod(at, _LIST_SIZE))) for at in addition.withdrawn],
+                "provisional": to_json(addition.provisional),
+            }
+            for addition in additions
+        ]
+
+    async def first_free(self) -> int:
+        return self._list * _LIST_SIZE
+
+    async def provisional(self, keys: Collection[str]) -> dict[str, list[int]]:
+        listed, rows = list(keys), []
+        for start in range(0, len(listed), _KEYS_AT_ONCE):
+            digests = map(digest, listed[start : start + _KEYS_AT_ONCE])
+            rows += await self._call("read", ["HMGET", "provisional-items", *digests])
+        return {key: json.loads(row) for key, row in zip(listed, rows, strict=True) if row}
+
+    async def read(self, positions: range) -> list[str]:
+        number, first = divmod(positions.start, _LIST_SIZE)
+        last = first + len(positions) - 1
+        rows = await self._call("read", ["LRANGE", f"items:{number}", first, last])
+        # What a restart of Redis lost of a dead worker's list, it lost along with those pages.
+        return [row.decode() for row in rows] + [BLANK] * (len(positions) - len(rows))
+
+    async def withdrawn(self) -> list[int]:
+        rows = await self._call("read", ["SMEMBERS", "withdrawn-items"])
+        return [_position(*row.split()) for row in rows]
+
+    async def extent(self, *, with_orphans: bool) -> list[range]:
+        rows = await self._call("extent", {"list": str(self._list), "with_orphans": with_orphans})
+        return [range(_position(number, 0), _position(number, size)) for number, size in rows]
+
+    async def take_pen(self) -> dict[str, Any] | None:
+        if (taken := await self._call("pen", {"since": self._notes_seen})) is None:
+            return None
+        self._session.has_pen, self._notes_seen = True, taken[0].decode()
+        return {key.decode(): json.loads(note) for key, note in taken[1]}
+
+    async def note_file(self, key: str, note: Any) -> None:
+        """As a commit, which is repeated if Redis loses it."""
+        changes = payload(Batch(), []) | {"files": {key: to_json(note)}}
+        await self._thread.run(self._session.commit, to_json(changes))
+
+    async def drop_pen(self) -> None:
+        self._session.has_pen = False
+        await self._call("pen", {"is_dropping": True})
+
+    async def _call(self, script: str, arguments: Any) -> Any:
+        return await self._thread.run(self._session.call, script, arguments)
+
+
+def _position(number: bytes, index: bytes | int) -> int:
+    return int(number) * _LIST_SIZE + int(index)

@@ -1,7 +1,0 @@
-"""What stops a crawl that cannot keep its promise about feeds."""
-
-from scrapy_htmlq.spiders.queue.store import StateError
-
-
-class FeedError(StateError):
-    """A feed cannot be written."""
