@@ -9,9 +9,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-# A spreadsheet runs a cell that starts with one of these, unless it is a plain number.
+# A spreadsheet runs a cell that starts with one of these, unless it is a negative amount or a dash.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
-_PLAIN_NUMBER = re.compile(r"-[0-9]+([.,][0-9]+)?")
+_CURRENCY = r"[$¢-¥\u20a0-\u20c0]"
+_AMOUNT = re.compile(
+    rf"""-+ | -[ \xa0]?{_CURRENCY}?[ \xa0]?
+    \.?[0-9]+ (?:[.,'’ \xa0\u202f][0-9]+)* (?:[eE][-+]?[0-9]+)?
+    (?:[ \xa0\u202f]?(?:[%‰]|{_CURRENCY})|[ \xa0][A-Z]{{3}})?""",
+    re.VERBOSE,
+)
 
 
 def csv_line(values: Iterable[Any]) -> str:
@@ -24,4 +30,4 @@ def _cell(value: Any) -> str:
     if value is None:
         return ""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return f"'{text}" if _FORMULA.match(text) and not _PLAIN_NUMBER.fullmatch(text) else text
+    return f"'{text}" if _FORMULA.match(text) and not _AMOUNT.fullmatch(text) else text

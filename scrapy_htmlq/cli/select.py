@@ -92,12 +92,18 @@ def run(arguments: argparse.Namespace) -> int:
     _check_selectors(arguments)
     inputs = Inputs([*arguments.filename, *arguments.inputs], arguments.encoding, arguments.parser)
     found = False
+    last_table = None
     with open_output(arguments.output) as output:
         for name, document in inputs.each(lambda source: (source.name, _read(source, arguments))):
             for match in _matches(document, arguments):
                 if parts := parts_of(match, arguments):
                     if found and "markdown" in parts and not arguments.json:
                         output.line()
+                    if "rows" in parts and isinstance(match, Node) and not arguments.json:
+                        table = match.closest("table")
+                        if found and table != last_table:
+                            output.write("\r\n")
+                        last_table = table
                     found = found or _is_true(match)
                     output.write(written(parts, name, arguments))
         if inputs.failed and not found:
@@ -196,6 +202,8 @@ def _matches(document: Node | XmlDocument, arguments: argparse.Namespace) -> Seq
         make_absolute(base)
     found: Any = _evaluate(document, selector) if matches is None else matches
     if isinstance(found, list):
+        if arguments.csv and not arguments.attribute:
+            found = [table for match in found for table in _tables_in(match)]
         return [_Member(match) if isinstance(match, str) else match for match in found]
     return [found]
 
@@ -204,13 +212,23 @@ def _select(document: Node | XmlDocument, arguments: argparse.Namespace) -> Sequ
     css = arguments.selector
     if not isinstance(document, Node):
         return document.select(css or ":root")
-    if arguments.csv and css in (None, "html", "body"):
-        css = "table:not(table table)"
     if not arguments.main:
         return document.select(css or "html")
     if css in (None, "html", "body"):
         return [document]
     return [document] * document.matches(css) + document.select(css)
+
+
+def _tables_in(match: Match) -> Sequence[Match]:
+    """A table or a part of one stands for itself, and another node for its outermost tables."""
+    if not isinstance(match, Node) or match.matches("table, thead, tbody, tfoot, tr"):
+        return [match]
+    around = match.closest("table")
+    return [
+        table
+        for table in match.select("table")
+        if (parent := table.parent()) and parent.closest("table") == around
+    ]
 
 
 def _evaluate(document: Node | XmlDocument, expression: str) -> Any:

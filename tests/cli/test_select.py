@@ -165,6 +165,20 @@ def test_reading_as_a_person_does(command, words, lines):
     assert command("select", *words, page=ARTICLE) == (0, lines)
 
 
+def test_several_tables_stay_apart_in_csv(command):
+    page = "<div><table><tr><td>a<tr><td>b</table><table><tr><td>c</table></div>"
+    for selector in ("table", "div", "tr"):
+        assert command("select", "--csv", selector, page=page) == (0, ["a\r", "b\r", "\r", "c\r"])
+
+
+def test_negative_amounts_are_no_formulas_in_csv(command):
+    amounts = ["-5%", "-1'200.50", "-$5", "-1 200 €", "-5 EUR", "-1e-3", "-"]
+    formulas = ["-2+3", "-A1", "-$A$1", "-5 SUM(A1)", "-1-1", "=1"]
+    page = "<table>" + "".join(f"<tr><td>{cell}" for cell in amounts + formulas)
+    wanted = amounts + [f"'{formula}" for formula in formulas]
+    assert command("select", "--csv", "table", page=page) == (0, [f"{one}\r" for one in wanted])
+
+
 def test_tables_as_csv(command):
     page = "<table><tr><th colspan=2>a,b<tr><td>=1+1<td>-2<table><tr><td>x</table></table>"
     assert command("select", "--csv", "-f", page=page) == (0, ['"a,b","a,b"\r', "'=1+1,'-2 x\r"])

@@ -9,12 +9,14 @@ from typing import Any
 
 # NaN and Infinity are not JSON, and no feed could hold them.
 _DECODER = json.JSONDecoder(strict=False, parse_constant=lambda _: None)
-# A quote ends a string only where JSON could go on after it.
+# A quote ends a string only where JSON could go on after it. The marks of an HTML comment may
+# stand around the data itself, so such a comment goes whole only if no object starts in it.
 _STRING_OR_COMMENT = re.compile(
     r"""(?P<quote>["'])
-        (?P<text>(?: [^"'\\]++ | \\. | (?!(?P=quote)\s*+(?:[],:}]|/[/*]|\Z))["'] )*+)
+        (?P<text>(?: [^"'\\]++ | \\. | (?!(?P=quote)\s*+(?:[],:}]|/[/*]|<!--|\Z))["'] )*+)
         (?P=quote)?
-    | //[^\n]* | /\*.*?(?:\*/|\Z) | <!-- | --> | <!\[CDATA\[ | \]\]>""",
+    | //[^\n]* | /\*.*?(?:\*/|\Z)
+    | <!--(?:(?!<!--|[{\[]\s*+["'{]).)*?--> | <!-- | --> | <!\[CDATA\[ | \]\]>""",
     re.DOTALL | re.VERBOSE,
 )
 _ESCAPE_OR_QUOTE = re.compile(r""""|\\(?:["\\/bfnrt']|u[0-9a-fA-F]{4})?""")

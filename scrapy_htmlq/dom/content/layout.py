@@ -5,14 +5,13 @@ The browser's own defaults apply, and the `style` attribute. Scripting counts as
 
 from __future__ import annotations
 
-import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import lru_cache
 from typing import Literal, NamedTuple, Protocol
 
 from turbohtml import CData, Element, Namespace, Node, Text
 
 from scrapy_htmlq.dom.content.shadow import composed_children
+from scrapy_htmlq.dom.content.style import declarations
 
 # An "atom" stands in a line as one piece, like an image. A "float" stands beside the line.
 Box = Literal[
@@ -25,7 +24,7 @@ def _all(box: Box, names: str) -> dict[str, Box]:
     return dict.fromkeys(names.split(), box)
 
 
-_BOXES: dict[str, Box] = {
+BOXES: dict[str, Box] = {
     **_all(
         "none",
         """area base basefont datalist head link meta noembed noframes noscript param rp script
@@ -77,7 +76,7 @@ _SETS_SPACES = ",".join((*PREFORMATTED, "[style*=white-space]"))
 _REPLACED = frozenset("audio canvas iframe meter object progress textarea video".split())
 _SHOWN_BY = {"audio": "controls", "dialog": "open"}
 _ALIGNED = frozenset("embed iframe img object".split())
-_SPECIAL = frozenset(
+SPECIAL = frozenset(
     (
         *_KEEP_SPACES,
         *_REPLACED,
@@ -91,9 +90,7 @@ _SPECIAL = frozenset(
         "svg",
     )
 )
-_DECLARATION = re.compile(
-    r"(?:^|;)\s*(display|float|position|visibility|white-space)\s*:\s*([\w-]+)\s*(!\s*important)?"
-)
+_MARKED = "[hidden], [style], [popover], template"
 SPACES = " \t\n\r"
 
 # Matches every element that might do more than lend its text to the line.
@@ -119,7 +116,7 @@ class Reader(Protocol):
         """Text whose spaces and line breaks all count."""
 
 
-class _Context(NamedTuple):
+class Context(NamedTuple):
     """What an element decides for its content."""
 
     spaces: Spaces = "collapse"
@@ -129,7 +126,36 @@ class _Context(NamedTuple):
     stacks_children: bool = False  # each child of a flex or grid container is a block
 
 
-_PLAIN = _Context()
+PLAIN = Context()
+_KEEPING = Context(spaces="keep")
+
+
+class Layout:
+    """The layout of what is inside a root, which itself counts as shown.
+
+    In the PLAIN context, an element that is neither SPECIAL nor `unusual` has the box of its tag,
+    and shows its children. That is most of them, so a walk asks `place` only about the others.
+    """
+
+    def __init__(self, root: Node) -> None:
+        marked = root.select(_MARKED)
+        has_template = any(one.tag == "template" for one in marked)
+        self._composed = composed_children(root) if has_template else {}
+        self.unusual: set[Node] = {*marked, *self._composed}
+        self.context = _context_of(root)
+        if isinstance(root, Element):
+            self.children = _shown_children(root, root.tag, self._composed)
+        else:
+            self.children = iter([root] if isinstance(root, Text | CData) else root)
+
+    def place(self, element: Element, outer: Context) -> tuple[Box, str, Context, Iterator[Node]]:
+        """Its box, its tag or "" if it is invisible, and the context and nodes of its content."""
+        tag = element.tag
+        box, inner = _lay_out(element, tag, outer)
+        inside = iter(()) if tag in _REPLACED else _shown_children(element, tag, self._composed)
+        if box != "none" and not inner.is_visible:  # but what is in it may show again
+            box, tag = "inline", ""
+        return box, tag, PLAIN if inner == PLAIN else inner, inside
 
 
 def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
@@ -137,42 +163,32 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
 
     A space stands for each element in `without`.
     """
-    context = _context_of(root)
-    # Most elements are laid out by their tag alone, and most texts are spaces between blocks.
-    marked = root.select("[hidden], [style], [popover], template")
-    composed = composed_children(root) if any(one.tag == "template" for one in marked) else {}
-    unusual = {*marked, *composed, *without}
-    if isinstance(root, Element):
-        children = _shown_children(root, root.tag, composed)
-    else:
-        children = iter([root] if isinstance(root, Text | CData) else root)
+    layout = Layout(root)
+    children, context, unusual = layout.children, layout.context, layout.unusual
+    unusual.update(without)
     wants_all = reader.wants_all
     is_after_block = False
-    stack: list[tuple[Iterator[Node], _Context, Box, str]] = []
+    stack: list[tuple[Iterator[Node], Context, Box, str]] = []
     while True:
         for node in children:
             if type(node) is not Element:
                 if type(node) is Text or type(node) is CData:
                     text = node.data
-                    if not (is_after_block and context is _PLAIN and not text.strip(SPACES)):
-                        if context is _PLAIN:
+                    if not (is_after_block and context is PLAIN and not text.strip(SPACES)):
+                        if context is PLAIN:
                             reader.text(text)
                         else:
                             _read_text(text, context, reader)
                         is_after_block = False
                 continue
             tag = node.tag
-            if context is _PLAIN and tag not in _SPECIAL and node not in unusual:
-                box, inner, inside = _BOXES.get(tag, "inline"), context, iter(node)
+            if context is PLAIN and tag not in SPECIAL and node not in unusual:
+                box, inner, inside = BOXES.get(tag, "inline"), context, iter(node)
             elif node in without:
                 reader.text(" ")
                 continue
             else:
-                box, inner = _lay_out(node, tag, context)
-                inner = _PLAIN if inner == _PLAIN else inner
-                inside = iter(()) if tag in _REPLACED else _shown_children(node, tag, composed)
-                if box != "none" and not inner.is_visible:  # but what is in it may show again
-                    box, tag = "inline", ""
+                box, tag, inner, inside = layout.place(node, context)
             if box == "none":
                 continue
             if wants_all or not (box == "inline" or (is_after_block and box == "block")):
@@ -192,16 +208,19 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
 
 def takes_room(element: Element) -> bool:
     """Whether an element has a box where its parent does, be it an invisible one."""
-    return _lay_out(element, element.tag, _PLAIN)[0] != "none"
+    tag = element.tag
+    if tag in SPECIAL or element.matches(_MARKED):
+        return _lay_out(element, tag, PLAIN)[0] != "none"
+    return BOXES.get(tag) != "none"
 
 
 def shows_content(element: Element) -> bool:
     """Whether what is inside an element shows where its parent does."""
-    box, context = _lay_out(element, element.tag, _PLAIN)
+    box, context = _lay_out(element, element.tag, PLAIN)
     return box != "none" and context.is_visible and element.tag not in _REPLACED
 
 
-def _read_text(text: str, context: _Context, reader: Reader) -> None:
+def _read_text(text: str, context: Context, reader: Reader) -> None:
     if not (context.is_visible and context.shows_text):
         return
     if context.spaces == "keep":
@@ -225,21 +244,21 @@ def _shown_children(
     return iter(shown)
 
 
-def _context_of(root: Node) -> _Context:
+def _context_of(root: Node) -> Context:
     element = root if isinstance(root, Element) else root.parent
     if not isinstance(element, Element):
-        return _PLAIN
+        return PLAIN
     above = element.closest(_SETS_SPACES)
     is_html = element.namespace is Namespace.HTML
-    if above is None and is_html and element.tag not in _SPECIAL and not element.attr("style"):
-        return _PLAIN
-    spaces = "collapse" if above is None else _lay_out(above, above.tag, _PLAIN)[1].spaces
-    outer = _Context(spaces, is_foreign=not is_html)
+    if above is None and is_html and element.tag not in SPECIAL and not element.attr("style"):
+        return PLAIN
+    spaces = "collapse" if above is None else _lay_out(above, above.tag, PLAIN)[1].spaces
+    outer = Context(spaces, is_foreign=not is_html)
     context = _lay_out(element, element.tag, outer)[1]._replace(is_visible=True, shows_text=True)
-    return _PLAIN if context == _PLAIN else context
+    return PLAIN if context == PLAIN else context
 
 
-def _lay_out(element: Element, tag: str, outer: _Context) -> tuple[Box, _Context]:
+def _lay_out(element: Element, tag: str, outer: Context) -> tuple[Box, Context]:
     """An element's box, and the context of its content."""
     context = outer._replace(stacks_children=False) if outer.stacks_children else outer
     if outer.is_foreign:
@@ -247,15 +266,15 @@ def _lay_out(element: Element, tag: str, outer: _Context) -> tuple[Box, _Context
         if box == "block":
             context = context._replace(shows_text=True, is_foreign=tag != "foreignObject")
     else:
-        box = _BOXES.get(tag, "inline")
-        if tag in _SPECIAL:
+        box = BOXES.get(tag, "inline")
+        if tag in SPECIAL:
             box, context = _by_kind(element, tag, box, context)
     default = box
     attribute = element.attr
     if attribute("hidden") is not None or attribute("popover") is not None:
         box = "none"
     if style := attribute("style"):
-        box, context = _by_style(_declarations(style), box, default, context)
+        box, context = _by_style(declarations(style), box, default, context)
     if tag == "body" or tag == "html":  # a page hides these only until its scripts have run
         return "block", context._replace(is_visible=True)
     if outer.stacks_children and box in ("inline", "atom"):
@@ -263,13 +282,13 @@ def _lay_out(element: Element, tag: str, outer: _Context) -> tuple[Box, _Context
     return box, context
 
 
-def _by_kind(element: Element, tag: str, box: Box, context: _Context) -> tuple[Box, _Context]:
+def _by_kind(element: Element, tag: str, box: Box, context: Context) -> tuple[Box, Context]:
     if tag in _KEEP_SPACES:
-        context = context._replace(spaces="keep")
+        context = _KEEPING if context is PLAIN else context._replace(spaces="keep")
     elif tag in ("nobr", "select"):
         context = context._replace(spaces="collapse")
     elif tag in ("svg", "math"):
-        context = _Context(is_visible=context.is_visible, is_foreign=True, shows_text=False)
+        context = Context(is_visible=context.is_visible, is_foreign=True, shows_text=False)
     elif tag in _ALIGNED and (element.attr("align") or "").lower() in ("left", "right"):
         box = "float"
     elif (tag in _SHOWN_BY and element.attr(_SHOWN_BY[tag]) is None) or (
@@ -280,8 +299,8 @@ def _by_kind(element: Element, tag: str, box: Box, context: _Context) -> tuple[B
 
 
 def _by_style(
-    style: dict[str, str], box: Box, default: Box, context: _Context
-) -> tuple[Box, _Context]:
+    style: dict[str, str], box: Box, default: Box, context: Context
+) -> tuple[Box, Context]:
     if not style or default == "none":
         return box, context
     display = style.get("display", "")
@@ -301,10 +320,3 @@ def _by_style(
         or (context.is_visible and visibility not in ("hidden", "collapse")),
         stacks_children=display.endswith(("flex", "grid")),
     )
-
-
-@lru_cache(maxsize=256)
-def _declarations(style: str) -> dict[str, str]:
-    """Those that bear on the text. The last one wins, and an important one over all others."""
-    found = sorted(_DECLARATION.findall(style.lower()), key=lambda match: bool(match[2]))
-    return {name: value for name, value, _ in found}

@@ -1,314 +1,520 @@
-"""What a page shows, as CommonMark with GitHub's tables."""
+"""What a page shows, as CommonMark with GitHub's tables, struck text, task lists and formulas.
+
+A walk over the tree writes one draft, cut into parts. Each part has its container, and a function
+that makes blocks of its finished text.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
+from typing import Final
 
-from turbohtml import Element, Node
+from turbohtml import CData, Element, Node, Text
 
-from scrapy_htmlq.dom.content.layout import PREFORMATTED, Box, read
-from scrapy_htmlq.dom.content.markdown_line import (
-    BOLD,
-    ITALIC,
-    Line,
-    Link,
-    Look,
-    as_paragraph,
-    backticks_around,
+from scrapy_htmlq.dom.content import markdown_blocks as blocks
+from scrapy_htmlq.dom.content import markdown_draft as draft
+from scrapy_htmlq.dom.content.cells import tick_of
+from scrapy_htmlq.dom.content.formulas import Formula, formulas
+from scrapy_htmlq.dom.content.layout import (
+    BOXES,
+    PLAIN,
+    PREFORMATTED,
+    SPACES,
+    SPECIAL,
+    Box,
+    Context,
+    Layout,
+    takes_room,
 )
-from scrapy_htmlq.dom.content.tables import Grid, grid_of, integer
-from scrapy_htmlq.dom.content.text import TextWriter
-from scrapy_htmlq.dom.errors import LimitError
+from scrapy_htmlq.dom.content.listings import code_of, language_of, numbered_code
+from scrapy_htmlq.dom.content.markdown_blocks import Container, List
+from scrapy_htmlq.dom.content.markdown_draft import BREAK, CODE, CUT, ITEM, PARAGRAPH, RAW, SPACE
+from scrapy_htmlq.dom.content.media import picture_sources, player_sources
+from scrapy_htmlq.dom.content.raised import SCRIPTS, Script, has_own_form, stands_apart
+from scrapy_htmlq.dom.content.style import is_struck
+from scrapy_htmlq.dom.content.tables import Grid, integer
+from scrapy_htmlq.dom.content.text import visible_text
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 
 # Readers drop what is nested deeper: markdown-it at 20 levels, of which a list takes two.
 _MAX_NESTING = 9
-# A table with more empty places than this for each of its cells is written as paragraphs.
-_MAX_GAPS_PER_CELL = 20
 _MAX_ITEM_NUMBER = 999_999_999
 
-_EMPHASES = {"b": BOLD, "strong": BOLD, "em": ITALIC, "i": ITALIC}
-_CODE = frozenset(("code", "kbd", "samp", "tt"))
-_HEADINGS = {f"h{level}": "#" * level for level in range(1, 7)}
-_LISTS = frozenset(("dir", "menu", "ol", "ul"))
-_ONE_LINE = frozenset(("math", "select", "svg"))
-_PAGE_PARTS = "table, h1, h2, h3, h4, h5, h6, pre, blockquote"
-# Markdown readers refuse these, and would show the link's markup as text.
-_REFUSED_SCHEMES = ("data:", "file:", "javascript:", "vbscript:")
-_LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#.-]+)")
-_NO_LANGUAGE = ("default", "none", "plaintext")
-_CLOSING_HASHES = re.compile(r"(?<!\S)(?=#+$)")
+_LISTS = ("dir", "menu", "ol", "ul")
+_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+_MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover]"
+# The text of the link to each, if it has no title.
+_PLAYERS = {"audio": "Audio", "embed": "Embedded", "iframe": "Embedded", "video": "Video"}
+# Markdown readers refuse most of these, and would show the link's markup as text.
+_REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re.IGNORECASE)
+# Icon fonts draw theirs in Unicode's private area.
+_PERMALINK_SIGN = re.compile("[\\s¶#§🔗⚓∞\u200b\ufe0f\ue000-\uf8ff]+")
+_PERMALINK_CLASS = re.compile("headerlink|permalink|anchor|hash-link|id_link")
+# What a reader that knows no formulas would take for markup.
+_MARKUP_IN_TEX = re.compile(r"[`*<\[~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
 
-Ending = Callable[[], object]
+# Is called at an element's end. A string is added to the draft.
+Ending = Callable[[], None] | str
+# Is called at an element's start, and gives None if it has written the content too.
+Opener = Callable[["_Writer", Element], Ending | None]
 
 
 def markdown(root: Node, tree: Tree, links: bool, images: bool) -> str:
-    writer = _Writer(tree, links, images)
-    if isinstance(root, Element):
-        parent = root.parent
-        is_listing = root.tag == "code" and isinstance(parent, Element) and parent.tag == "pre"
-        writer.open("block", "pre" if is_listing else root.tag, root)
-        read(root, writer)
-        writer.close("block", root.tag)
-    else:
-        read(root, writer)
-    return writer.result()
-
-
-@dataclass(eq=False)
-class _List:
-    """A list that is open."""
-
-    number: int | None  # of the next item; None for bullets
-    last_item: _Container | None = None
-
-
-@dataclass(eq=False)
-class _Container:
-    """A quotation or a list item: what stands before its first line, and before the others."""
-
-    marker: str
-    indent: str
-    owner: _List | None = None
-    has_begun: bool = False
+    return _Writer(root, tree, links, images).write()
 
 
 class _Writer:
-    """Turns what is shown into Markdown blocks."""
+    """Walks over what is shown, and writes the draft."""
 
-    wants_all = True
-
-    def __init__(self, tree: Tree, links: bool, images: bool) -> None:
-        self._tree = tree
+    def __init__(self, root: Node, tree: Tree, links: bool, images: bool) -> None:
+        self._root = root
+        self._base, self._encoding = tree.base_url(), tree.encoding
         self._has_links, self._has_images = links, images
-        self._lines: list[str] = []
-        self._line = Line()
-        self._look = Look()
-        self._open: list[tuple[Look, Ending | None]] = []
-        self._containers: list[_Container] = []
-        self._last_containers: list[_Container] = []
-        self._lists = [_List(None)]
-        self._is_flat = False  # in a heading or a cell, which hold one line
-        self._code: TextWriter | None = None
+        self._layout = Layout(root)
+        self._formulas = formulas(root)
+        # Most pages have no text that is a formula, or that could pass for a mark of the draft.
+        self._takes_text_as_it_is = not (
+            any(type(node) is Text for node in self._formulas) or draft.has_marks(root.text)
+        )
+        self._pieces: list[str] = []
+        self._parts: list[tuple[Container, Callable[[str], str | None]]] = []
+        self._container = Container()
+        self._lists = [List(None)]
         self._cells: dict[Element | None, str] = {}
+        self._destinations: dict[str, str | None] = {}
+        # What stands at a block's edge: in a heading or a cell, which hold one line, less.
+        self._edge = PARAGRAPH
+        # What is open. One of the same kind inside it adds nothing.
+        self._emphases = ""
+        self._is_code = self._is_struck = False
+        # These can nest, and each level reads its content again.
+        self._link_depth = self._script_depth = 0
 
-    def open(self, box: Box, tag: str, element: Element) -> None:
-        look, ending = self._look, None
-        if self._code:
-            self._code.open(box, tag, element)
-        else:
-            self._separate(box, is_opening=True)
-            if element in self._cells and not self._is_flat:
-                ending = self._flatten(partial(self._cells.__setitem__, element))
-            elif box in ("block", "float") and not self._is_flat:
-                ending = self._open_block(tag, element)
-            elif tag in _ONE_LINE and not self._is_flat:
-                self._is_flat, ending = True, partial(setattr, self, "_is_flat", False)
-            self._open_inline(tag, element)
-        self._open.append((look, ending))
+    def write(self) -> str:
+        root, layout = self._root, self._layout
+        ending: Ending | None = ""
+        if root in self._formulas:
+            self._write_formula(self._formulas[root])
+            ending = None
+        elif isinstance(root, Element):
+            parent = root.parent
+            is_listing = root.tag == "code" and isinstance(parent, Element) and parent.tag == "pre"
+            if (tag := "pre" if is_listing else root.tag) in _OPENERS and BOXES.get(tag) != "none":
+                ending = self._open(tag, root, layout.context)
+        if ending is not None:
+            self._walk(layout.children, layout.context, ending)
+        self._cut()
+        texts = draft.finished_parts("".join(self._pieces[:-1]))
+        return blocks.document(
+            [
+                (container, block)
+                for (container, make), text in zip(self._parts, texts, strict=True)
+                if (text or make is not blocks.paragraphs) and (block := make(text))
+            ]
+        )
 
-    def close(self, box: Box, tag: str) -> None:
-        self._look, ending = self._open.pop()
-        if ending:
-            ending()
-        if self._code:
-            self._code.close(box, tag)
-        else:
-            self._separate(box, is_opening=False)
+    def _walk(self, children: Iterator[Node], context: Context, last: Ending) -> None:
+        add = self._pieces.append
+        direct = PLAIN if self._takes_text_as_it_is else None
+        unusual = self._layout.unusual
+        unusual.update(self._formulas)
+        stack: list[tuple[Iterator[Node], Context, Ending]] = [(iter(()), context, last)]
+        while stack:
+            for node in children:
+                if type(node) is Text and context is direct:
+                    add(node.data)
+                elif type(node) is not Element:
+                    self._write_text(node, context)
+                elif context is not PLAIN or (tag := node.tag) in SPECIAL or node in unusual:
+                    if opened := self._open_unusual(node, context):
+                        stack.append((children, context, partial(self._end, opened[2])))
+                        children, context, _ = opened
+                        break
+                elif tag not in _OPENERS:
+                    if direct and len(node) == 1 and type(only := node[0]) is Text:
+                        add(only.data)
+                    else:
+                        stack.append((children, context, ""))
+                        children = iter(node)
+                        break
+                elif (ending := _OPENERS[tag](self, node)) is not None:
+                    stack.append((children, context, ending))
+                    children = iter(node)
+                    break
+            else:
+                children, context, ending = stack.pop()
+                if isinstance(ending, str):
+                    add(ending)
+                else:
+                    ending()
 
-    def text(self, text: str) -> None:
-        if self._code:
-            self._code.text(text)
-        else:
-            self._line.add_text(text, self._look)
-
-    def verbatim(self, text: str) -> None:
-        if self._code:
-            self._code.verbatim(text)
-            return
-        for number, line in enumerate(text.split("\n")):
-            if number:
-                self._separate("break", is_opening=True)
-            self._line.add_text(line, self._look, keeps_ends=True)
-
-    def result(self) -> str:
-        self._end_paragraph()
-        return "\n".join(self._lines)
-
-    def _separate(self, box: Box, is_opening: bool) -> None:
-        if box == "inline" or (box == "break" and not is_opening):
-            return
-        if box == "atom":
-            (self._line.start_atom if is_opening else self._line.end_atom)()
-        elif self._is_flat:
-            self._line.add_space(self._look)
-        elif box == "break" and not self._line.ends_in_break():
-            self._line.add_break(self._look)
-        else:
-            self._end_paragraph()
-
-    def _open_inline(self, tag: str, element: Element) -> None:
-        look = self._look
-        if tag in _EMPHASES:
-            self._look = look._replace(emphasis=look.emphasis | _EMPHASES[tag])
-        elif tag in _CODE or tag in PREFORMATTED:
-            self._look = look._replace(is_code=True)
-        elif (
-            tag == "a" and self._has_links and (url := self._url(element.attr("href"))) is not None
-        ):
-            self._look = look._replace(link=Link(url))
-        elif tag == "img" and self._has_images:
-            # Where a script loads the picture late, src is only a stand-in.
-            sources = (element.attr(name) or None for name in ("data-src", "src"))
-            if source := next(filter(None, map(self._url, sources)), None):
-                self._line.add_image(source, element.attr("alt") or "", look)
-
-    def _url(self, reference: str | None) -> str | None:
-        if reference is None:
+    def _open_unusual(
+        self, element: Element, outer: Context
+    ) -> tuple[Iterator[Node], Context, list[Ending]] | None:
+        """The content of an element whose tag does not tell all, its context, and its endings."""
+        if element in self._formulas:
+            if outer.is_visible and (element.tag == "script" or takes_room(element)):
+                self._write_formula(self._formulas[element])
             return None
-        url = resolve(reference, self._tree.base_url(), self._tree.encoding) or reference.strip()
-        return None if url.lower().startswith(_REFUSED_SCHEMES) else url
+        box, tag, context, children = self._layout.place(element, outer)
+        if box == "none":
+            return None
+        endings: list[Ending] = []
+        if box == "atom":
+            endings.append(partial(self._trim, len(self._pieces)))
+        elif box not in ("inline", "break"):
+            endings.append(self._block(element))
+        if (style := element.attr("style")) and is_struck(style):
+            endings.append(self._struck(element))
+        # What a style sets in the line is no heading, list or table.
+        is_demoted = box in _IN_LINE and BOXES.get(tag, "inline") not in _IN_LINE
+        if tag in _OPENERS and not is_demoted:
+            ending = self._open(tag, element, context)
+            if ending is None:
+                self._end(endings)
+                return None
+            endings.append(ending)
+        return children, context, endings
 
-    def _open_block(self, tag: str, element: Element) -> Ending | None:
-        if tag in _HEADINGS:
-            return self._flatten(partial(self._write_heading, _HEADINGS[tag]))
-        if tag in PREFORMATTED:
-            self._code = TextWriter()
-            return partial(self._write_code, self._code, _language(element))
-        if tag in _LISTS:
-            return self._open_list(element)
-        if tag == "li":
-            return self._enter(self._new_item(element))
-        if tag == "blockquote":
-            return self._enter(_Container("> ", "> "))
-        if tag == "table" and (grid := _data_grid(element)):
-            self._cells.update((cell, "") for row in grid.rows for cell in row)
-            return partial(self._write_table, grid)
-        if tag == "hr" and not self._containers:
-            self._write(["---"])
+    def _open(self, tag: str, element: Element, inner: Context) -> Ending | None:
+        was_direct = self._takes_text_as_it_is
+        self._takes_text_as_it_is = was_direct and inner is PLAIN
+        ending = _OPENERS[tag](self, element)
+        self._takes_text_as_it_is = was_direct
+        return ending
+
+    def _end(self, endings: list[Ending]) -> None:
+        for ending in reversed(endings):
+            if isinstance(ending, str):
+                self._pieces.append(ending)
+            else:
+                ending()
+
+    def _write_text(self, node: Node, context: Context) -> None:
+        if not (isinstance(node, Text | CData) and context.is_visible and context.shows_text):
+            return
+        if node in self._formulas:
+            self._write_formula(self._formulas[node])
+            return
+        text = draft.without_marks(node.data)
+        if context.spaces != "collapse":
+            text = text.replace("\n", BREAK if self._edge == PARAGRAPH else self._edge)
+        self._pieces.append(text.replace(" ", SPACE) if context.spaces == "keep" else text)
+
+    def _cut(self, make: Callable[[str], str | None] = blocks.paragraphs) -> None:
+        """End a part of the draft."""
+        self._pieces.append(CUT)
+        self._parts.append((self._container, make))
+
+    def _write_block(self, block: str) -> None:
+        self._cut()
+        self._cut(lambda _: block)
+
+    def _take(self, start: int) -> str:
+        pieces = self._pieces
+        taken = "".join(pieces[start:])
+        del pieces[start:]
+        return taken
+
+    def _plain_text(self, element: Element) -> str | None:
+        """The text of an element that holds nothing more, which spares the walk through it."""
+        if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
+            return element.text
         return None
 
-    def _flatten(self, use: Callable[[str], None]) -> Ending:
-        self._end_paragraph()
-        self._is_flat = True
+    # What stands in a line.
+
+    def _unseen(self, element: Element) -> None:
+        return None
+
+    def _break(self, element: Element) -> None:
+        self._pieces.append(BREAK if self._edge == PARAGRAPH else self._edge)
+
+    def _control(self, element: Element) -> Ending:
+        """Buttons or labels that touch, as those of tabs do, are set apart by a stylesheet."""
+        before = element.previous_sibling
+        if isinstance(before, Element) and before.tag == element.tag:
+            self._pieces.append(SPACE)
+        return "" if element.tag == "label" else partial(self._trim, len(self._pieces))
+
+    def _trim(self, start: int) -> None:
+        """A button or the like ends, whose content has no spaces at its ends."""
+        pieces = self._pieces
+        while len(pieces) > start and not pieces[-1].strip(SPACES):
+            pieces.pop()
+        if len(pieces) > start:
+            pieces[-1] = pieces[-1].rstrip(SPACES)
+            first = next(at for at in range(start, len(pieces)) if pieces[at].strip(SPACES))
+            pieces[start : first + 1] = [pieces[first].lstrip(SPACES)]
+
+    def _emphasis(self, element: Element, marks: str, inner_marks: str) -> Ending:
+        around = self._emphases
+        if self._is_code or marks in around:
+            return ""
+        self._emphases += marks
+        start = len(self._pieces)
 
         def end() -> None:
-            self._is_flat = False
-            use(self._line.take())
+            self._emphases = around
+            opening, closing = tuple(inner_marks if around else marks)
+            self._pieces.append(draft.enclosed(self._take(start), opening, closing))
 
         return end
 
-    def _open_list(self, element: Element) -> Ending:
+    def _bold(self, element: Element) -> Ending:
+        return self._emphasis(element, draft.BOLD, draft.INNER_BOLD)
+
+    def _italic(self, element: Element) -> Ending:
+        return self._emphasis(element, draft.ITALIC, draft.INNER_ITALIC)
+
+    def _struck(self, element: Element) -> Ending:
+        if self._is_struck:
+            return ""
+        self._is_struck = True
+        return partial(self._end_struck, len(self._pieces))
+
+    def _end_struck(self, start: int) -> None:
+        self._is_struck = False
+        self._pieces.append(draft.enclosed(self._take(start), *draft.STRUCK))
+
+    def _code(self, element: Element) -> Ending | None:
+        if self._is_code:
+            return ""
+        if (text := self._plain_text(element)) and text == text.strip():
+            self._pieces.append(f"{CODE}{text}{CODE}")
+            return None
+        return self._open_code()
+
+    def _open_code(self) -> Ending:
+        self._is_code = True
+        return partial(self._end_code, len(self._pieces))
+
+    def _end_code(self, start: int) -> None:
+        self._is_code = False
+        self._pieces.append(draft.as_code(self._take(start)))
+
+    def _script(self, element: Element) -> Ending:
+        if self._script_depth == _MAX_NESTING:
+            return ""
+        self._script_depth += 1
+        return partial(self._end_script, len(self._pieces), SCRIPTS[element.tag])
+
+    def _end_script(self, start: int, script: Script) -> None:
+        self._script_depth -= 1
+        content = self._take(start)
+        if not stands_apart(text := draft.text_of(content)):
+            if has_own_form(text):
+                content = draft.changed_text(content, script.in_own_form)
+            else:
+                content = draft.enclosed(content, script.opening, script.closing)
+        self._pieces.append(content)
+
+    def _link(self, element: Element) -> Ending | None:
+        reference = element.attr("href")
+        if reference is None or self._link_depth == _MAX_NESTING:
+            return ""
+        if "#" in reference and _is_permalink(element):
+            self._pieces.append(" ")
+            return None
+        if not self._has_links or (destination := self._destination(reference)) is None:
+            return ""
+        if (text := self._plain_text(element)) is not None:
+            self._pieces.append(draft.as_link(text, destination))
+            return None
+        self._link_depth += 1
+        return partial(self._end_link, len(self._pieces), destination)
+
+    def _end_link(self, start: int, destination: str) -> None:
+        self._link_depth -= 1
+        self._pieces.append(draft.as_link(self._take(start), destination))
+
+    def _destination(self, reference: str) -> str | None:
+        if reference not in self._destinations:
+            url = resolve(reference, self._base, self._encoding) or reference.strip()
+            is_refused = _REFUSED_SCHEME.match(url)
+            self._destinations[reference] = None if is_refused else draft.as_destination(url)
+        return self._destinations[reference]
+
+    def _first_destination(self, references: Iterable[str]) -> str | None:
+        return next(filter(None, map(self._destination, references)), None)
+
+    def _image(self, element: Element) -> None:
+        if self._has_images and (source := self._first_destination(picture_sources(element))):
+            self._pieces.append(draft.as_image(element.attr("alt") or "", source))
+
+    def _player(self, element: Element) -> None:
+        if source := self._first_destination(player_sources(element)):
+            title = draft.without_marks(element.attr("title") or element.attr("aria-label") or "")
+            if self._has_links:
+                title = draft.as_link(title.strip() or _PLAYERS[element.tag], source)
+            self._pieces.append(f"{SPACE}{title}{SPACE}")
+
+    def _input(self, element: Element) -> None:
+        # Elsewhere a checkbox is part of a form, or opens a menu.
+        if (tick := tick_of(element)) and (
+            element.closest("li, td") or element.matches("[disabled]")
+        ):
+            self._pieces.append(f"{RAW}{tick}{RAW}{SPACE}")
+
+    def _write_formula(self, formula: Formula) -> None:
+        if not (tex := draft.without_marks(formula.tex).strip()):
+            return
+        is_plain = not _MARKUP_IN_TEX.search(tex)
+        if formula.is_displayed and self._edge == PARAGRAPH:
+            self._write_block(f"$${tex}$$" if is_plain else blocks.fenced(tex, "math"))
+        else:
+            self._pieces.append(f"{RAW}${tex if is_plain else draft.code_span(tex)}${RAW}")
+
+    # Blocks.
+
+    def _block(self, element: Element) -> Ending:
+        self._pieces.append(self._edge)
+        return self._edge
+
+    def _one_line(self, edge: str, make: Callable[[str], str | None]) -> Ending:
+        self._cut()
+        self._edge = edge
+        return partial(self._end_line, make)
+
+    def _end_line(self, make: Callable[[str], str | None]) -> None:
+        self._edge = PARAGRAPH
+        self._cut(make)
+
+    def _heading(self, element: Element) -> Ending:
+        if self._edge != PARAGRAPH:
+            return self._block(element)
+        return self._one_line(SPACE, partial(blocks.heading, int(element.tag[1])))
+
+    def _drawing(self, element: Element) -> Ending:
+        """The texts in it are blocks, but too small for a paragraph each."""
+        edge, self._edge = self._edge, SPACE
+        return partial(setattr, self, "_edge", edge)
+
+    def _rule(self, element: Element) -> None:
+        if self._edge == PARAGRAPH and not self._container.depth:
+            self._write_block("---")
+        self._block(element)
+
+    def _listing(self, element: Element) -> Ending | None:
+        if self._edge != PARAGRAPH:
+            return partial(
+                self._end, [self._block(element), "" if self._is_code else self._open_code()]
+            )
+        self._write_code(code_of(element), language_of(element))
+        return None
+
+    def _write_code(self, code: str, language: str) -> None:
+        self._write_block(blocks.fenced(code, language) if code.strip() else "")
+
+    def _enter(self, container: Container) -> Ending:
+        if self._edge != PARAGRAPH or container.depth > _MAX_NESTING:
+            self._pieces.append(self._edge)
+            return self._edge
+        self._cut()
+        outer, self._container = self._container, container
+        return partial(self._leave, outer)
+
+    def _leave(self, outer: Container) -> None:
+        self._cut()
+        self._container = outer
+
+    def _quotation(self, element: Element) -> Ending:
+        return self._enter(self._container.quotation())
+
+    def _list(self, element: Element) -> Ending:
         # A list that stands directly in another is meant as part of the item before it.
         item, parent = self._lists[-1].last_item, element.parent
         is_stray = isinstance(parent, Element) and parent.tag in _LISTS
-        leave = self._enter(item) if item and is_stray else None
-        start = integer(element, "start")
-        self._lists.append(_List(None if element.tag != "ol" else 1 if start is None else start))
+        leave = self._enter(item) if item and is_stray else self._block(element)
+        number = None
+        if element.tag == "ol":
+            number = 1 if (start := integer(element, "start")) is None else start
+        self._lists.append(List(number))
 
         def end() -> None:
             self._lists.pop()
-            if leave:
-                leave()
+            self._end([leave])
 
         return end
 
-    def _new_item(self, element: Element) -> _Container:
+    def _item(self, element: Element) -> Ending:
         owner, marker = self._lists[-1], "- "
         if owner.number is not None:
             number = min(integer(element, "value") or owner.number, _MAX_ITEM_NUMBER)
             owner.number, marker = number + 1, f"{number}. "
-        owner.last_item = _Container(marker, " " * len(marker), owner)
-        return owner.last_item
+        owner.last_item = self._container.item(marker, owner)
+        return self._enter(owner.last_item)
 
-    def _enter(self, container: _Container) -> Ending | None:
-        if len(self._containers) == _MAX_NESTING:
-            return None
-        self._containers.append(container)
+    def _table(self, element: Element) -> Ending | None:
+        if self._edge == PARAGRAPH:
+            if cells := numbered_code(element):
+                self._write_numbered_code(element, cells)
+                return None
+            if grid := blocks.data_grid(element):
+                for row in grid.rows:
+                    self._cells.update(dict.fromkeys(row, ""))
+                self._block(element)
+                return partial(self._end_table, grid)
+        return self._block(element)
 
-        def leave() -> None:
-            self._end_paragraph()
-            self._containers.pop()
+    def _write_numbered_code(self, table: Element, cells: list[Element]) -> None:
+        for title in table.select("caption, tr > :only-child"):
+            self._pieces.append(f"{PARAGRAPH}{draft.without_marks(visible_text(title))}")
+        language = language_of(cells[0].select_one("pre") or cells[0]) or language_of(table)
+        # Outside a pre, only no-break spaces can indent.
+        self._write_code("\n".join(map(code_of, cells)).replace("\xa0", " "), language)
 
-        return leave
+    def _end_table(self, grid: Grid) -> None:
+        self._cut()
+        self._cut(lambda _: blocks.table(grid, self._cells))
 
-    def _end_paragraph(self) -> None:
-        if text := self._line.take():
-            self._write(as_paragraph(text).split("\n"))
-
-    def _write_heading(self, hashes: str, text: str) -> None:
-        if text:
-            self._write([f"{hashes} " + _CLOSING_HASHES.sub(r"\\", text)])
-
-    def _write_code(self, writer: TextWriter, language: str) -> None:
-        self._code = None
-        code = writer.result().replace("\r\n", "\n").replace("\r", "\n").removesuffix("\n")
-        if code.strip():
-            fence = backticks_around(code, 3)
-            self._write([fence + language, *code.split("\n"), fence])
-
-    def _write_table(self, grid: Grid) -> None:
-        self._end_paragraph()
-        # A cell that spans has its text in the first place that it covers.
-        rows = [[self._cells.pop(cell, "") for cell in row] for row in grid.rows]
-        if not any(map(any, rows)):
-            return
-        if grid.is_sideways():
-            rows.insert(0, [""] * len(rows[0]))
-        rows.insert(1, ["---"] * len(rows[0]))
-        escaped = ([cell.replace("|", r"\|") for cell in row] for row in rows)
-        self._write([f"| {' | '.join(row)} |" for row in escaped])
-
-    def _write(self, lines: list[str]) -> None:
-        containers = self._containers
-        begun = [container for container in containers if container.has_begun]
-        indent = "".join([container.indent for container in containers])
-        first = "".join([part.indent if part.has_begun else part.marker for part in containers])
-        if self._lines and not self._continues_list(len(begun)):
-            self._lines.append("".join([container.indent for container in begun]).rstrip())
-        self._lines.append(first + lines[0])
-        self._lines += (indent + line if line else indent.rstrip() for line in lines[1:])
-        for container in containers:
-            container.has_begun = True
-        self._last_containers = containers.copy()
-
-    def _continues_list(self, depth: int) -> bool:
-        """Whether the container that begins at this depth is an item that needs no blank line."""
-        containers, last = self._containers, self._last_containers
-        if depth == len(containers) or containers[depth].owner is None:
-            return False
-        if depth < len(last):
-            return last[depth].owner is containers[depth].owner
-        # Only these can interrupt a paragraph.
-        return bool(last and last[-1].owner) and containers[depth].marker in ("- ", "1. ")
+    def _cell(self, element: Element) -> Ending:
+        if self._edge != PARAGRAPH or element not in self._cells:
+            return self._block(element)
+        # A break in a header only wraps its words.
+        edge = ITEM if element.tag == "td" else SPACE
+        return self._one_line(edge, partial(self._cells.__setitem__, element))
 
 
-def _data_grid(table: Element) -> Grid | None:
-    """The grid of a table, unless it only lays out the page."""
-    if table.attr("role") in ("none", "presentation"):
-        return None
-    first_row = table.select_one("tr")
-    has_header = first_row and any(getattr(cell, "tag", "") == "th" for cell in first_row)
-    if not has_header and table.select_one(_PAGE_PARTS):
-        return None
-    try:
-        grid = grid_of(table, max_added=_MAX_GAPS_PER_CELL * len(table.select("td, th")))
-    except LimitError:
-        return None
-    return grid if grid.rows and (has_header or len(grid.rows[0]) > 1) else None
+def _for_each(tags: Iterable[str], opener: Opener) -> dict[str, Opener]:
+    return dict.fromkeys(tags, opener)
 
 
-def _language(listing: Element) -> str:
-    """As highlighters name it: on the code, the pre, or one of the two elements around it."""
-    for element in (listing.select_one("code"), listing, *islice(listing.ancestors, 2)):
-        if isinstance(element, Element):
-            named = element.attr("data-lang") or element.attr("data-language")
-            found = _LANGUAGE.search(f"lang-{named}" if named else element.attr("class") or "")
-            if found and found[1] not in _NO_LANGUAGE:
-                return found[1]
-    return ""
+_IN_LINE: Final[tuple[Box, ...]] = ("inline", "atom", "break")
+_OPENERS: dict[str, Opener] = {
+    **_for_each((tag for tag, box in BOXES.items() if box not in _IN_LINE), _Writer._block),
+    **_for_each((tag for tag, box in BOXES.items() if box == "none"), _Writer._unseen),
+    **_for_each(("b", "strong"), _Writer._bold),
+    **_for_each(("em", "i"), _Writer._italic),
+    **_for_each(("del", "s", "strike"), _Writer._struck),
+    **_for_each(("code", "kbd", "samp", "tt"), _Writer._code),
+    **_for_each(SCRIPTS, _Writer._script),
+    **_for_each(_PLAYERS, _Writer._player),
+    **_for_each(("select", "svg"), _Writer._drawing),
+    **_for_each(_HEADINGS, _Writer._heading),
+    **_for_each(PREFORMATTED, _Writer._listing),
+    **_for_each(_LISTS, _Writer._list),
+    **_for_each(("td", "th"), _Writer._cell),
+    **_for_each(("button", "label", "marquee"), _Writer._control),
+    "a": _Writer._link,
+    "blockquote": _Writer._quotation,
+    "br": _Writer._break,
+    "hr": _Writer._rule,
+    "img": _Writer._image,
+    "input": _Writer._input,
+    "li": _Writer._item,
+    "table": _Writer._table,
+}
+
+
+def _is_permalink(link: Element) -> bool:
+    """Whether a link to a fragment is only the sign beside a heading or a term."""
+    text = link.text
+    if not _PERMALINK_SIGN.fullmatch(text) or link.select_one("img"):
+        return False
+    if _PERMALINK_CLASS.search(link.attr("class") or ""):
+        return True
+    return link.closest("h1, h2, h3, h4, h5, h6, dt") is not None

@@ -5,12 +5,13 @@ from __future__ import annotations
 import logging
 from collections import defaultdict
 from collections.abc import Callable
+from copy import deepcopy
 from functools import cached_property
 from typing import Any
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
-from scrapy_htmlq.dom.content.text import one_line
+from scrapy_htmlq.dom.content.layout import BOXES
 
 logger = logging.getLogger("scrapy_htmlq.structured_data")
 
@@ -24,6 +25,8 @@ _VALUE_ATTRIBUTES = {"data": "value", "meter": "value", "time": "datetime"}
 _MAX_REFERRED_VALUES = 200_000
 # A text is read again for each property around it, so past this many it is read the quick way.
 _MAX_NESTED_TEXTS = 8
+_NOT_TEXT = "script, style, template"
+_PART_WORDS = [tag for tag, box in BOXES.items() if box not in ("atom", "none")]
 
 
 class Microdata:
@@ -89,6 +92,11 @@ class Microdata:
                 for element in self._properties_at(name):
                     members.setdefault(element, way)
         members.pop(scope, None)
+        if _references(scope):
+            return {
+                element: members[element]
+                for element in sorted(members, key=self._order.__getitem__)
+            }
         return members
 
     def _may_copy(self) -> bool:
@@ -114,9 +122,17 @@ class Microdata:
         return self._referred[identifier]
 
     @cached_property
+    def _top(self) -> Node:
+        return [self._root, *self._root.ancestors][-1]
+
+    @cached_property
     def _ids(self) -> dict[str | None, Element]:
-        top = [self._root, *self._root.ancestors][-1]
-        return {element.attr("id"): element for element in reversed(top.select("[id]"))}
+        return {element.attr("id"): element for element in reversed(self._top.select("[id]"))}
+
+    @cached_property
+    def _order(self) -> dict[Node, int]:
+        found = [self._top, *self._top.select("[itemprop]")]
+        return {element: place for place, element in enumerate(found)}
 
     def _value(self, element: Element) -> str:
         if element not in self._values:
@@ -134,7 +150,18 @@ class Microdata:
         outer = element if element.select_one("[itemprop]") else None
         for _ in range(_MAX_NESTED_TEXTS):
             outer = outer and _above(outer, "[itemprop]:not([itemscope])")
-        return one_line(element) if outer is None else " ".join(element.text.split())
+        return " ".join((element.text if outer else _text(element)).split())
+
+
+def _text(element: Element) -> str:
+    """All of it, hidden or not, as the standard says. But blocks stay apart, and scripts go."""
+    if element.select_one("*") is None:
+        return element.text
+    copy = deepcopy(element).remove(_NOT_TEXT)
+    for block in list(copy.iter_elements(_PART_WORDS)):
+        block.insert_before(Text(" "))
+        block.insert_after(Text(" "))
+    return copy.text
 
 
 def find(root: Node, css: str) -> list[Element]:

@@ -11,13 +11,13 @@ from turbohtml import Node
 
 from scrapy_htmlq.dom.content import json_ld
 from scrapy_htmlq.dom.content.microdata import Microdata, add_value, find, logger
+from scrapy_htmlq.dom.content.open_graph import open_graph
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 
 Thing = dict[str, Any]
 
 _SCHEMA_ORG = re.compile(r"\A(?:(?:https?:)?//(?:www\.)?schema\.org(?:/|\Z)|schema:)", re.I)
-_OPEN_GRAPH_PREFIXES = ("og:", "article:", "book:", "music:", "product:", "profile:", "video:")
 _OPEN_GRAPH_URL = re.compile(r"url|(?:audio|image|video)(?::url|:secure_url)?")
 
 
@@ -27,12 +27,11 @@ def structured_data(root: Node, tree: Tree, kind: str | None) -> list[Thing]:
 
     place = f" at {tree.url}" if tree.url else ""
     things = [*_json_ld(root, tree, place), *Microdata(root, absolute, place).items()]
-    if graph := _open_graph(root):
+    if graph := list(open_graph(find(root, "meta[content]"))):
         things.append({"@type": "OpenGraph"})
         for name, value in graph:
-            add_value(
-                things[-1], name, absolute(value) if _OPEN_GRAPH_URL.fullmatch(name) else value
-            )
+            url = value and _OPEN_GRAPH_URL.fullmatch(name) and absolute(value)
+            add_value(things[-1], name, url or value)
     everything = list(_with_nested(things))
     for thing in everything:
         _shorten_names(thing)
@@ -59,24 +58,6 @@ def _json_ld(root: Node, tree: Tree, place: str) -> Iterator[Thing]:
                 ahead.append(graph)
                 if value.keys() - ({"@context", "@id"} if graph else {"@context"}):
                     yield value
-
-
-def _open_graph(root: Node) -> list[tuple[str, str]]:
-    found = []
-    for meta in find(root, "meta[content]"):
-        # Many pages write name= for property=, and some write both.
-        names = f"{meta.attr('property') or ''} {meta.attr('name') or ''}".lower().split()
-        name = next((name for name in names if name.startswith(_OPEN_GRAPH_PREFIXES)), None)
-        if name and (value := (meta.attr("content") or "").strip()):
-            found.append((name.removeprefix("og:"), value))
-    # Two plugins often write the same tags. Only those that describe an image may rightly repeat.
-    seen: set[tuple[str, str]] = set()
-    pairs = []
-    for pair in found:
-        if pair not in seen or pair[0].startswith(("audio:", "image:", "video:")):
-            pairs.append(pair)
-        seen.add(pair)
-    return pairs
 
 
 def _with_nested(things: list[Thing]) -> Iterator[Thing]:

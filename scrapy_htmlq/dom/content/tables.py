@@ -6,12 +6,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, groupby
+from operator import methodcaller
 from typing import NamedTuple
 
 from turbohtml import Element, Node
 
+from scrapy_htmlq.dom.content.cells import value_of
 from scrapy_htmlq.dom.content.layout import shows_content, takes_room
-from scrapy_htmlq.dom.content.text import one_line
 from scrapy_htmlq.dom.errors import LimitError
 
 # The standard's bounds.
@@ -21,6 +22,8 @@ _MAX_ROWSPAN = 65534
 MAX_ADDED_CELLS = 5_000_000
 
 _GROUP_ORDER = {"thead": 0, "tbody": 1, "tfoot": 2}
+_PAIRS = re.compile("(?:thtd)+(?:tdtd)*")  # empty cells may fill the last row
+_SPANS = methodcaller("matches", "[colspan], [rowspan]")
 _INTEGER = re.compile(r"[ \t\n\f\r]*\+?0*([0-9]{1,9})")
 
 Row = list[Element | None]
@@ -43,6 +46,18 @@ class Grid(NamedTuple):
             and all(_is_th(row[0]) for row in self.rows if row[0] != row[-1])
         )
 
+    def has_pairs(self) -> bool:
+        """Whether it lists properties side by side, in rows of `th td th td`."""
+        if self.head_rows:
+            return False
+        most = 0
+        for row in self.rows:
+            tags = "".join([cell.tag for cell in _cells(row)])
+            if len(tags) > len("td") and not _PAIRS.fullmatch(tags):
+                return False
+            most = max(most, tags.count("th"))
+        return most > 1
+
 
 def rows(root: Node) -> list[list[str]]:
     grid = grid_of(_table_in(root))
@@ -55,7 +70,16 @@ def records(root: Node) -> list[dict[str, str]]:
     if not grid.rows:
         return []
     texts = _texts(grid)
-    if grid.is_sideways():
+    if grid.has_pairs():
+        pairs = dict.fromkeys(
+            pair
+            for cells in map(_cells, grid.rows)
+            for pair in zip(cells[::2], cells[1::2], strict=False)
+            if texts[pair[0]] or texts[pair[1]]
+        )
+        lines: list[Row] = [[name for name, _ in pairs], [value for _, value in pairs]]
+        count = 1
+    elif grid.is_sideways():
         # A row of one cell is a caption for those below it, and has no value.
         columns = zip(*(row for row in grid.rows if row[0] != row[-1]), strict=True)
         lines, count = [list(column) for column, _ in groupby(columns)], 1
@@ -79,7 +103,7 @@ def grid_of(table: Node, *, with_head: bool = False, max_added: int = MAX_ADDED_
     Raises LimitError if spans and short rows add more than `max_added` cells.
     """
     groups = [
-        (tag, [list(_children(row, "td", "th")) for row in group])
+        (tag, [_children(row, "td", "th") for row in group])
         for tag, group in _row_groups(table, with_head)
     ]
     height = sum(len(group) for _, group in groups)
@@ -117,9 +141,9 @@ def _row_groups(table: Node, with_head: bool) -> list[tuple[str, list[Element]]]
             if is_row:
                 groups.append(("tbody", list(run)))
             else:
-                groups += [(group.tag, list(_children(group, "tr"))) for group in run]
+                groups += [(group.tag, _children(group, "tr")) for group in run]
     if with_head and _tag(table) in ("tbody", "tfoot", "tr") and (whole := table.closest("table")):
-        groups += [("thead", list(_children(head, "tr"))) for head in _children(whole, "thead")]
+        groups += [("thead", _children(head, "tr")) for head in _children(whole, "thead")]
     # As in a browser, a second thead is an ordinary group.
     heads = [number for number, (tag, _) in enumerate(groups) if tag == "thead"]
     for number in heads[1:]:
@@ -131,6 +155,9 @@ def _place(group: list[list[Element]], max_width: int) -> Iterator[Row]:
     """The rows of one group. A cell from above keeps its place, and none outlasts the group."""
     from_above: dict[int, tuple[Element, int]] = {}  # by column: the cell, and its last row
     for number, cells in enumerate(group):
+        if not from_above and len(cells) <= max_width and not any(map(_SPANS, cells)):
+            yield [*cells]
+            continue
         from_above = {column: span for column, span in from_above.items() if span[1] >= number}
         row: Row = [None] * (max(from_above, default=-1) + 1)
         for column, (cell, _) in from_above.items():
@@ -158,7 +185,11 @@ def _place(group: list[list[Element]], max_width: int) -> Iterator[Row]:
 
 def _texts(grid: Grid) -> dict[Element | None, str]:
     cells = {cell for row in grid.rows for cell in row}
-    return {cell: one_line(cell) if cell and shows_content(cell) else "" for cell in cells}
+    return {cell: value_of(cell) if cell and shows_content(cell) else "" for cell in cells}
+
+
+def _cells(row: Row) -> list[Element]:
+    return [cell for cell in dict.fromkeys(row) if cell]
 
 
 def _is_caption(row: Row) -> bool:
@@ -192,10 +223,12 @@ def _distinct(names: list[str]) -> list[str]:
     return distinct
 
 
-def _children(parent: Node, *tags: str) -> Iterator[Element]:
-    for child in parent:
-        if isinstance(child, Element) and child.tag in tags and takes_room(child):
-            yield child
+def _children(parent: Node, *tags: str) -> list[Element]:
+    return [
+        child
+        for child in parent
+        if type(child) is Element and child.tag in tags and takes_room(child)
+    ]
 
 
 def _tag(node: Node) -> str:

@@ -34,6 +34,14 @@ def random_page(seed, words=WORDS):
     return f"<!doctype html><body>{_content(random.Random(seed), words, 4)}"
 
 
+def random_line(seed):
+    """Inline markup alone, with few spaces, where it decides what a delimiter means."""
+    rng = random.Random(seed)
+    tags = ["b", "b", "i", "i", "del", "code", "sup", "a href=x"]
+    pieces = [*"aab1.*(!]:` \xa0", "<br>", *(f"<{t}>" for t in tags), *(f"</{t}>" for t in tags)]
+    return "".join(rng.choices(pieces, k=40))
+
+
 def _content(rng, words, depth):
     return "".join(_node(rng, words, depth) for _ in range(rng.randint(1, 4)))
 

@@ -1,22 +1,33 @@
+import re
+import unicodedata
+
 import pytest
 from markdown_it import MarkdownIt
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.dom import editing
 from scrapy_htmlq.scrapers import sections
-from tests.dom.content.random_pages import MARKS, WORDS, random_page
+from tests.dom.content.random_pages import MARKS, WORDS, random_line, random_page
 from tests.support.needs import shared_pages
 
 URL = "https://shop.example/teas/"
-READER = MarkdownIt().enable("table")
+READER = MarkdownIt().enable(["table", "strikethrough"])
+ADDS_OR_DROPS_WORDS = "audio, embed, iframe, video, math, [type=checkbox], [type^=math]"
+PARTS_WORDS = "sub, sup, del, s, strike, [style*=line-through], button + button, label + label"
 
 
 def rendered(node):
     return parse(READER.render(node.markdown()), url=URL)
 
 
+def holds_html(node):
+    tokens = READER.parse(node.markdown())
+    return any("html" in one.type for token in tokens for one in [token, *(token.children or [])])
+
+
 def links(page):
     """Where the page's words lead. Fenced code holds no links."""
-    words = page.visible_text()
+    text = page.visible_text()
     return {
         READER.normalizeLink(link.url())
         for link in page.select("a[href]")
@@ -26,7 +37,7 @@ def links(page):
         and not link.closest("pre")
         and not link.select_first("pre")
         and is_shown(link)
-        and link.visible_text().split()[0] in words
+        and link.visible_text().split()[0] in text
     }
 
 
@@ -35,11 +46,24 @@ def is_shown(node):
     return not node.closest(f"{hidden}, details:not([open])")
 
 
+def letters(page):
+    """All characters, but for spaces and those that set scripts and items apart."""
+    return re.sub(r"[\s^_();−–-]", "", unicodedata.normalize("NFKC", page.visible_text()))
+
+
+def words(page):
+    return page.visible_text().replace(";", "").split()
+
+
 def assert_round_trip(page):
-    again = rendered(page)
+    """It changes the page."""
+    editing.remove(page, [ADDS_OR_DROPS_WORDS])
     # A table's footer moves to its end, wherever it was written.
     order = sorted if page.select_first("tfoot") else list
-    assert order(again.visible_text().split()) == order(page.visible_text().split())
+    assert order(letters(rendered(page))) == order(letters(page))
+    page._raw.strip_tags(PARTS_WORDS)
+    again = rendered(page)
+    assert order(words(again)) == order(words(page))
     written = {READER.normalizeLink(link.url() or "") for link in page.select("a[href]")}
     found = {READER.normalizeLink(link.url() or "") for link in again.select("a")}
     assert links(page) <= found <= written
@@ -67,15 +91,111 @@ def assert_round_trip(page):
         ("<div class=highlight-python><div><pre>```<br>x</pre>", "````python\n```\nx\n````"),
         (
             "<table><caption>c<tr><th>a|b<th>c<tr><td colspan=2>1<br>2</table>",
-            "c\n\n| a\\|b | c |\n| --- | --- |\n| 1 2 |  |",
+            "c\n\n| a\\|b | c |\n| --- | --- |\n| 1; 2 |  |",
         ),
         ("<table><tr><th>a<td>1<tr><th>b<td>2", "|  |  |\n| --- | --- |\n| a | 1 |\n| b | 2 |"),
         ("<table><tr><td><h1>a</h1><td><p>b<p>c</table>", "# a\n\nb\n\nc"),
-        ("a <math><mi>x</mi><mo>=</mo><mn>2</mn></math>", "a x = 2"),
+        ("<b>a <i>b</i> c</b>&nbsp;<b>d:</b>&nbsp;e", "**a *b* c**\xa0**d:**\xa0e"),
+        ("<code>a</code><code>b <a href=c>c</a></code>", f"`ab` [`c`]({URL}c)"),
+        ("<p>a\x01\x02b\x1d<code>\x03c</code><img src=d alt='\x02*'>", f"ab `c`![\\*]({URL}d)"),
+        ("2<sup>31</sup> H<sub>2</sub>O 10<sup>−3</sup> m", "2³¹ H₂O 10⁻³ m"),
+        ("x<sup>n+1</sup> V<sub>max</sub> 2<sup>2<sup>2</sup></sup>", "x^(n+1) V\\_(max) 2^(2²)"),
+        ("1<sup>st</sup> Tea<sup>®</sup> 5<sup>[1]</sup>", "1st Tea® 5\\[1\\]"),
+        ("5<sup><a href=#n1>1</a></sup>", f"5[¹]({URL}#n1)"),
+        ("<del>40 </del>25 <s>4€</s>3€", "~~40~~ 25 ~~4€~~ 3€"),
+        ("<span style='text-decoration: red line-through'>40</span> 25", "~~40~~ 25"),
+        ("<ul><li><input type=checkbox checked> a<li><input type=checkbox>b", "- [x] a\n- [ ] b"),
+        ("<input type=checkbox id=menu>a", "a"),
+        ("<label>Linux</label><label>Windows</label>", "Linux Windows"),
+        ("$5 to $6, but $x$", "$5 to $6, but \\$x$"),
+        ("<h2>a<a href=#a>¶</a></h2><h2><a href=#b>#</a> b</h2>", "## a\n\n## b"),
+        ("<h2>a<a href=#a>&ZeroWidthSpace;</a></h2><dt>b<a href=#b>¶</a>", "## a\n\nb"),
+        ("<h2>C<a href=#n>*</a></h2><a href=#law>§</a>", f"## C[\\*]({URL}#n)\n\n[§]({URL}#law)"),
+        (
+            "<table><tr><th>a<br>b<tr><td><ul><li>Port Ash<li>Green.<li>c</ul>",
+            "| a b |\n| --- |\n| Port Ash; Green. c |",
+        ),
+        (
+            "<table><tr><th>a<td>1<th>b<td>2",
+            "|  |  |  |  |\n| --- | --- | --- | --- |\n| a | 1 | b | 2 |",
+        ),
     ],
 )
 def test_what_is_written(markup, wanted):
     assert parse(markup, url=URL).markdown() == wanted
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<img src='data:image/gif;base64,R0' data-lazy-src=jug.jpg>",
+        "<img src=grey.png data-original=jug.jpg data-lazy=true>",
+        "<img data-srcset='small.jpg 300w, jug.jpg 1200w, other.jpg 600w'>",
+        "<img src=img/spacer.gif srcset='small.jpg, jug.jpg 2x'>",
+        "<img src=jug.jpg srcset='large.jpg 2x'>",
+        "<picture><source srcset=jug.jpg><img></picture>",
+        "<img src=data:,> <noscript><img src=jug.jpg></noscript>",
+    ],
+)
+def test_a_picture_keeps_its_url(markup):
+    assert parse(markup, url=URL).markdown() == f"![]({URL}jug.jpg)"
+
+
+@pytest.mark.parametrize(
+    ("markup", "wanted"),
+    [
+        ("a<iframe title='A *kiln*' src=v>no</iframe>b", f"a [A \\*kiln\\*]({URL}v) b"),
+        ("<iframe src=about:blank data-src=v></iframe>", f"[Embedded]({URL}v)"),
+        ("<video><source src=v.mp4>no</video>", f"[Video]({URL}v.mp4)"),
+        ("<iframe src=v width=0 height=0></iframe><iframe src=v hidden></iframe>", ""),
+        ("<iframe src=javascript:go()></iframe>", ""),
+    ],
+)
+def test_a_player_is_a_link(markup, wanted):
+    assert parse(markup, url=URL).markdown() == wanted
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<pre><span class=linenos>1</span>if a:\n<span class=linenos>2</span>\n"
+        "<span class=linenos>3</span>  5\n</pre>",
+        "<pre><div class=token-line><span class=line-number>1</span>if a:</div>"
+        "<div class=token-line><span class=line-number>2</span></div>"
+        "<div class=token-line><span class=line-number>3</span>  <span class=number>5</span></div>",
+        "<pre><div>if a:<br></div><div><br></div><div>  5<br></div></pre>",
+        "<pre><span class=line>if a:</span><span class=line></span><span class=line>  5</span>",
+        "<pre><span class=line>if a:</span>\n<span class=line></span>\n<span class=line>  5</span>",
+        "<pre><code class=line-numbers>if a:\n\n  5</code></pre>",
+        "<table><tr><td class=linenos><pre>1\n2\n3</pre><td class=code><pre>if a:\n\n  5</pre>",
+        "<table><tr><td><pre>1\n2\n3</pre><td><pre>if a:\n\n  5</pre>",
+        "<pre><table><tr><td class=rouge-gutter><pre>1\n2\n3</pre><td><pre>if a:\n\n  5\n</pre>",
+        "<table><tr><td class=blob-num><td class=blob-code>if a:"
+        "<tr><td class=blob-num><td class=blob-code>\n<tr><td class=blob-num><td class=code>  5",
+        "<table><tr><td class=gutter><div>1</div><div>2</div><div>3</div><td class=code>"
+        "<div class=line><code>if</code> <code>a:</code></div><div class=line>&nbsp;</div>"
+        "<div class=line><code>&nbsp;&nbsp;5</code></div>",
+    ],
+)
+def test_code_keeps_its_lines_and_loses_their_numbers(markup):
+    assert parse(markup).markdown().replace("\n \n", "\n\n") == "```\nif a:\n\n  5\n```"
+
+
+@pytest.mark.parametrize(
+    ("markup", "wanted"),
+    [
+        ("<pre><span class=mi>1</span> a\n<span class=mi>2</span> b", "```\n1 a\n2 b\n```"),
+        ("<pre><code class=line-numbers>42</code></pre>", "```\n42\n```"),
+        ("<table><tr><td class=line-number>1<td>Jug", "| 1 | Jug |\n| --- | --- |"),
+        (
+            "<table><tr><th>a.py<tr><td class=linenos>1<td><pre class=lang-py>a</pre>",
+            "a.py\n\n```py\na\n```",
+        ),
+        ("<table><tr><th>Good<tr><td><pre>a\n b</pre>", "Good\n\n```\na\n b\n```"),
+    ],
+)
+def test_what_stands_beside_code_stays(markup, wanted):
+    assert parse(markup).markdown() == wanted
 
 
 def test_the_node_itself_is_written_too():
@@ -109,8 +229,15 @@ def test_wide_spans_do_not_blow_a_table_up():
 def test_random_pages_come_back():
     for seed in range(500):
         page = parse(random_page(seed, WORDS + MARKS), url=URL)
+        assert not holds_html(page), seed
         assert_round_trip(page)
-        assert not rendered(page).select("b, script"), seed
+
+
+def test_random_emphases_come_back():
+    for seed in range(300):
+        page = parse(random_line(seed), url=URL)
+        assert not holds_html(page), seed
+        assert_round_trip(page)
 
 
 def test_real_pages_come_back():

@@ -24,6 +24,8 @@ def script(source):
         (r'{"name": "it\'s C:\dir \\ \u00e9"}', ["it's C:\\dir \\ é"]),
         ('{"name": "a 24" screen"}', ['a 24" screen']),
         ("{'name': 'Tom's \"lamp\"'}", ['Tom\'s "lamp"']),
+        ('<!-- by Tom\'s [shop] plugin -->\n{"name": "a"}<!-- end -->', ["a"]),
+        ('<!-- a -->\n<!--\n[{"name": "<!-- b -->"}]\n//-->', ["<!-- b -->"]),
         ("{&quot;name&quot;: &quot;a&quot;}", ["a"]),
         (r'{"name": "\ud83d\ude00 \\ud83d \ud83d"}', ["😀 \\ud83d \ufffd"]),
         ('{"name": NaN}', [None]),
@@ -87,6 +89,39 @@ def test_microdata_values():
             "sku": "7",
         }
     ]
+
+
+def test_microdata_reads_hidden_text():
+    page = parse("<p itemscope><span itemprop=text>Yes, <b style=display:none>we ship.</b></span>")
+    assert page.structured_data() == [{"text": "Yes, we ship."}]
+
+
+def test_microdata_values_are_in_tree_order():
+    page = parse(
+        """<p id=a><b itemprop=n>1</b></p><div itemscope itemref="c a"><b itemprop=n>2</b></div>
+        <b id=c itemprop=n>3</b>"""
+    )
+    assert page.structured_data() == [{"n": ["1", "2", "3"]}]
+
+
+@pytest.mark.parametrize(
+    ("tags", "wanted"),
+    [
+        ("a=10 c=EUR a=10 c=CHF a=12 c=CHF", {"a": ["10", "10", "12"], "c": ["EUR", "CHF", "CHF"]}),
+        ("a=10 a=10 c=EUR c=CHF", {"a": ["10", "10"], "c": ["EUR", "CHF"]}),
+        ("a=10 c=EUR a=10 c=EUR", {"a": "10", "c": "EUR"}),
+        ("a= c=EUR a=10 c=CHF", {"a": [None, "10"], "c": ["EUR", "CHF"]}),
+        ("i=x i=y w=3 i=z w=3", {"i": ["x", "y", "z"], "w": [None, "3", "3"]}),
+        ("i=x i=x w=3", {"i": "x", "w": "3"}),
+        ("l=en o=de o=fr", {"l": "en", "o": ["de", "fr"]}),
+    ],
+)
+def test_repeated_opengraph_values_stay_in_step(tags, wanted):
+    names = {"a": "product:price:amount", "c": "product:price:currency", "i": "og:image"}
+    names |= {"w": "og:image:width", "l": "og:locale", "o": "og:locale:alternate"}
+    metas = (f"<meta property={names[tag[0]]} content='{tag[2:]}'>" for tag in tags.split())
+    wanted = {names[name].removeprefix("og:"): value for name, value in wanted.items()}
+    assert parse("".join(metas)).structured_data() == [{"@type": "OpenGraph", **wanted}]
 
 
 def test_itemref_is_followed_but_not_in_circles():

@@ -22,6 +22,19 @@ def table(markup):
         ("<tr><td>a<td rowspan=2>b<tr><td colspan=3>c", [["a", "b", ""], ["c", "b", "c"]]),
         ("<tfoot><tr><td>c<tbody><tr><td>b<thead><tr><td>a", [["a"], ["b"], ["c"]]),
         ("<tr hidden><td>x<tr><td hidden>x<td style=visibility:hidden>x<td>a", [["", "a"]]),
+        (
+            "<tr><td>1,204<sup><a href=#n>2</a></sup><td>7<a href=#n><sup>[3]</sup></a>",
+            [["1,204", "7"]],
+        ),
+        ("<tr><td>9 <a role=doc-noteref>1</a> kg<td><sup><a href=#n>2</a></sup>", [["9 kg", "2"]]),
+        ("<tr><td><a href=#u>5 m<sup>2</sup></a><td>8<sup>a</sup>", [["5 m²", "8^(a)"]]),
+        (
+            "<tr><td><img alt=Yes><td><img alt=Up>3<td><img alt='Flag of Peru'> Peru",
+            [["Yes", "Up 3", "Peru"]],
+        ),
+        ("<tr><td><img alt=No hidden><td><svg role=img aria-label=Yes></svg>", [["", "Yes"]]),
+        ("<tr><td><input type=checkbox checked><td><input type=checkbox>", [["[x]", "[ ]"]]),
+        ("<tr><td><ul><li>Port Ash<li>Green</ul>", [["Port Ash; Green"]]),
         ("<caption>x</caption><tr></tr>", []),
     ],
 )
@@ -56,6 +69,12 @@ def test_rows(markup, wanted):
         ("<tr><th>Power<td>2 kW<tr><th>Size<td>1 l", [{"Power": "2 kW", "Size": "1 l"}]),
         ("<tr><td colspan=2>Page 1<tr><th>a<th>b<tr><td>1<td>2", [{"a": "1", "b": "2"}]),
         ("<tr><td colspan=2>Page 1", []),
+        (
+            "<tr><th colspan=4>Kiln<tr><th>a<td>1<th>b<td>2<tr><th>c<td colspan=3>3"
+            "<tr><th>a<td>4<td><td>",
+            [{"a": "1", "b": "2", "c": "3", "a 2": "4"}],
+        ),
+        ("<tr><th>a<td>1<td>2<td>3", [{"a": "1"}, {"a": "2"}, {"a": "3"}]),
         ("<tr><th>a<th>b", []),
         ("", []),
     ],

@@ -94,3 +94,22 @@ def test_scrapers_read_visible_text():
     assert text("script")(page) == "track()"
     assert text(".d", raw=True)(page).endswith("track()")
     assert sections("h2", text())(parse("<h2>a</h2><p>b<script>x</script><h2>c")) == ["a b", "c"]
+
+
+@pytest.mark.parametrize(
+    ("style", "is_shown"),
+    [
+        ("/*color:red;display:none;*/", True),
+        ("content:';display:none;'", True),
+        ("background:url(a;display:none;)", True),
+        ("display:none block", True),
+        ("display:none; display:var(--shown)", True),
+        ("display:none; display:inline flex", True),
+        ("/* a */ DISPLAY /* b */ : NONE", False),
+        (r"displ\61y: n\6f ne", False),
+        ("display:none; display:nonsense", False),
+        ("display:none ! important; display:block", False),
+    ],
+)
+def test_a_style_is_read_as_css(style, is_shown):
+    assert bool(parse(f'<p style="{style}">a').visible_text()) == is_shown

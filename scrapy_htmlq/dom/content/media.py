@@ -1,0 +1,66 @@
+"""Where a picture or an embedded player gets its content, also if a script would load it late."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+
+from turbohtml import Element
+
+from scrapy_htmlq.dom.urls import SRCSET_CANDIDATE
+
+# As in data-src, data-lazy-src, data-original and data-srcset.
+_LATE_SOURCE = re.compile(r"data-(?:[\w-]*src(?:set)?|original|lazy|lazyload)")
+_FLAG = re.compile(r"\d?|true|false|on|off|yes|no|lazy|load\w*|done")
+_PREVIEW = re.compile("low|lqip|thumb|placeholder|fallback|error")
+_STAND_IN = re.compile(
+    r"(?:^|/)(?:1x1|blank|empty|lazy|loading|pixel|placeholder|spacer|transparent)[^/]*$", re.I
+)
+_SIZE = re.compile(r"\d+(?:\.\d+)?")
+_NO_SIZE = ("0", "1", "0px", "1px")
+
+
+def picture_sources(image: Element) -> Iterator[str]:
+    """The references that an `img` may stand for, the best first."""
+    yield from _late_sources(image)
+    source = image.attr("src") or ""
+    if source and not _STAND_IN.search(source):
+        yield source
+    yield from _largest_first(image.attr("srcset") or "")
+    if isinstance(parent := image.parent, Element) and parent.tag == "picture":
+        for choice in parent.select("source"):
+            yield from _late_sources(choice)
+            yield from _largest_first(choice.attr("srcset") or "")
+    after = next((node for node in image.next_siblings if isinstance(node, Element)), None)
+    if after and after.tag == "noscript":
+        yield from filter(None, (other.attr("src") for other in after.select("img")))
+    if source:
+        yield source
+
+
+def player_sources(player: Element) -> Iterator[str]:
+    """The same for a frame, a video or the like. One without a size only counts visitors."""
+    if player.attr("width") in _NO_SIZE or player.attr("height") in _NO_SIZE:
+        return
+    for element in (player, *player.select("source")):
+        yield from _late_sources(element)
+        if source := element.attr("src"):
+            yield source
+
+
+def _late_sources(element: Element) -> Iterator[str]:
+    names = [name for name in element.attrs if _LATE_SOURCE.fullmatch(name)]
+    for name in sorted(names, key=lambda name: (name.endswith("set"), len(name))):
+        value = element.attr(name) or ""
+        if name.endswith("set"):
+            yield from _largest_first(value)
+        elif not _FLAG.fullmatch(value) and not _PREVIEW.search(name):
+            yield value
+
+
+def _largest_first(srcset: str) -> list[str]:
+    def size(candidate: tuple[str, str]) -> float:
+        found = _SIZE.search(candidate[1])
+        return float(found[0]) if found else 1
+
+    return [url for url, _ in sorted(SRCSET_CANDIDATE.findall(srcset), key=size, reverse=True)]

@@ -1,0 +1,86 @@
+import pytest
+
+from scrapy_htmlq import parse
+from tests.dom.content.test_markdown import holds_html, rendered
+
+SHOWN = "<mi>q</mi><mo>=</mo><mn>7</mn>"
+ANNOTATED = f"""<math><semantics><mrow>{SHOWN}</mrow>
+<annotation encoding="application/x-tex">q=7</annotation></semantics></math>"""
+KATEX = f"""<span class=katex><span class=katex-mathml>{ANNOTATED}</span><span class=katex-html
+aria-hidden=true><span>q</span><span>=</span><span>7</span></span></span>"""
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<math>{SHOWN}</math>",
+        "<math alttext='q=7'><mi>other</mi></math>",
+        KATEX,
+        "<script type=math/tex>q=7</script>",
+        "<script type=math/tex>% <![CDATA[\nq=7 %]]></script>",
+        "<span class=MathJax_Preview>q=7</span><span class=MathJax><nobr>q=7</nobr>"
+        f"<math>{SHOWN}</math></span><script type=math/tex>q=7</script>",
+        f"<mjx-container><mjx-math>q</mjx-math><mjx-assistive-mml><math>{SHOWN}</math>"
+        "</mjx-assistive-mml></mjx-container>",
+        "<mjx-container><svg><g data-latex='q=7'><g data-latex=q></g></g></svg></mjx-container>",
+        f"<span class=mwe-math-element><span style=display:none>{ANNOTATED}</span>"
+        "<img src=f.svg alt='q=7'></span>",
+        r"<span class='math notranslate'>\(q=7\)</span>",
+    ],
+)
+def test_a_formula_comes_once(markup):
+    assert parse(f"<p>So {markup} holds.").markdown() == "So $q=7$ holds."
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        f"<math display=block>{SHOWN}</math>",
+        f"<span class=katex-display>{KATEX}</span>",
+        "<script type='math/tex; mode=display'>q=7 % a comment\n</script>",
+        "<div class=arithmatex>\\[\nq=7\n\\]</div>",
+    ],
+)
+def test_a_displayed_formula_is_a_block(markup):
+    assert parse(f"So {markup} holds.").markdown() == "So\n\n$$q=7$$\n\nholds."
+
+
+def test_a_hidden_formula_stays_hidden():
+    assert parse(f"a<p hidden>{KATEX}</p><math style=display:none>{SHOWN}</math>").markdown() == "a"
+
+
+@pytest.mark.parametrize(
+    ("mathml", "tex"),
+    [
+        ("<mfrac><mn>1</mn><mn>2</mn></mfrac>", r"\frac{1}{2}"),
+        ("<msup><mrow><mi>a</mi><mi>b</mi></mrow><mn>2</mn></msup>", "{ab}^{2}"),
+        ("<msubsup><mi>x</mi><mi>i</mi><mn>2</mn></msubsup>", "x_{i}^{2}"),
+        ("<msqrt><mi>a</mi></msqrt><mroot><mi>b</mi><mn>3</mn></mroot>", r"\sqrt{a}\sqrt[3]{b}"),
+        ("<munderover><mo>∑</mo><mi>i</mi><mi>n</mi></munderover>", "∑_{i}^{n}"),
+        ("<mover><mi>x</mi><mo>^</mo></mover>", r"\hat{x}"),
+        ("<munder><mi>x</mi><mi>a</mi></munder>", r"\underset{a}{x}"),
+        ("<mi>sin</mi><mo>&ApplyFunction;</mo><mi>x</mi><mo>%</mo>", r"\sin x\%"),
+        ("<mi mathvariant=double-struck>R</mi><mtext> if </mtext>", r"\mathbb{R}\text{ if }"),
+        ("<mfenced open={><mi>a</mi><mi>b</mi></mfenced>", r"\{a,b)"),
+        (
+            "<mtable><mtr><mtd><mn>1</mn></mtd><mtd><mn>2</mn></mtd></mtr>"
+            "<mtr><mtd><mn>3</mn></mtd></mtr></mtable>",
+            r"\begin{matrix}1 & 2 \\ 3\end{matrix}",
+        ),
+        (
+            "<mmultiscripts><mi>C</mi><mprescripts/><mn>6</mn><mn>14</mn></mmultiscripts>",
+            "{}_{6}^{14}C",
+        ),
+        ("<mfrac><mn>1</mn></mfrac><mroot></mroot>", "1"),
+    ],
+)
+def test_mathml_becomes_tex(mathml, tex):
+    assert rendered(parse(f"<math>{mathml}</math>")).visible_text() == f"${tex}$"
+
+
+@pytest.mark.parametrize("tex", ["a<b>c", "[a](b)", "a*b*c", r"\{a\}", "{}_a {b}_ c", "`a`$"])
+@pytest.mark.parametrize("kind", ["math/tex", "math/tex; mode=display"])
+def test_tex_stays_text_for_a_reader_that_knows_no_formulas(tex, kind):
+    page = parse(f"<p><script type='{kind}'>{tex}</script>")
+    assert tex in rendered(page).visible_text()
+    assert not holds_html(page)
