@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from turbohtml import Element, Node
 
+from scrapy_htmlq.dom.content.mathjax import drawn_mathml
 from scrapy_htmlq.dom.content.mathml import tex_of
 
 # What holds all the forms of one formula: KaTeX's, MathJax's and MediaWiki's.
@@ -41,10 +42,16 @@ def formulas(root: Node) -> dict[Node, Formula]:
     for element in root.iter_elements(("math", "mjx-container", "script"), include_self=True):
         if element.tag == "script":
             found |= _from_script(element)
+        elif element in inner:
+            continue
         elif element.tag == "mjx-container":
-            if tex := (marked := element.select_one("[data-latex]")) and marked.attr("data-latex"):
+            marked = element.select_one("[data-latex]")
+            tex = marked and marked.attr("data-latex")
+            if tex or not element.select_one("math"):
+                inner.update(element.iter_elements("mjx-container"))
+                tex = tex or tex_of(drawn_mathml(element))
                 found[element] = _formula(tex, element.matches(_DISPLAYED))
-        elif element not in inner:
+        else:
             inner.update(element.iter_elements("math"))
             formula = _formula(tex_of(element), element.closest(_DISPLAYED) is not None)
             found[element] = formula

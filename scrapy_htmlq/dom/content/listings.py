@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from copy import deepcopy
-from itertools import islice
+from itertools import islice, pairwise
 
 from turbohtml import Element
 
@@ -13,12 +13,16 @@ from scrapy_htmlq.dom.content.layout import Box, read
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#.-]+)")
 _NO_LANGUAGE = ("default", "none", "plaintext")
 _GUTTER = """[class*=lineno i], [class*=linenum i], [class*=line-num i], [class*=line_num i],
-    [class*=gutter i], .ln, .lnt, .lnr, .line-no, .blob-num, .hljs-ln-numbers,
-    [style*=user-select], [aria-hidden=true]"""
+    [class*=gutter i], .ln, .lnt, .lnr, .line-no, .blob-num, .hljs-ln-numbers"""
+# Code can have these too, so they mark a gutter only if they count, from the very start.
+_MAYBE_GUTTER = "[style*=user-select], [style*=padding-right], [aria-hidden=true]"
 _NUMBERS = re.compile(r"(?:\s*+\d++[.:|]?)*+\s*+")
+_NUMBER = re.compile("[0-9]{1,9}")
 _LINE = ".line, .code-line, .token-line, [data-line]"
 # Without these, the text of a listing is its code.
-_MORE_THAN_COLOUR = f":not(span,a,code,b,i,em,strong,var), [hidden], [style], {_LINE}, {_GUTTER}"
+_MORE_THAN_COLOUR = (
+    f":not(span,a,code,b,i,em,strong,var), [hidden], [style], [aria-hidden], {_LINE}, {_GUTTER}"
+)
 _LINE_END = re.compile(r"\r\n?")
 
 
@@ -69,7 +73,10 @@ def _is_beside_code(numbers: Element, code: Element) -> bool:
 
 
 def _counts(text: str) -> bool:
-    return text.split() == [str(number) for number in range(1, len(text.split()) + 1)]
+    """Whether its numbers rise in equal steps, or it is the 1 of a single line."""
+    numbers = [int(number) for number in _NUMBER.findall(text)]
+    steps = {after - before for before, after in pairwise(numbers)}
+    return numbers == [1] or (len(steps) == 1 and min(steps) > 0)
 
 
 def _without_numbers(listing: Element) -> Element:
@@ -83,6 +90,14 @@ def _without_numbers(listing: Element) -> Element:
         text = element.text
         # Some highlighters give such a class to the code itself, or to each of its lines.
         if _NUMBERS.fullmatch(text) and len(text.strip()) < length and not element.matches(_LINE):
+            element.extract()
+    marked = [one for one in copy.select(_MAYBE_GUTTER) if _NUMBERS.fullmatch(one.text)]
+    if (
+        marked
+        and copy.text.startswith(marked[0].text)
+        and _counts(" ".join(m.text for m in marked))
+    ):
+        for element in marked:
             element.extract()
     return copy
 

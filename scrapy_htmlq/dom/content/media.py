@@ -27,7 +27,8 @@ def picture_sources(image: Element) -> Iterator[str]:
     if source and not _STAND_IN.search(source):
         yield source
     yield from _largest_first(image.attr("srcset") or "")
-    if isinstance(parent := image.parent, Element) and parent.tag == "picture":
+    parent = image.parent
+    if isinstance(parent, Element) and parent.tag == "picture" and parent.find("img") == image:
         for choice in parent.select("source"):
             yield from _late_sources(choice)
             yield from _largest_first(choice.attr("srcset") or "")

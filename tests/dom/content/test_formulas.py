@@ -45,6 +45,24 @@ def test_a_displayed_formula_is_a_block(markup):
     assert parse(f"So {markup} holds.").markdown() == "So\n\n$$q=7$$\n\nholds."
 
 
+def test_a_formula_that_is_only_drawn():
+    def html(code):
+        return f"<mjx-mi><mjx-c class='mjx-c{code} TEX-I'></mjx-c></mjx-mi>"
+
+    def svg(code, height=0):
+        return f"<g data-mml-node=mi transform=translate(0,{height})><use data-c={code}></use></g>"
+
+    for drawing in (
+        f"""<mjx-msqrt><mjx-surd>{html("221A")}</mjx-surd><mjx-box><mjx-msubsup>{html("1D465")}
+        <mjx-script>{html("32")}{html("1D456")}</mjx-script></mjx-msubsup></mjx-box></mjx-msqrt>""",
+        f"""<svg><g data-mml-node=msqrt><g><g data-mml-node=msubsup>{svg("1D465")}{svg("32", 400)}
+        {svg("1D456")}</g></g>{svg("221A")}</g></svg>""",
+    ):
+        assert (
+            parse(f"<mjx-container>{drawing}</mjx-container>").markdown() == r"$\sqrt{x_{i}^{2}}$"
+        )
+
+
 def test_a_hidden_formula_stays_hidden():
     assert parse(f"a<p hidden>{KATEX}</p><math style=display:none>{SHOWN}</math>").markdown() == "a"
 

@@ -163,6 +163,9 @@ def test_a_player_is_a_link(markup, wanted):
         "<pre><div class=token-line><span class=line-number>1</span>if a:</div>"
         "<div class=token-line><span class=line-number>2</span></div>"
         "<div class=token-line><span class=line-number>3</span>  <span class=number>5</span></div>",
+        "<pre><i style=user-select:none>7 </i>if a:\n<i style=user-select:none>8 </i>\n"
+        "<i style=user-select:none>9 </i>  5",
+        "<pre>if a:\n\n  <span style='user-select:text; padding-right:0'>5</span>",
         "<pre><div>if a:<br></div><div><br></div><div>  5<br></div></pre>",
         "<pre><span class=line>if a:</span><span class=line></span><span class=line>  5</span>",
         "<pre><span class=line>if a:</span>\n<span class=line></span>\n<span class=line>  5</span>",
