@@ -90,7 +90,7 @@ SPECIAL = frozenset(
         "svg",
     )
 )
-_MARKED = "[hidden], [style], [popover], template"
+MARKED = "[hidden], [style], [popover], template"
 SPACES = " \t\n\r"
 
 # Matches every element that might do more than lend its text to the line.
@@ -138,7 +138,7 @@ class Layout:
     """
 
     def __init__(self, root: Node) -> None:
-        marked = root.select(_MARKED)
+        marked = root.select(MARKED)
         has_template = any(one.tag == "template" for one in marked)
         self._composed = composed_children(root) if has_template else {}
         self.unusual: set[Node] = {*marked, *self._composed}
@@ -208,10 +208,7 @@ def read(root: Node, reader: Reader, without: Collection[Node] = ()) -> None:
 
 def takes_room(element: Element) -> bool:
     """Whether an element has a box where its parent does, be it an invisible one."""
-    tag = element.tag
-    if tag in SPECIAL or element.matches(_MARKED):
-        return _lay_out(element, tag, PLAIN)[0] != "none"
-    return BOXES.get(tag) != "none"
+    return _lay_out(element, element.tag, PLAIN)[0] != "none"
 
 
 def shows_content(element: Element) -> bool:

@@ -50,7 +50,7 @@ def language_of(listing: Element) -> str:
 
 def numbered_code(table: Element) -> list[Element]:
     """The cells of code, if the table only sets them beside their line numbers."""
-    if table.select_one("table"):
+    if table.select_one("table") or not table.select_one("pre, code, [class*=code]"):
         return []
     cells = []
     for row in table.iter_elements("tr"):

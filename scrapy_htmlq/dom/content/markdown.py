@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Final
 
 from turbohtml import CData, Element, Node, Text
@@ -120,7 +121,9 @@ class _Writer:
         add = self._pieces.append
         direct = PLAIN if self._takes_text_as_it_is else None
         unusual = self._layout.unusual
-        unusual.update(self._formulas)
+        unusual.update(self._formulas, self._root.iter_elements(_NEED_LAYOUT))
+        unusual.update(self._root.select("img[align]"))
+        open_block = _Writer._block
         stack: list[tuple[Iterator[Node], Context, Ending]] = [(iter(()), context, last)]
         while stack:
             for node in children:
@@ -128,25 +131,27 @@ class _Writer:
                     add(node.data)
                 elif type(node) is not Element:
                     self._write_text(node, context)
-                elif context is not PLAIN or (tag := node.tag) in SPECIAL or node in unusual:
+                elif context is not PLAIN or node in unusual:
                     if opened := self._open_unusual(node, context):
                         stack.append((children, context, partial(self._end, opened[2])))
                         children, context, _ = opened
                         break
-                elif tag not in _OPENERS:
-                    if direct and len(node) == 1 and type(only := node[0]) is Text:
-                        add(only.data)
+                else:
+                    ending: Ending | None = ""
+                    if opener := _OPENERS.get(node.tag):
+                        if opener is open_block:  # too common to be worth a call
+                            add(ending := self._edge)
+                        elif (ending := opener(self, node)) is None:
+                            continue
+                    if type(ending) is str and len(node) == 1 and direct and type(only := node[0]) is Text:
+                        add(only.data + ending)
                     else:
-                        stack.append((children, context, ""))
+                        stack.append((children, context, ending))
                         children = iter(node)
                         break
-                elif (ending := _OPENERS[tag](self, node)) is not None:
-                    stack.append((children, context, ending))
-                    children = iter(node)
-                    break
             else:
                 children, context, ending = stack.pop()
-                if isinstance(ending, str):
+                if type(ending) is str:
                     add(ending)
                 else:
                     ending()
@@ -219,10 +224,12 @@ class _Writer:
         del pieces[start:]
         return taken
 
-    def _plain_text(self, element: Element) -> str | None:
-        """The text of an element that holds nothing more, which spares the walk through it."""
+    def _plain_words(self, element: Element) -> str | None:
+        """The text of an element that holds nothing more, not even spaces at its ends."""
         if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
-            return element.text
+            text = element.text
+            if text == text.strip():
+                return text
         return None
 
     # What stands in a line.
@@ -283,8 +290,8 @@ class _Writer:
     def _code(self, element: Element) -> Ending | None:
         if self._is_code:
             return ""
-        if (text := self._plain_text(element)) and text == text.strip():
-            self._pieces.append(f"{CODE}{text}{CODE}")
+        if words := self._plain_words(element):
+            self._pieces.append(f"{CODE}{words}{CODE}")
             return None
         return self._open_code()
 
@@ -321,8 +328,8 @@ class _Writer:
             return None
         if not self._has_links or (destination := self._destination(reference)) is None:
             return ""
-        if (text := self._plain_text(element)) is not None:
-            self._pieces.append(draft.as_link(text, destination))
+        if words := self._plain_words(element):
+            self._pieces.append(draft.plain_link(words, destination))
             return None
         self._link_depth += 1
         return partial(self._end_link, len(self._pieces), destination)
@@ -375,13 +382,17 @@ class _Writer:
         return self._edge
 
     def _one_line(self, edge: str, make: Callable[[str], str | None]) -> Ending:
-        self._cut()
+        pieces, parts, container = self._pieces, self._parts, self._container
+        pieces.append(CUT)
+        parts.append((container, blocks.paragraphs))
         self._edge = edge
-        return partial(self._end_line, make)
 
-    def _end_line(self, make: Callable[[str], str | None]) -> None:
-        self._edge = PARAGRAPH
-        self._cut(make)
+        def end() -> None:
+            self._edge = PARAGRAPH
+            pieces.append(CUT)
+            parts.append((container, make))
+
+        return end
 
     def _heading(self, element: Element) -> Ending:
         if self._edge != PARAGRAPH:
@@ -454,8 +465,7 @@ class _Writer:
                 self._write_numbered_code(element, cells)
                 return None
             if grid := blocks.data_grid(element):
-                for row in grid.rows:
-                    self._cells.update(dict.fromkeys(row, ""))
+                self._cells.update(dict.fromkeys(chain.from_iterable(grid.rows), ""))
                 self._block(element)
                 return partial(self._end_table, grid)
         return self._block(element)
@@ -483,6 +493,8 @@ def _for_each(tags: Iterable[str], opener: Opener) -> dict[str, Opener]:
     return dict.fromkeys(tags, opener)
 
 
+# The openers of the others need no more than their tags.
+_NEED_LAYOUT = tuple(SPECIAL - {"img", "script", "style"})
 _IN_LINE: Final[tuple[Box, ...]] = ("inline", "atom", "break")
 _OPENERS: dict[str, Opener] = {
     **_for_each((tag for tag, box in BOXES.items() if box not in _IN_LINE), _Writer._block),

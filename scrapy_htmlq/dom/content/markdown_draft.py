@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections.abc import Callable
-from functools import partial
+from functools import lru_cache, partial
 from urllib.parse import quote
 
 from scrapy_htmlq.dom.content.cells import joined_items
@@ -44,6 +44,7 @@ _SOMETIMES_MARKUP = {
     "&": re.compile(_ENTITY_START),
     "$": re.compile(rf"\$(?=\$|[^\s$][^$\n{CUT}]*+(?<=\S)\$(?!\d))"),  # as a formula starts
 }
+_BANG_BEFORE_LINK = re.compile(rf"!{RAW}\[")
 _URL_MARKUP = re.compile(rf"[\\()]|{_ENTITY_START}")
 _NOT_IN_URL = re.compile(r"[\0- <>\x7f]")
 _NOT_PLAIN_URL = re.compile(r"[\0- <>\x7f\\();]")
@@ -96,6 +97,11 @@ def as_link(draft: str, destination: str) -> str:
     return enclosed(draft, _LINK_START, f"{RAW}]({destination}){RAW}")
 
 
+def plain_link(words: str, destination: str) -> str:
+    """The same, faster, for text that has no marks, and no spaces at its ends."""
+    return f"{_LINK_START}{words}{RAW}]({destination}){RAW}"
+
+
 def as_code(draft: str) -> str:
     """Set the text as code, around any links and pictures in it."""
     if draft.isprintable():
@@ -107,7 +113,12 @@ def as_code(draft: str) -> str:
 
 
 def as_image(description: str, destination: str) -> str:
-    return f"{RAW}![{_escaped(without_marks(description).strip())}]({destination}){RAW}"
+    return f"{RAW}![{_as_description(description)}]({destination}){RAW}"
+
+
+@lru_cache(maxsize=64)  # icons repeat
+def _as_description(text: str) -> str:
+    return _escaped(without_marks(text).strip())
 
 
 def as_destination(url: str) -> str:
@@ -148,7 +159,9 @@ def finished_parts(draft: str) -> list[str]:
             draft = _EMPHASIS_PATTERNS[marks].sub(_emphasised, draft)
     if STRUCK[0] in draft:
         draft = _STRUCK.sub(_struck, draft.replace(STRUCK[::-1], " ".join(STRUCK[::-1])))
-    draft = _with_code_spans(draft).replace(f"!{RAW}[", f"{RAW}\\![")  # or it would be an image
+    if CODE in draft:
+        draft = _with_code_spans(draft)
+    draft = f"{RAW}\\![".join(_BANG_BEFORE_LINK.split(draft))  # or that would be an image
     pieces = draft.split(RAW)
     text = _escaped(RAW.join(pieces[::2]))
     pieces[::2] = _replaced(_replaced(text, _STAR, "*"), _TILDE, "~").split(RAW)
@@ -157,18 +170,15 @@ def finished_parts(draft: str) -> list[str]:
 
 def _collapsed(draft: str) -> str:
     """One space for each run of them, none at the ends of lines, and the lines' real ends."""
-    draft = CUT.join(map(str.strip, draft.split(CUT)))
+    for space in f"\n\t\r\v{SPACE}":
+        draft = _replaced(draft, space, " ")
+    draft = CUT.join(map(str.strip, _SPACE_RUN.sub(" ", draft).split(CUT)))
     if BREAK in draft:
         draft = _BLANK_LINE.sub(PARAGRAPH, draft)
-    for mark in (PARAGRAPH, BREAK):
+    for mark, written in ((PARAGRAPH, "\n\n"), (BREAK, "  \n")):
         if mark in draft:
-            draft = mark.join(filter(None, map(str.strip, draft.split(mark))))
-    if ITEM in draft:
-        draft = joined_items(draft.split(ITEM), ignoring=_EMPHASES)
-    for space in "\n\t\r\f\v":
-        draft = _replaced(draft, space, " ")
-    draft = _replaced(_SPACE_RUN.sub(" ", draft), PARAGRAPH, "\n\n")
-    return _replaced(draft, BREAK, "  \n")
+            draft = written.join(filter(None, map(str.strip, draft.split(mark))))
+    return joined_items(draft.split(ITEM), ignoring=_EMPHASES) if ITEM in draft else draft
 
 
 def _emphasised(found: re.Match[str], is_inner: bool = False) -> str:
@@ -213,8 +223,9 @@ def _is_punctuation(character: str) -> bool:
 
 
 def _with_code_spans(draft: str) -> str:
-    draft = draft.replace(CODE * 2, "")  # spans must not touch, so they merge
     pieces = draft.split(CODE)
+    if "" in pieces:  # spans must not touch, so they merge
+        pieces = draft.replace(CODE * 2, "").split(CODE)
     pieces[1::2] = [code_span(code) if "`" in code else f"`{code}`" for code in pieces[1::2]]
     return RAW.join(pieces)
 

@@ -50,7 +50,7 @@ def player_sources(player: Element) -> Iterator[str]:
 
 
 def _late_sources(element: Element) -> Iterator[str]:
-    names = [name for name in element.attrs if _LATE_SOURCE.fullmatch(name)]
+    names = [name for name in element.attrs if "data-" in name and _LATE_SOURCE.fullmatch(name)]
     for name in sorted(names, key=lambda name: (name.endswith("set"), len(name))):
         value = element.attr(name) or ""
         if name.endswith("set"):

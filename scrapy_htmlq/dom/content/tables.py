@@ -12,7 +12,7 @@ from typing import NamedTuple
 from turbohtml import Element, Node
 
 from scrapy_htmlq.dom.content.cells import value_of
-from scrapy_htmlq.dom.content.layout import shows_content, takes_room
+from scrapy_htmlq.dom.content.layout import MARKED, shows_content, takes_room
 from scrapy_htmlq.dom.errors import LimitError
 
 # The standard's bounds.
@@ -227,7 +227,7 @@ def _children(parent: Node, *tags: str) -> list[Element]:
     return [
         child
         for child in parent
-        if type(child) is Element and child.tag in tags and takes_room(child)
+        if type(child) is Element and child.tag in tags and (not child.matches(MARKED) or takes_room(child))
     ]
 
 
