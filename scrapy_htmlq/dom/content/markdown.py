@@ -143,7 +143,12 @@ class _Writer:
                             add(ending := self._edge)
                         elif (ending := opener(self, node)) is None:
                             continue
-                    if type(ending) is str and len(node) == 1 and direct and type(only := node[0]) is Text:
+                    if (
+                        type(ending) is str
+                        and len(node) == 1
+                        and direct
+                        and type(only := node[0]) is Text
+                    ):
                         add(only.data + ending)
                     else:
                         stack.append((children, context, ending))
@@ -479,7 +484,8 @@ class _Writer:
 
     def _end_table(self, grid: Grid) -> None:
         self._cut()
-        self._cut(lambda _: blocks.table(grid, self._cells))
+        cells = self._cells  # a reference to the writer would keep the page until a collection
+        self._cut(lambda _: blocks.table(grid, cells))
 
     def _cell(self, element: Element) -> Ending:
         if self._edge != PARAGRAPH or element not in self._cells:

@@ -185,6 +185,8 @@ def _emphasised(found: re.Match[str], is_inner: bool = False) -> str:
     """An emphasis that CommonMark would not read as this one is left out."""
     mark, content, after = found.groups()
     before = found.string[found.start() - 1]
+    if before in _GAPS and after in _GAPS and content.isprintable():  # as most are
+        return f"{_STARS[mark]}{content}{_STARS[mark]}"
     words = content.strip(_EMPHASES)
     has_inner = INNER_ITALIC[0] in content or INNER_BOLD[0] in content
     if (
@@ -218,6 +220,7 @@ def _flanks(inside: str, outside: str, one_way: bool = False) -> bool:
     return not _is_punctuation(inside) or _is_punctuation(outside)
 
 
+@lru_cache(maxsize=512)
 def _is_punctuation(character: str) -> bool:
     return character in _MARKUP or unicodedata.category(character)[0] in "PS"
 

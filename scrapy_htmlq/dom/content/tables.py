@@ -227,7 +227,9 @@ def _children(parent: Node, *tags: str) -> list[Element]:
     return [
         child
         for child in parent
-        if type(child) is Element and child.tag in tags and (not child.matches(MARKED) or takes_room(child))
+        if type(child) is Element
+        and child.tag in tags
+        and (not child.matches(MARKED) or takes_room(child))
     ]
 
 

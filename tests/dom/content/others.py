@@ -15,7 +15,7 @@ def difference_from_pandas(table):
     import pandas
 
     rows = table.rows()
-    if not any(map(any, rows)):
+    if not table.visible_text().strip():
         return "no text"
     as_text = dict.fromkeys(range(len(rows[0])), str)
     try:
@@ -42,6 +42,8 @@ def difference_from_pandas(table):
         return "no header row"
     if table.select_first("table"):
         return "inner table"
+    if table.select_first("img[alt], [role=img], sup, sub, li, [type=checkbox]"):
+        return "pictures, scripts or items"
     return "unseen text" if table.select_first(_UNSEEN) else "other"
 
 
