@@ -137,29 +137,27 @@ class _Writer:
                         children, context, _ = opened
                         break
                 else:
-                    ending: Ending | None = ""
-                    if opener := _OPENERS.get(node.tag):
-                        if opener is open_block:  # too common to be worth a call
-                            add(ending := self._edge)
-                        elif (ending := opener(self, node)) is None:
-                            continue
-                    if (
-                        type(ending) is str
-                        and len(node) == 1
-                        and direct
-                        and type(only := node[0]) is Text
-                    ):
+                    opener = _OPENERS.get(node.tag)
+                    if opener is open_block:  # too common to be worth a call
+                        add(self._edge)
+                        ending: Ending | None = self._edge
+                    else:
+                        ending = opener(self, node) if opener else ""
+                    if ending is None:
+                        continue
+                    only = node[0] if len(node) == 1 else None
+                    if type(only) is Text and type(ending) is str and direct:
                         add(only.data + ending)
                     else:
                         stack.append((children, context, ending))
                         children = iter(node)
                         break
             else:
-                children, context, ending = stack.pop()
-                if type(ending) is str:
-                    add(ending)
+                children, context, last = stack.pop()
+                if isinstance(last, str):
+                    add(last)
                 else:
-                    ending()
+                    last()
 
     def _open_unusual(
         self, element: Element, outer: Context
@@ -262,24 +260,27 @@ class _Writer:
             first = next(at for at in range(start, len(pieces)) if pieces[at].strip(SPACES))
             pieces[start : first + 1] = [pieces[first].lstrip(SPACES)]
 
-    def _emphasis(self, element: Element, marks: str, inner_marks: str) -> Ending:
+    def _emphasis(self, element: Element, marks: str, inner_marks: str) -> Ending | None:
         around = self._emphases
         if self._is_code or marks in around:
             return ""
+        opening, closing = tuple(inner_marks if around else marks)
+        if words := self._plain_words(element):
+            self._pieces.append(f"{opening}{words}{closing}")
+            return None
         self._emphases += marks
         start = len(self._pieces)
 
         def end() -> None:
             self._emphases = around
-            opening, closing = tuple(inner_marks if around else marks)
             self._pieces.append(draft.enclosed(self._take(start), opening, closing))
 
         return end
 
-    def _bold(self, element: Element) -> Ending:
+    def _bold(self, element: Element) -> Ending | None:
         return self._emphasis(element, draft.BOLD, draft.INNER_BOLD)
 
-    def _italic(self, element: Element) -> Ending:
+    def _italic(self, element: Element) -> Ending | None:
         return self._emphasis(element, draft.ITALIC, draft.INNER_ITALIC)
 
     def _struck(self, element: Element) -> Ending:

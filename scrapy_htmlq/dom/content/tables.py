@@ -6,7 +6,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import dropwhile, groupby
-from operator import methodcaller
 from typing import NamedTuple
 
 from turbohtml import Element, Node
@@ -23,7 +22,9 @@ MAX_ADDED_CELLS = 5_000_000
 
 _GROUP_ORDER = {"thead": 0, "tbody": 1, "tfoot": 2}
 _PAIRS = re.compile("(?:thtd)+(?:tdtd)*")  # empty cells may fill the last row
-_SPANS = methodcaller("matches", "[colspan], [rowspan]")
+_IRREGULAR = (
+    f"{MARKED}, [colspan], [rowspan], table, tfoot, tbody ~ thead, thead ~ thead, svg, math"
+)
 _INTEGER = re.compile(r"[ \t\n\f\r]*\+?0*([0-9]{1,9})")
 
 Row = list[Element | None]
@@ -102,6 +103,8 @@ def grid_of(table: Node, *, with_head: bool = False, max_added: int = MAX_ADDED_
 
     Raises LimitError if spans and short rows add more than `max_added` cells.
     """
+    if grid := _rectangle(table):
+        return grid
     groups = [
         (tag, [_children(row, "td", "th") for row in group])
         for tag, group in _row_groups(table, with_head)
@@ -124,6 +127,16 @@ def integer(element: Element, name: str) -> int | None:
     """An attribute by the standard's rules for non-negative integers, to nine digits."""
     found = _INTEGER.match(element.attr(name) or "")
     return int(found[1]) if found else None
+
+
+def _rectangle(table: Node) -> Grid | None:
+    """The grid of a table whose rows are that already, as most are."""
+    if _tag(table) != "table" or table.select_one(_IRREGULAR):
+        return None
+    found: list[Row] = [[*row.select("td, th")] for row in table.select("tr")]
+    if len(set(map(len, found))) != 1 or not found[0]:
+        return None
+    return Grid(found, len(table.select("thead > tr")))
 
 
 def _table_in(root: Node) -> Node:
@@ -155,9 +168,6 @@ def _place(group: list[list[Element]], max_width: int) -> Iterator[Row]:
     """The rows of one group. A cell from above keeps its place, and none outlasts the group."""
     from_above: dict[int, tuple[Element, int]] = {}  # by column: the cell, and its last row
     for number, cells in enumerate(group):
-        if not from_above and len(cells) <= max_width and not any(map(_SPANS, cells)):
-            yield [*cells]
-            continue
         from_above = {column: span for column, span in from_above.items() if span[1] >= number}
         row: Row = [None] * (max(from_above, default=-1) + 1)
         for column, (cell, _) in from_above.items():
@@ -224,13 +234,8 @@ def _distinct(names: list[str]) -> list[str]:
 
 
 def _children(parent: Node, *tags: str) -> list[Element]:
-    return [
-        child
-        for child in parent
-        if type(child) is Element
-        and child.tag in tags
-        and (not child.matches(MARKED) or takes_room(child))
-    ]
+    named = [child for child in parent if type(child) is Element and child.tag in tags]
+    return [child for child in named if not child.matches(MARKED) or takes_room(child)]
 
 
 def _tag(node: Node) -> str:
