@@ -4,24 +4,26 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from hashlib import blake2b
+from io import StringIO
 from itertools import count
 from tempfile import TemporaryFile
 from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlsplit
+from xml.sax.saxutils import XMLGenerator
 
 from scrapy import signals
+from scrapy.exporters import XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter
 from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
 from scrapy_htmlq.feeds.errors import FeedError
-from scrapy_htmlq.feeds.exporting import RestoredExporter
 from scrapy_htmlq.feeds.holdings import Content, FeedFile
-from scrapy_htmlq.feeds.items import ItemCodec, Restored
+from scrapy_htmlq.feeds.items import ItemCodec, Restored, serializers_of
 from scrapy_htmlq.feeds.spans import Spans
 from scrapy_htmlq.feeds.syntax import Syntax
 from scrapy_htmlq.ledger.store.journal import BLANK, Journal, pages_of
@@ -30,6 +32,7 @@ from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
     from scrapy import Spider
+    from scrapy.crawler import Crawler
 
 logger = logging.getLogger(__name__)
 
@@ -114,11 +117,11 @@ class Feed:
         """Write a whole file to the slot's storage, which has yet to store it."""
         slot.start_exporting()
         assert slot.file
-        exporter, blanks = RestoredExporter(slot.exporter), 0
+        write, blanks = self._restored_writer(slot.exporter), 0
         async for position, record in self._records(spans):
             blanks += record == BLANK
             if self._accepts(position, record):
-                self._export_item(exporter, self._restore(record))
+                write(self._restore(record))
                 slot.itemcount += 1
         slot.finish_exporting()
         file: Any = slot.file
@@ -175,14 +178,29 @@ class Feed:
                 f"an earlier item cannot be read: {error}. Import it in the spider's module"
             ) from None
 
-    def _export_item(self, exporter: RestoredExporter, restored: Restored) -> None:
-        try:
-            exporter.export(restored)
-        except OSError:
-            raise
-        except Exception:  # as in Scrapy, it costs that item alone
-            logger.exception("The feed %s cannot hold %.200r", self.name, restored.item)
-            self._extension.crawler.stats.inc_value("htmlq/feeds/unwritten_items")
+    def _restored_writer(self, exporter: Any) -> Callable[[Restored], None]:
+        """Gives an exporter what the field serializers returned when the item was scraped."""
+        write = item_writer(exporter, self.name, self._extension.crawler)
+        serialize_field: Any = getattr(exporter, "serialize_field", None)
+        results: dict[tuple[int, int], Any] = {}
+
+        def serialize(field: Mapping[str, Any], name: str, value: Any) -> Any:
+            if (key := (id(field.get("serializer")), id(value))) in results:
+                field = {**field, "serializer": lambda _: results[key]}
+            try:
+                return serialize_field(field, name, value)
+            except OSError as error:  # the value's fault, and not the disk's
+                raise ValueError(f"the field {name} cannot be serialized") from error
+
+        def write_restored(restored: Restored) -> None:
+            results.clear()
+            if serialize_field and type(restored.item) is not dict:
+                exporter.serialize_field = serialize
+                for serializer, value, result in serializers_of(restored):
+                    results[id(serializer), id(value)] = result
+            write(restored.item)
+
+        return write_restored
 
     def _kind(self, twins_before: int) -> str:
         scheme = urlsplit(self._template).scheme
@@ -191,6 +209,34 @@ class Feed:
         traits += [sorted(options.items()), twins_before]
         text = json.dumps(traits, skipkeys=True, default=_lasting_name)
         return blake2b(text.encode(), digest_size=4).hexdigest()
+
+
+def item_writer(exporter: Any, feed_name: str, crawler: Crawler) -> Callable[[Any], None]:
+    """An exporter's `export_item`, with which an item that it cannot hold costs that item alone."""
+    export_item = exporter.export_item
+
+    def export_whole_xml(item: Any) -> None:
+        """Of Scrapy's exporters, this alone writes as it goes: an error leaves `<item>` open."""
+        generator, text = exporter.xg, StringIO()
+        exporter.xg = XMLGenerator(text)
+        try:
+            export_item(item)
+        finally:
+            exporter.xg = generator
+        exporter.stream.write(text.getvalue())
+
+    export = export_whole_xml if type(exporter) is XmlItemExporter else export_item
+
+    def write(item: Any) -> None:
+        try:
+            export(item)
+        except OSError:
+            raise
+        except Exception:
+            logger.exception("The feed %s cannot hold %.200r", feed_name, item)
+            crawler.stats.inc_value("htmlq/feeds/unwritten_items")
+
+    return write
 
 
 def _lasting_name(value: Any) -> str:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import logging
 from collections import OrderedDict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from enum import Enum
 from functools import cache
@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from itemadapter import ItemAdapter, is_item
 from scrapy import Field, Item, Request
 from scrapy.http import Response
+from scrapy.settings import BaseSettings
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_htmlq.dom import Node
@@ -25,6 +26,23 @@ logger = logging.getLogger(__name__)
 # The built-in types whose subclasses are rebuilt. The first get their content when they are made.
 _IMMUTABLE = (str, bytes, int, float, tuple, frozenset)
 _MUTABLE = (OrderedDict, dict, list, set, deque)
+
+
+def key_fields(settings: BaseSettings) -> list[str]:
+    """The fields that HTMLQ_ITEM_KEY names, in a list or with commas between them."""
+    return [name for part in settings.getlist("HTMLQ_ITEM_KEY") if (name := part.strip())]
+
+
+def item_key(item: Any, fields: Sequence[str]) -> str | None:
+    """What tells an item from the others: one field's text, or a JSON list of several.
+
+    None if the item has none of the fields.
+    """
+    known = ItemAdapter(item) if is_item(item) else {}
+    texts = [None if known.get(name) is None else str(known[name]) for name in fields]
+    if all(text is None for text in texts):
+        return None
+    return texts[0] if len(texts) == 1 else to_json(texts)
 
 
 class Restored(NamedTuple):
@@ -130,8 +148,8 @@ class ItemCodec(Codec):
 
 def serializers_of(restored: Restored) -> Iterator[tuple[object, object, Any]]:
     """For each field that was serialized: its serializer, its value, and the result."""
-    item = ItemAdapter(restored.item)
     for name, result in restored.serialized.items():
+        item = ItemAdapter(restored.item)
         if name in item:
             yield _meta(item, name).get("serializer"), item[name], result
 

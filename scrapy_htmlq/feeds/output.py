@@ -15,17 +15,15 @@ from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, DeferredLock
 
 from scrapy_htmlq.feeds.destinations import destination_of
-from scrapy_htmlq.feeds.errors import FeedError
+from scrapy_htmlq.feeds.errors import FeedError, reason_of
 from scrapy_htmlq.feeds.feed import Feed
 from scrapy_htmlq.feeds.holdings import FeedFile
-from scrapy_htmlq.feeds.items import ItemCodec
+from scrapy_htmlq.feeds.items import ItemCodec, key_fields
 from scrapy_htmlq.feeds.recording import Recorder
 from scrapy_htmlq.feeds.spans import Spans
 from scrapy_htmlq.feeds.writer import FeedWriter
-from scrapy_htmlq.ledger.findings import exception_text
 from scrapy_htmlq.ledger.store import StateError
 from scrapy_htmlq.ledger.store.journal import Journal
-from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -54,7 +52,7 @@ class Output:
             for template in extension.feeds:
                 kinds = {feed.kind for feed in self._feeds}
                 self._feeds.append(Feed(template, extension, journal, codec, kinds))
-        self.recorder = Recorder(journal, codec, self._feeds)
+        self.recorder = Recorder(journal, codec, self._feeds, key_fields(crawler.settings))
         self._journal, self._fail = journal, fail
         self._writers: list[FeedWriter] = []
         self._is_behind = self._is_closing = self._has_failed = False
@@ -158,15 +156,14 @@ def _explained(feed: Feed) -> Iterator[None]:
         if type(error) is StateError:
             raise
         logger.debug("Writing the feed %s failed", feed.name, exc_info=True)
-        reason = str(error) if isinstance(error, FeedError) else exception_text(error)
         raise FeedError(
-            f"Cannot write the feed {feed.name}: {without_password(reason).rstrip('.')}."
+            f"Cannot write the feed {feed.name}: {reason_of(error)}."
             " No item is lost: the next run writes it."
         ) from None
 
 
-def take_over(crawler: Crawler) -> FeedExporter | None:
-    """Scrapy's extension has read the settings. It is left to send `feed_exporter_closed`."""
+def feed_extension(crawler: Crawler) -> FeedExporter | None:
+    """Scrapy's, if there are feeds. It switches itself off if it cannot use one of them."""
     extension = crawler.get_extension(FeedExporter)
     if extension is None:
         listed = crawler.settings.get_component_priority_dict_with_base("EXTENSIONS")
@@ -175,6 +172,12 @@ def take_over(crawler: Crawler) -> FeedExporter | None:
         )
         if is_wanted and crawler.settings.getdict("FEEDS"):
             raise FeedError("Scrapy cannot use one of the feeds, and has logged why above.")
+    return extension
+
+
+def take_over(crawler: Crawler) -> FeedExporter | None:
+    """Scrapy's extension has read the settings. It is left to send `feed_exporter_closed`."""
+    if (extension := feed_extension(crawler)) is None:
         return None
     for name in ("open_spider", "item_scraped"):
         if getattr(type(extension), name) is not getattr(FeedExporter, name):

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import json
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any
 
 from scrapy_htmlq.feeds.feed import Feed
-from scrapy_htmlq.feeds.items import ItemCodec
-from scrapy_htmlq.feeds.merging import merge
+from scrapy_htmlq.feeds.items import ItemCodec, item_key
 from scrapy_htmlq.feeds.spans import Spans
-from scrapy_htmlq.ledger.store.journal import Addition, Journal, pages_of
+from scrapy_htmlq.ledger.store.journal import BLANK, Addition, Journal, pages_of
 from scrapy_htmlq.ledger.store.records import to_json
 
 
@@ -34,10 +36,13 @@ class Harvest:
 
 
 class Recorder:
-    """Gives each visit's items their positions, and merges them with an earlier visit's."""
+    """Gives each visit's items their positions, and decides which of an earlier visit's stay."""
 
-    def __init__(self, journal: Journal, codec: ItemCodec, feeds: Sequence[Feed]) -> None:
+    def __init__(
+        self, journal: Journal, codec: ItemCodec, feeds: Sequence[Feed], key_fields: Sequence[str]
+    ) -> None:
         self._journal, self._codec, self._feeds = journal, codec, feeds
+        self._key_fields = key_fields
         self._free = 0
 
     def record(self, item: Any) -> str:
@@ -55,7 +60,11 @@ class Recorder:
         """For one batch. The one before must have been committed."""
         self._free = self._free or await self._journal.first_free()
         found = await self._journal.provisional({harvest.key for harvest in harvests})
-        earlier = {key: await self._read(positions) for key, positions in found.items()}
+        spans = Spans(range(at, at + 1) for positions in found.values() for at in positions)
+        records: dict[int, str] = {}
+        async for page in pages_of(self._journal, spans):
+            records |= page
+        earlier = {key: {at: records[at] for at in positions} for key, positions in found.items()}
         return [
             self._addition(harvest, earlier.setdefault(harvest.key, {}))
             for harvest in harvests
@@ -64,18 +73,10 @@ class Recorder:
 
     def _addition(self, harvest: Harvest, standing: dict[int, str]) -> Addition:
         """`standing` has the key's items by position, and is brought up to date."""
-        items, withdrawn, earlier = harvest.passed, [], list(standing)
-        if standing:
-            merger = merge(
-                [_item_of(record) for record in standing.values()],
-                [_item_of(record) for record in items],
-                list(map(self.encode, harvest.stopped)),
-                is_complete=harvest.is_complete,
-            )
-            items = [items[index] for index in merger.added]
-            withdrawn = [earlier[index] for index in merger.withdrawn]
-            for position in withdrawn:
-                del standing[position]
+        earlier = list(standing)
+        items, withdrawn = self._merge(standing, harvest) if standing else (harvest.passed, [])
+        for position in withdrawn:
+            del standing[position]
         first, self._free = self._free, self._free + len(items)
         if harvest.may_repeat:
             standing.update(enumerate(items, first))
@@ -84,13 +85,92 @@ class Recorder:
         provisional = list(standing)
         return Addition(harvest.key, harvest.job_id, earlier, first, items, withdrawn, provisional)
 
-    async def _read(self, positions: list[int]) -> dict[int, str]:
-        spans = Spans(range(position, position + 1) for position in positions)
-        return {
-            at: record
-            async for page in pages_of(self._journal, spans)
-            for at, record in page.items()
-        }
+    def _merge(self, standing: dict[int, str], harvest: Harvest) -> tuple[list[str], list[int]]:
+        """The visit's items that the journal lacks, and the earlier ones that give way.
+
+        An item that comes again unchanged stays where it is, and one with the same key is replaced.
+        After a complete visit the others go too, unless a pipeline stopped them this time.
+        """
+        left = {at: record for at, record in standing.items() if record != BLANK}
+        withdrawn = [at for at in standing if at not in left]
+        added = _pair(left, harvest.passed, _item_of)[1]
+        withdrawn += _pair(left, added, self._key_of)[0]
+        if harvest.is_complete and left:
+            stopped = [f" {self.encode(item)}" for item in harvest.stopped]
+            stopped = _pair(left, _pair(left, stopped, _item_of)[1], self._key_of)[1]
+            may_be_stopped = _duplicate_test(stopped, harvest.passed, self._key_fields)
+            withdrawn += [at for at, record in left.items() if not may_be_stopped(record)]
+        return added, withdrawn
+
+    def _key_of(self, record: str) -> str | None:
+        if not self._key_fields or _item_of(record) == "null":
+            return None
+        return item_key(self._codec.decode(_item_of(record))[0], self._key_fields)
+
+
+def _pair(
+    left: dict[int, str], records: Sequence[str], identity: Callable[[str], str | None]
+) -> tuple[list[int], list[str]]:
+    """Take out of `left` one item for each record of its identity.
+
+    Gives their positions, and the records that found none.
+    """
+    places = defaultdict(list)
+    for at, record in left.items():
+        places[identity(record)].append(at)
+    places.pop(None, None)
+    paired, unpaired = [], []
+    for record in records:
+        if same := places.get(identity(record)):
+            paired.append(same.pop())
+            del left[paired[-1]]
+        else:
+            unpaired.append(record)
+    return paired, unpaired
+
+
+def _duplicate_test(
+    stopped: Sequence[str], passed: Sequence[str], key_fields: Sequence[str]
+) -> Callable[[str], bool]:
+    """Whether a pipeline may have stopped one of these items as a duplicate of an earlier one.
+
+    The two need not be equal: a time stamp differs, and later pipelines change an item. But they
+    share the values that the pipeline went by, and no item that it has passed has all of those.
+    """
+    if not stopped:
+        return lambda _: False
+    cleared = list(map(_values_of, passed))
+    suspects = [
+        {pair for pair in values if pair[0] in key_fields} or values
+        for values in map(_values_of, stopped)
+    ]
+
+    @cache
+    def may_identify(shared: frozenset[tuple[str, str]]) -> bool:
+        return bool(shared) and not any(shared <= values for values in cleared)
+
+    def test(record: str) -> bool:
+        texts = {text for _, text in _values_of(record)}
+        shared = (frozenset(pair for pair in values if pair[1] in texts) for values in suspects)
+        return any(map(may_identify, shared))
+
+    return test
+
+
+def _values_of(record: str) -> set[tuple[str, str]]:
+    """Each plain value in an item as text, after the name of its field."""
+
+    def walk(name: str, value: Any) -> Iterator[tuple[str, str]]:
+        if isinstance(value, dict):
+            for pair in value.items():
+                yield from walk(*pair)
+        elif isinstance(value, list):
+            for part in value:
+                yield from walk(name, part)
+        elif name and value is not None:
+            yield name, str(value).strip().casefold()
+
+    return set(walk("", json.loads(_item_of(record))))
 
 
 def _item_of(record: str) -> str:

@@ -557,3 +557,98 @@ def send_raw_headers(handler: Any) -> None:
             return [(name, value) for name, values in self.items() for value in values]
 
     handler._request_headers = lambda request: RawHeaders(prepare(request))
+
+
+# The ledger: open files
+
+
+def limit_idle_connections(crawler: Crawler, most: int) -> None:
+    """Patch the download handlers to close their oldest idle connections beyond `most` each.
+
+    Twisted and aiohttp limit them for each host and HTTP/2 has one for each, so a crawl of many
+    hosts runs out of files. The httpx handler keeps at most CONCURRENT_REQUESTS by itself.
+    """
+    for handler in http_handlers(crawler):
+        library = client_library(type(handler))
+        if library == "twisted":
+            _limit_twisted_pool(handler._pool, most)
+        elif library == "aiohttp":
+            _limit_aiohttp_pool(aiohttp_session(handler).connector, most)
+        elif type(getattr(handler, "_pool", None)).__name__ == "H2ConnectionPool":
+            _limit_http2_pool(handler._pool, most)
+
+
+def _limit_twisted_pool(pool: Any, most: int) -> None:
+    put = pool._putConnection
+
+    def put_and_trim(key: Any, connection: Any) -> None:
+        put(key, connection)
+        while len(pool._timeouts) > most:
+            timeout = pool._timeouts.pop(next(iter(pool._timeouts)))
+            host, oldest = timeout.args
+            timeout.cancel()
+            pool._connections[host].remove(oldest)
+            if not pool._connections[host]:
+                del pool._connections[host]
+            if oldest.state == "QUIESCENT":
+                oldest.transport.abortConnection()  # a polite close of TLS waits for the server
+
+    pool._putConnection = put_and_trim
+
+
+def _limit_aiohttp_pool(connector: Any, most: int) -> None:
+    release = connector._release
+
+    def release_and_trim(*args: Any, **kwargs: Any) -> None:
+        release(*args, **kwargs)
+        idle = connector._conns
+        for _ in range(sum(map(len, idle.values())) - most):
+            host = next(host for host in idle if idle[host])
+            oldest, _since = idle[host].popleft()
+            if not idle[host]:
+                del idle[host]
+            oldest.abort()
+
+    connector._release = release_and_trim
+
+
+def _limit_http2_pool(pool: Any, most: int) -> None:
+    get, connections = pool.get_connection, pool._connections
+
+    def trim_and_get(key: Any, *args: Any) -> Any:
+        idle = [host for host in connections if not connections[host].streams and host != key]
+        for host in idle[: max(0, len(idle) - most)]:
+            connections.pop(host).transport.abortConnection()
+        return get(key, *args)
+
+    def forget_if_lost(_: object, key: Any) -> None:
+        """The host may have a new connection by the time that the closed one is reported."""
+        if key in connections and connections[key]._conn_lost_errors:
+            del connections[key]
+
+    pool.get_connection, pool._remove_connection = trim_and_get, forget_if_lost
+
+
+# The ledger: feeds that Scrapy writes
+
+
+def on_each_feed_slot(extension: FeedExporter, watch: Callable[[Any], None]) -> None:
+    """Patch the feed extension to show each new slot to `watch`. No signal tells of a failure to
+    open or write a file, which is only logged."""
+    start = extension._start_new_batch
+
+    def start_and_show(*args: Any, **kwargs: Any) -> Any:
+        watch(slot := start(*args, **kwargs))
+        return slot
+
+    extension._start_new_batch = start_and_show  # type: ignore[method-assign]
+
+
+def has_requests_in_flight(crawler: Crawler) -> bool:
+    """Whether a download, a callback or a pipeline is at work, so that items may still come."""
+    engine: Any = crawler.engine
+    scraping = engine.scraper.slot
+    is_scraping = scraping and (not scraping.is_idle() or scraping.itemproc_size)
+    return bool(
+        engine.downloader.active or is_scraping or (engine._slot and engine._slot.inprogress)
+    )

@@ -1,5 +1,7 @@
 """The items of a page that is visited more than once."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,7 @@ from tests.feeds.reading import items_in, numbers_in
 from tests.feeds.runs import numbered, page, run
 
 A, B, C = ({"name": name, "page": "/p"} for name in "abc")
+AWAY = {"name": "Back soon", "page": "/p"}
 FINDING = {"page": "/p", "kind": "error"}
 
 
@@ -20,32 +23,55 @@ def failed(items, **options):
 
 
 def done(items, **options):
-    return page(items, "/p", **options)
+    return page(items, "/p", may_repeat=True, **options)
+
+
+WITH_OR_WITHOUT_A_KEY = [
+    ([failed([A, B])], [A, B]),
+    ([failed([A, B]), failed([]), failed([A])], [A, B]),
+    ([failed([A]), failed([B])], [A, B]),
+    ([failed([A, B]), done([C, B, A])], [A, B, C]),
+    ([failed([A, A]), done([A, A, A])], [A, A, A]),
+    ([failed(at(1, A, B)), done(at(2, A, B, C))], at(2, A, B, C)),
+    ([failed([A, FINDING]), done([{"mended": 1}])], [{"mended": 1}]),
+    ([failed([A]), failed([FINDING]), failed([FINDING])], [A, FINDING]),
+    ([failed([A]), done([])], []),
+    ([done([AWAY]), done([A]), done([AWAY]), done([A, B])], [A, B]),
+    # A pipeline drops what it has seen before, and later ones change what it passes.
+    ([done([A, AWAY]), done([], stopped=[A])], [A]),
+    ([failed(at(1, A)), done(at(2, B), stopped=[A])], at(1, A) + at(2, B)),
+    ([failed(at(1, A)), done(at(2, B), stopped=at(2, A))], at(1, A) + at(2, B)),
+    ([failed([{"name": 1}]), done([], stopped=[{"name": "1"}])], [{"name": 1}]),
+    ([failed([{"in": {"id": "A"}}]), done([], stopped=[{"as": " a"}])], [{"in": {"id": "A"}}]),
+    # It drops another for a reason of its own.
+    ([failed(at(1, A)), done(at(2, A), stopped=[B])], at(2, A)),
+    ([done([AWAY]), done([A], stopped=[B])], [A]),
+]
+TWICE = [failed(at(1, A, B)), failed(at(2, A)), failed(at(3, A))]
+ELSEWHERE = A | {"page": "/q"}
 
 
 @pytest.mark.parametrize(
-    ("visits", "wanted"),
+    ("key", "visits", "wanted"),
     [
-        ([failed([A, B])], [A, B]),
-        ([failed([A, B]), failed([]), failed([A])], [A, B]),
-        ([failed([A, B]), done([C, B, A])], [A, B, C]),
-        ([failed([A, A]), done([A, A, A])], [A, A, A]),
-        ([failed(at(1, A, B)), done(at(2, A, B, C))], at(2, A, B, C)),
-        ([failed(at(1, A, B)), failed(at(2, A)), failed(at(3, A))], at(1, B) + at(3, A)),
-        ([failed([A, FINDING]), done([{"mended": 1}])], [{"mended": 1}]),
-        ([failed([A]), failed([FINDING]), failed([FINDING])], [A, FINDING]),
-        ([failed([A]), done([])], []),
-        # A pipeline drops what it has seen before.
-        ([failed(at(1, A)), done(at(2, B), stopped=[A])], at(1, A) + at(2, B)),
-        ([failed([A]), done([], stopped=[{"as": "it was yielded"}])], [A]),
-        # It drops another for a reason of its own.
-        ([failed(at(1, A)), done(at(2, A), stopped=[B])], at(2, A)),
+        *((key, *case) for key in (None, "name") for case in WITH_OR_WITHOUT_A_KEY),
+        (None, TWICE, at(1, A, B) + at(2, A) + at(3, A)),
+        *((key, TWICE, at(1, B) + at(3, A)) for key in ("name", "page, name", ["name", "page"])),
+        ("name,page", [failed([A]), failed([ELSEWHERE])], [A, ELSEWHERE]),
+        ("name", [failed([A]), failed([ELSEWHERE])], [ELSEWHERE]),
+        ("name", [done([AWAY]), done([], stopped=[B])], []),
+        ("sku", [failed([A]), failed([B])], [A, B]),
     ],
 )
-def test_which_items_count(visits, wanted):
+def test_which_items_count(key, visits, wanted):
     for visit in visits:
-        run({"a.jsonl": {}, "a.json": {}}, visit)
+        run({"a.jsonl": {}, "a.json": {}}, visit, HTMLQ_ITEM_KEY=key)
     assert items_in("a.jsonl") == items_in("a.json") == wanted
+    with closing(sqlite3.connect("journal.db")) as database:
+        rows = database.execute("SELECT value FROM provisional_items, json_each(positions)")
+        replaceable = rows.fetchall()
+        standing = database.execute("SELECT position FROM items WHERE record != ''").fetchall()
+    assert sorted(replaceable) == standing
 
 
 def test_items_that_come_again_unchanged_are_not_written_again():

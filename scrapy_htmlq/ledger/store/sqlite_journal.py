@@ -26,13 +26,17 @@ class SqliteJournal:
     ) -> None:
         self._database, self._transaction = database, transaction
         self._has_given_notes = False
+        database.execute(
+            "PRAGMA fullfsync = ON"
+        )  # on macOS, fsync leaves data in the drive's cache
 
     def add(self, additions: Iterable[Addition]) -> None:
         """Within the store's transaction."""
         run, run_many = self._database.execute, self._database.executemany
         for addition in additions:
             run_many("REPLACE INTO items VALUES (?, ?)", enumerate(addition.items, addition.first))
-            run_many("REPLACE INTO items VALUES (?, ?)", ((at, BLANK) for at in addition.withdrawn))
+            for position in addition.withdrawn:
+                run("REPLACE INTO items VALUES (?, ?)", (position, BLANK))
             if addition.provisional:
                 positions = json.dumps(addition.provisional)
                 run("REPLACE INTO provisional_items VALUES (?, ?)", (addition.key, positions))
@@ -43,8 +47,8 @@ class SqliteJournal:
         return int(self._rows("SELECT coalesce(max(position) + 1, 0) FROM items")[0][0])
 
     async def provisional(self, keys: Collection[str]) -> dict[str, list[int]]:
-        query = "SELECT positions FROM provisional_items WHERE key = ?"
-        return {key: json.loads(row[0]) for key in keys for row in self._rows(query, key)}
+        query = "SELECT * FROM provisional_items WHERE key IN (SELECT value FROM json_each(?))"
+        return {key: json.loads(row) for key, row in self._rows(query, json.dumps(list(keys)))}
 
     async def read(self, positions: range) -> list[str]:
         query = "SELECT record FROM items WHERE position >= ? AND position < ? ORDER BY position"
