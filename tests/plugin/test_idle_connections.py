@@ -99,6 +99,7 @@ def crawl_with(handler, folder, scheme, **arguments):
         "DOWNLOAD_HANDLERS": {scheme: f"scrapy.core.downloader.handlers.{HANDLERS[handler]}"},
         "CONCURRENT_REQUESTS": 2,
         "RETRY_ENABLED": False,
+        "CLOSESPIDER_ERRORCOUNT": 1,
     }
     with on_many_addresses(site, tls) as (urls, connections):
         return crawl(ManyHosts, settings, urls=" ".join(urls), **arguments), len(connections)
