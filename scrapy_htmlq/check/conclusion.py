@@ -101,7 +101,7 @@ class _Judge:
         if doubt is Doubt.FRAGMENT:
             message = await self._fragment_fault(*url.split("#", 1))
             return Finding(BROKEN_FRAGMENT, url, 200, message) if message else None
-        if doubt in _NOT_HTML and (await self._landing(url)).anchors:
+        if doubt in _NOT_HTML and (page := (await self._landing(url)).anchors) and not page.is_svg:
             return Finding(BROKEN_LINK, url, 200, f"{_NOT_HTML[doubt]} that is served as HTML")
         if doubt is Doubt.SCHEME:
             return Finding(BROKEN_LINK, url, None, fault_of(url) or "")

@@ -28,6 +28,13 @@ class Coverage:
     def warn(self, warning: str) -> None:
         self.warnings.append(as_shown(warning))
 
+    def warn_of_empty_sitemap(self, url: str) -> None:
+        self.warn(f"The sitemap {url} lists no page that is checked.")
+
+    def links_to(self, url: str) -> int:
+        """How many links lead to the site that a URL is on."""
+        return self._links[origin_of(url)]
+
     def count_links(self, url: str, count: int = 1) -> None:
         """Take note of links from one page to another, for the hint at a base URL."""
         origin = origin_of(url)

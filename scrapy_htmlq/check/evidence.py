@@ -82,7 +82,7 @@ class Evidence(Protocol):
     async def is_redirected_to(self, url: str) -> bool: ...
 
     async def anchors(self, url: str) -> Anchors | None:
-        """None unless the URL was read as an HTML page."""
+        """None unless the URL was read as an HTML page or an SVG picture."""
 
     def is_local(self, url: str) -> bool: ...
 

@@ -8,12 +8,14 @@ from typing import Any, Self
 from urllib.parse import unquote
 
 from scrapy_htmlq.check.publication import Publication
-from scrapy_htmlq.dom import Node, resolve
+from scrapy_htmlq.dom import LimitError, Node, resolve
+from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.dom.quirks import is_in_quirks_mode
 from scrapy_htmlq.spiders.links.elements import refresh_of
 from scrapy_htmlq.web.urls import HTTP
 
 _READS_HASH = re.compile(r"\blocation\.hash\b")
+_SVG_VIEW = re.compile(r"svgView\(|xywh=|t=")  # these name a part of a picture, and no element
 # A script that begins: location.href = "/new/" + …, or location.replace("/new/" + …
 _REDIRECT_SCRIPT = re.compile(
     r"""\s*(?:\w+\.)?location(?:(?:\.href)?\s*=|\.(?:replace|assign)\()\s*["']([^"']+)["']"""
@@ -31,6 +33,7 @@ class Anchors:
     """Where the page sends its visitors, if it is a redirect page."""
     passes_on: bool = False
     """Whether it gives them their fragment to take along, which a refresh alone does not."""
+    is_svg: bool = False
 
     @classmethod
     def of(cls, root: Node, publication: Publication | None = None) -> Self:
@@ -46,9 +49,17 @@ class Anchors:
             leads_to = publication.local(leads_to)
         return cls(frozenset([*ids, *names]), frozenset(caseless), leads_to, passes_on)
 
+    @classmethod
+    def of_svg(cls, body: bytes) -> Self | None:
+        """None for a picture that is too large to read."""
+        try:
+            return cls(frozenset(parse_response(body, xhtml=True).xpath("//@id")), is_svg=True)
+        except LimitError:
+            return None
+
     def has(self, fragment: str) -> bool:
         """`fragment` is as the URL parser gives it, without a directive."""
-        if fragment in self.names:
+        if fragment in self.names or (self.is_svg and _SVG_VIEW.match(fragment)):
             return True
         decoded = unquote(fragment)
         return decoded in self.names or not self.caseless_names.isdisjoint(
@@ -57,9 +68,9 @@ class Anchors:
 
     def to_json(self) -> list[str] | dict[str, Any]:
         """Most pages have nothing but names."""
-        if not self.caseless_names and not self.leads_to:
+        if not self.caseless_names and not self.leads_to and not self.is_svg:
             return list(self.names)
-        rest = {"leads_to": self.leads_to, "passes_on": self.passes_on}
+        rest = {"leads_to": self.leads_to, "passes_on": self.passes_on, "is_svg": self.is_svg}
         return {"names": list(self.names), "caseless": list(self.caseless_names), **rest}
 
     @classmethod
@@ -67,7 +78,7 @@ class Anchors:
         if isinstance(data, list):
             return cls(frozenset(data))
         names, caseless = frozenset(data["names"]), frozenset(data["caseless"])
-        return cls(names, caseless, data["leads_to"], data["passes_on"])
+        return cls(names, caseless, data["leads_to"], data["passes_on"], data.get("is_svg", False))
 
 
 def element_named(fragment: str) -> str:

@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from scrapy_htmlq.check.plan import Plan
     from scrapy_htmlq.spiders.queue.visit import Visit
 
-_CSS = "text/css"
+_CSS, _SVG = "text/css", "image/svg+xml"
 _HTML = ("text/html", "application/xhtml+xml")
 _EMPTY_SITEMAPS = "empty sitemaps"
 
@@ -66,7 +66,7 @@ class CheckPolicy(Policy):
     def prepare(self, visit: Visit, request: Request) -> None:
         remote = self._plan.remote
         if visit.job.role is Role.PAGE:
-            request.meta[WANTED_TYPES] = (_CSS,)
+            request.meta[WANTED_TYPES] = (_CSS, _SVG)
         elif visit.job.role is Role.PROBE and remote:
             self._parts.pause(visit.job.host, remote.delay)
             if remote.reads_fragments:
@@ -79,6 +79,12 @@ class CheckPolicy(Policy):
         is_probe = job.role is Role.PROBE
         if job.role is Role.PAGE and kind.essence == _CSS:
             return self._read_stylesheet(visit, response, kind.charset)
+        if (
+            job.role is Role.PAGE
+            and kind.essence == _SVG
+            and (ids := Anchors.of_svg(response.body))
+        ):
+            self.evidence.add_anchors(job.url, ids)
         is_wanted = job.role is Role.PAGE or (is_probe and WANTED_TYPES in response.meta)
         if not is_wanted or (page := as_page(response)) is None:
             return None
@@ -150,7 +156,7 @@ class CheckPolicy(Policy):
         coverage = self._coverage
         coverage.pages = self._frontier.standing.entries[Outcome.PAGE]
         for url in sorted(self._empty_sitemaps):
-            coverage.warn(f"The sitemap {url} lists no page that is checked.")
+            coverage.warn_of_empty_sitemap(url)
         async for origin in self._made_up.blind_spots():
             coverage.warn(f"{origin} serves one page for any URL, so missing ones go unseen.")
         await coverage.survey(

@@ -19,20 +19,20 @@ Key = TypeVar("Key")
 class Publication:
     """What is checked at `root` will be published at `base_url`. Both end in a slash."""
 
-    def __init__(self, base_url: str, root: str) -> None:
+    def __init__(self, base_url: str, root: str, *, is_built_for_it: bool = True) -> None:
         self.base_url, self.root = base_url, root
         address = base_url.partition("//")[2]
         self._prefixes = [f"https://{address}", f"http://{address}"]
         # A site that is built for /v2/ links to /v2/…, wherever it is served.
-        built_for = origin_of(root) + _path(base_url)
-        if not root.startswith(built_for):
+        built_for = origin_of(root) + path_of(base_url)
+        if is_built_for_it and not root.startswith(built_for):
             self._prefixes.append(built_for)
 
     @classmethod
     def of_server(cls, base_url: str, starts: Sequence[str]) -> Self:
         """The folder of the start URLs stands for the base URL, unless they are under its path."""
-        origin, base_path = origin_of(starts[0]), _path(base_url)
-        paths = [_path(url) for url in starts if origin_of(url) == origin]
+        origin, base_path = origin_of(starts[0]), path_of(base_url)
+        paths = [path_of(url) for url in starts if origin_of(url) == origin]
         if base_path != "/" and f"{paths[0]}/".startswith(base_path):
             return cls(base_url, origin + base_path)
         common = os.path.commonprefix(paths)  # noqa: RUF071
@@ -58,12 +58,17 @@ class Publication:
         )
 
 
+def is_path(base_url: str) -> bool:
+    """Whether it leaves out the host, as `/manual/` does."""
+    return base_url.startswith("/") and not base_url.startswith("//")
+
+
 def as_folder(url: str) -> str:
     """A base URL without query or fragment, and with its last slash."""
-    return origin_of(url) + _path(url).removesuffix("/") + "/"
+    return origin_of(url) + path_of(url).removesuffix("/") + "/"
 
 
-def _path(url: str) -> str:
+def path_of(url: str) -> str:
     return url[len(origin_of(url)) :].partition("#")[0].partition("?")[0]
 
 

@@ -10,7 +10,7 @@ from scrapy.utils.misc import arg_to_iter
 from scrapy_htmlq.check.nu import NuClient
 from scrapy_htmlq.check.plan import Plan
 from scrapy_htmlq.check.policy import CheckPolicy
-from scrapy_htmlq.check.publication import Publication, as_folder
+from scrapy_htmlq.check.publication import Publication, as_folder, is_path
 from scrapy_htmlq.check.remote_links import RemoteLinks
 from scrapy_htmlq.ledger.limits import number_setting
 from scrapy_htmlq.spiders.download.address_guard import AddressGuard
@@ -103,9 +103,10 @@ class CheckSpider(SiteSpider):
     def _htmlq_publication(self) -> Publication | None:
         if not self.base_url:
             return None
-        if (base_url := http_url(self.base_url)) is None:
-            raise ValueError(f"base_url is no http or https URL: {without_password(self.base_url)}")
         starts = list(filter(None, map(http_url, self._htmlq_start_urls())))
+        site = starts[0] if starts and is_path(self.base_url) else None
+        if (base_url := http_url(self.base_url, site)) is None:
+            raise ValueError(f"base_url is no http or https URL: {without_password(self.base_url)}")
         return Publication.of_server(as_folder(base_url), starts) if starts else None
 
     def _htmlq_remote_links(

@@ -25,6 +25,9 @@ _CONTROLS = "\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069"
 _CONTROL = re.compile(f"[{_CONTROLS}]")
 _CONTROL_OR_BREAK = re.compile(f"[{_CONTROLS}\t\n\u2028\u2029]")
 _SHORT_ESCAPES = {"\t": r"\t", "\n": r"\n", "\r": r"\r"}
+# A CI runner obeys "##[" and "##vso[" anywhere in a line of its log, and "::" at the start. Its
+# search may pass over characters that have no width.
+_COMMAND = re.compile(r"#[^ -~]*+#[^ -~]*+(?:vso)?\[|\A[^!-~]*+:[^ -~]*+:")
 
 
 class CommandError(HtmlqError):
@@ -109,9 +112,14 @@ def one_line(text: str) -> str:
     return _CONTROL_OR_BREAK.sub(_escape, text)
 
 
+def no_command(line: str) -> str:
+    """Like `one_line`, and nothing in it is a command to a CI runner. JSON keeps its value."""
+    return _COMMAND.sub(lambda mark: f"{mark[0][:-1]}\\u{ord(mark[0][-1]):04x}", one_line(line))
+
+
 def report(message: str) -> None:
     """Print one line on standard error."""
-    print(f"{PROGRAM}: {one_line(message)}", file=sys.stderr)
+    print(no_command(f"{PROGRAM}: {message}"), file=sys.stderr)
 
 
 def describe(error: BaseException) -> str:

@@ -5,7 +5,11 @@ import pytest
 from scrapy_htmlq import parse
 from scrapy_htmlq.dom.parsing.parsers import parse_response
 from scrapy_htmlq.spiders.links.css_urls import css_urls
-from scrapy_htmlq.spiders.links.extraction import every_link, page_links, stylesheet_links
+from scrapy_htmlq.spiders.links.extraction import (
+    every_link,
+    page_links,
+    stylesheet_links,
+)
 from scrapy_htmlq.spiders.links.uses import Use
 from tests.support.site import Reply, Site
 
@@ -127,3 +131,9 @@ def test_the_limit_counts_urls_and_not_their_fragments():
     root = parse("".join(f"<a href=/{n % 3}#{n}></a>" for n in range(30)), url=SITE)
     assert not every_link(root, "utf-8", 3).cut
     assert every_link(root, "utf-8", 2).cut
+
+
+def test_a_crawl_follows_the_next_and_the_previous_page():
+    markup = "<link rel=Next href=3><link rel='prev x' href=1><link rel=stylesheet href=no>"
+    found = page_links(parse_response(markup, url=SITE), "utf-8", 10, thorough=False)
+    assert paths(found.targets) == ["1", "3"]

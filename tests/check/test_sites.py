@@ -229,15 +229,24 @@ def test_a_folder_gives_the_same_findings_through_a_crawl(tmp_path, base):
     chance = random.Random(len(base))
     pages = ["index.html", "a/index.html", "a/b c.html", "é.html", "no/index.html", "z/x.xhtml"]
     urls = [*pages, "", "a", "a/", "A/", "s.css", "lost.png", "?q", "htps://x", "http://["]
+    urls += ["i.svg", "old", "dead", "same"]
 
     def url():
         prefix = chance.choice(["", "../", "/v2/" if base else "/", BASE if base else "./"])
         return prefix + chance.choice(urls) + chance.choice(["", "#a", "#b"])
 
     files = {"s.css": "a { mask: url(lost.png) }", "map.xml": sitemap().body}
+    files["sitemap.xml"] = sitemap(BASE, f"{BASE}a/", f"{BASE}a", f"{BASE}unbuilt/").body
+    files["i.svg"] = "<svg xmlns='http://www.w3.org/2000/svg'><symbol id='a'/></svg>"
+    files["_redirects"] = "\n".join(
+        f"{root}{old} {root}{new}"
+        for root in ("/", "/v2/")
+        for old, new in (("old", "a/#b 302"), ("dead", "end"), ("same", "a/index.html 200"))
+    )
     for page in pages:
         elements = ['<a href="{}">a</a>'] * 3 + [
             '<img src="{}">',
+            '<svg><use href="{}"/></svg>',
             '<link rel=stylesheet href="{}">',
         ]
         markup = [chance.choice(elements).format(url()) for _ in range(30)]
@@ -261,3 +270,22 @@ def test_a_folders_links_to_other_sites(tmp_path):
         process = check(tmp_path, "--external", *HASTY)
     assert broken(process) == ["/down", "/gone", "/lost"]
     assert all(f["referrers"][0]["file"].endswith("index.html") for f in process.findings)
+
+
+def test_a_served_site_that_is_built_for_a_path(tmp_path):
+    routes = {"/": HEAD + links("/manual/a", "/manual/b/"), "/a": HEAD, "/b/": HEAD}
+    with Site(routes) as site:
+        bare = check(
+            site.url(), "--report", tmp_path / "r.html", "-o", tmp_path / "r.sarif", *HASTY
+        )
+        based = check(site.url(), "--base-url", "/manual")
+        site.routes["/"] += links("/a", "/b/", "/b/?c")
+        section_gone = check(site.url(), *HASTY)
+    assert "add --base-url /manual/\n" in bare.stdout
+    assert (based.returncode, based.findings) == (0, [])
+    assert "--base-url" not in section_gone.stdout + section_gone.stderr
+    # Code scanning takes no location with a scheme.
+    (run,) = json.loads((tmp_path / "r.sarif").read_text())["runs"]
+    (place,) = run["results"][0]["locations"]
+    assert place["physicalLocation"]["artifactLocation"] == {"uri": f"127.0.0.1%3A{site.port}/"}
+    assert place["message"] == {"text": site.url()}

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from scrapy_htmlq.check.evidence import Hop, Skip, read_target
 from scrapy_htmlq.check.folder.host import Answer, StaticHost, is_page, is_xhtml
-from scrapy_htmlq.check.fragments import Anchors
+from scrapy_htmlq.check.folder.sitemap import publication_in
+from scrapy_htmlq.check.fragments import Anchors, element_named
 from scrapy_htmlq.check.inspection import (
     Inspection,
     inspect_links,
@@ -29,15 +30,14 @@ from scrapy_htmlq.ledger.findings import (
     Referrer,
 )
 from scrapy_htmlq.spiders.links.css_urls import decode_stylesheet
-from scrapy_htmlq.spiders.links.extraction import every_link, stylesheet_links
+from scrapy_htmlq.spiders.links.extraction import PageLinks, every_link, stylesheet_links
 from scrapy_htmlq.spiders.links.uses import Use
 from scrapy_htmlq.spiders.links.within import Within
-from scrapy_htmlq.web.urls import host_of, key_of, requestable
+from scrapy_htmlq.web.urls import host_of, http_url, key_of, requestable
 
 if TYPE_CHECKING:
     from scrapy_htmlq.ledger.findings import Place
 
-_MOVED = 301
 _MERE_LINKS = (Use.LINK, Use.MENTION)
 _NO_LIMIT = float("inf")
 _SKIPPED = Answer()
@@ -79,6 +79,37 @@ class FolderEvidence:
                 done.add(file)
                 self._read_stylesheet(url, file)
 
+    def read_sitemap(self, url: str) -> bool:
+        """Take its entries for links. False if it is readable, and none leads into the folder."""
+        from scrapy_htmlq.spiders.links.sitemaps import read_sitemap
+
+        local, has_entries = publication_in(url, self._host).local, False
+        urls, done = [url], set()
+        for url in urls:
+            if (file := self._answer(url).file) is None or file in done:
+                continue
+            done.add(file)
+            try:
+                sitemap = read_sitemap(self._host.read(file))
+            except (OSError, LimitError) as error:
+                self._findings.append(unread_finding(url, error))
+                has_entries = True
+                continue
+            if sitemap.problem:
+                kind = LIMIT if sitemap.is_too_large else BROKEN_LINK
+                self._findings.append(Finding(kind, url, 200, sitemap.problem))
+            pages, sitemaps = (
+                [local(entry) for text in texts if (entry := http_url(text, url))]
+                for texts in (sitemap.pages, sitemap.sitemaps)
+            )
+            urls += sitemaps
+            links = PageLinks({entry: [(None, "")] for entry in pages + sitemaps})
+            self._keep(url, Inspection(links, {}))
+            for entry in links.targets:
+                self.link_counts[entry] += 1
+            has_entries |= bool(sitemap.problem) or any(map(self._host.holds, links.targets))
+        return has_entries
+
     async def findings(self) -> AsyncIterator[Finding]:
         for finding in self._findings:
             yield finding
@@ -100,15 +131,21 @@ class FolderEvidence:
         return await self.links_to(key_of(url))  # here, a redirect always leads to a page
 
     async def hops_from(self, url: str) -> list[Hop]:
-        location = self._answer(url).location
-        return [Hop(_MOVED, location)] if location else []
+        answer = self._answer(url)
+        target, mark, _ = (answer.location or "").partition("#")
+        return [Hop(answer.status, target, bool(mark))] if target else []
 
     async def is_redirected_to(self, url: str) -> bool:
         return False
 
     async def anchors(self, url: str) -> Anchors | None:
         file = self._answer(url).file
-        if file is None or not is_page(file):
+        if file and file.lower().endswith(".svg") and file not in self._anchors:
+            try:
+                self._anchors[file] = Anchors.of_svg(self._host.read(file))
+            except (OSError, LimitError):
+                self._anchors[file] = None
+        if file is None or not (is_page(file) or file in self._anchors):
             return None
         if file not in self._anchors and (read := self._parse(url, file)):  # as outside --within
             self._anchors[file] = Anchors.of(read[0], self._publication)
@@ -161,6 +198,8 @@ class FolderEvidence:
         if (answer := self._written.get(url)) is None:
             answer = self._written[url] = self._answer(self._publication.local(requestable(url)))
         file = answer.file
+        if use is Use.SYMBOL:
+            return False
         if use in _MERE_LINKS:
             self.link_counts[url] += file != self._page
             if file is None or not fragment:
@@ -196,7 +235,10 @@ class FolderEvidence:
         elif self._is_wanted(url):
             answer = self._host.answer(url)
             if answer.location:
-                self._findings.append(Finding(REDIRECT, url, _MOVED, ""))
+                self._findings.append(Finding(REDIRECT, url, answer.status, ""))
+                target, _, fragment = answer.location.partition("#")
+                if name := element_named(fragment):
+                    self._links[f"{key_of(target)}#{name}"].append((url, [(None, "")]))
             elif not answer.file:
                 self._findings.append(Finding(BROKEN_LINK, url, 404, "404 Not Found"))
             elif answer.file.lower().endswith(".css"):

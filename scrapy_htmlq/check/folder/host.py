@@ -4,18 +4,28 @@ from __future__ import annotations
 
 import io
 import os
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from enum import Enum, auto
+from functools import cached_property
+from http import HTTPStatus
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote_to_bytes
 
-from scrapy_htmlq.dom import LimitError
+from scrapy_htmlq.check.folder.redirects import FILE_NAME, REWRITE, Redirects
+from scrapy_htmlq.check.publication import path_of
+from scrapy_htmlq.dom import LimitError, resolve
 from scrapy_htmlq.dom.parsing.budget import MAX_LENGTH
+from scrapy_htmlq.web.urls import requestable
 
 _PAGE_ENDINGS = (".html", ".htm", ".xhtml")
 _INDEX_FILES = ("index.html", "index.htm")
 _SAFE_IN_PATH = "/!$&()*+,;=:@"
+_MOST_RULES = 20  # in a row, as many as browsers follow
+_PATHS_TO_TRY, _DEEPEST_BASE = 500, 8
 
 
 class Answer(NamedTuple):
@@ -25,6 +35,8 @@ class Answer(NamedTuple):
     """Its path from the folder, with slashes."""
     location: str | None = None
     hint: str = ""
+    status: int = 301
+    """That of the redirect."""
 
     @property
     def message(self) -> str:
@@ -67,7 +79,46 @@ class StaticHost:
                     yield self._url_of(folder if name == index else folder + name), folder + name
 
     def answer(self, url: str) -> Answer:
-        """For a URL that the folder `holds`."""
+        """For a URL that the folder `holds`. A redirect leads to a file, or out of the folder."""
+        answer = self._by_files(url)
+        return answer if answer.file or answer.location else self._by_rules(url) or answer
+
+    def file_at(self, url: str) -> str | None:
+        return self._by_files(url).file
+
+    def path_built_for(self, paths: Sequence[str]) -> str | None:
+        """The start, such as `/manual/`, without which most of these paths lead to files."""
+        sample = paths[:: len(paths) // _PATHS_TO_TRY + 1]
+        found: Counter[str] = Counter()
+        for path in sample:
+            for slash in islice(re.finditer("/", path), _DEEPEST_BASE):
+                answer = self._by_files(self.base_url + path[slash.end() :])
+                found[path[: slash.end()]] += bool(answer.file or answer.location)
+        best = min(found, key=lambda start: (-found[start], len(start)), default="/")
+        return best if found[best] * 2 >= max(len(sample), 1) else None
+
+    def _by_rules(self, url: str) -> Answer | None:
+        statuses: list[int] = []
+        while len(statuses) < _MOST_RULES and (rule := self._redirects.first_for(path_of(url))):
+            target = resolve(rule[0], url) or ""
+            statuses.append(rule[1])
+            if rule[1] >= HTTPStatus.BAD_REQUEST or not target:
+                break
+            status = next((status for status in statuses if status != REWRITE), None)
+            if not self.holds(url := requestable(target)):
+                return Answer(location=target, status=status or HTTPStatus.FOUND.value)
+            answer = self._by_files(url)
+            if answer.file or answer.location:
+                location = answer.location or target
+                return Answer(location=location, status=status) if status else answer
+        return Answer(hint=f"its rule in {FILE_NAME} leads to none") if statuses else None
+
+    @cached_property
+    def _redirects(self) -> Redirects:
+        is_there = self._listing("").get(FILE_NAME) is _Entry.FILE
+        return Redirects(self.read(FILE_NAME).decode("utf-8-sig", "replace") if is_there else "")
+
+    def _by_files(self, url: str) -> Answer:
         path, mark, query = url[len(self.base_url) :].partition("?")
         *parents, last = (os.fsdecode(unquote_to_bytes(part)) for part in path.split("/"))
         folder = ""
@@ -90,12 +141,12 @@ class StaticHost:
             return Answer(f"{folder}{last}.html")
         if entry in (_Entry.FOLDER, _Entry.LINKED_FOLDER):
             location = f"{self.base_url}{path}/{mark}{query}"
-            if self.answer(location).file:
+            if self._by_files(location).file:
                 return Answer(location=location)
         return self._missing(folder, last)
 
     def read(self, file: str) -> bytes:
-        """A page or a stylesheet. Raises OSError, or LimitError for one that is too large."""
+        """Raises OSError, or LimitError for one that is too large."""
         with io.FileIO(f"{self._real}/{file}") as opened:
             if (size := os.fstat(opened.fileno()).st_size) > MAX_LENGTH:
                 raise LimitError(f"the file has {size:,} bytes; the limit is {MAX_LENGTH:,}")

@@ -47,16 +47,17 @@ class FolderMiddleware:
         return None
 
     def _answer(self, url: str, *, is_whole: bool) -> Response:
-        file, location, _ = self._host.answer(url)
+        file, location, _, status = self._host.answer(url)
         if location:
-            return Response(url, 301, {"Location": location})
+            return Response(url, status, {"Location": location})
         if file is None:
             return Response(url, 404)
         kind = _TYPES.guess_type(f"/{file}")[0] or "application/x-unknown"
         if is_page(file):
             kind = "application/xhtml+xml" if is_xhtml(file) else "text/html"
+        is_read = is_whole or is_page(file) or kind in ("text/css", "image/svg+xml")
         try:
-            body = self._host.read(file) if is_whole or is_page(file) or kind == "text/css" else b""
+            body = self._host.read(file) if is_read else b""
         except (OSError, LimitError) as error:
             finding = unread_finding(url, error)
             raise Refusal(finding.kind, finding.message, outcome=Outcome.FAILED) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
@@ -14,6 +15,10 @@ from typing import Any, TextIO
 from scrapy_htmlq.check.kinds import counted
 from scrapy_htmlq.check.report.grouping import Section, Texts, group
 from scrapy_htmlq.dom.surrogates import replace_surrogates
+
+# Without "<", nothing in the data can end its element or begin a comment. Without "##", nothing is
+# a command to a CI runner that gets the page in its log.
+_NOT_IN_DATA = re.compile("<|(?<=#)#")
 
 
 def write_report(
@@ -37,21 +42,28 @@ def write_report(
     if trouble:
         tone, verdict, summary = "bad", "The check did not finish", f"{summary} {trouble}"
     page = Template(_asset("report.html")).substitute(
-        site=escape(replace_surrogates(site)),
+        site=_text(site),
         tone=tone,
         verdict=verdict,
-        summary=escape(replace_surrogates(summary)),
-        notes="".join(f"<li>{escape(replace_surrogates(note))}</li>" for note in notes),
+        summary=_text(summary),
+        notes="".join(f"<li>{_text(note)}</li>" for note in notes),
         totals="\n".join(_totals(kinds)),
         hidden="" if kinds else " hidden",
-        # Without "<", nothing in the data can end its element or begin a comment.
-        data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
+        data=_NOT_IN_DATA.sub(_json_escape, json.dumps(data, separators=(",", ":"))),
         style=style,
         style_hash=_hash(style),
         script=script,
         script_hash=_hash(script),
     )
     file.write(page.encode("ascii", "xmlcharrefreplace").decode("ascii"))
+
+
+def _json_escape(character: re.Match[str]) -> str:
+    return f"\\u{ord(character[0]):04x}"
+
+
+def _text(text: str) -> str:
+    return escape(replace_surrogates(text)).replace("[", "&#91;").replace("\n", "&#10;")
 
 
 def _verdict(kinds: list[Section], pages: int) -> tuple[str, str, str]:

@@ -12,9 +12,11 @@ from scrapy_htmlq.check.folder.host import StaticHost
 from scrapy_htmlq.check.folder.naming import FileNames
 from scrapy_htmlq.check.kinds import counted
 from scrapy_htmlq.check.results import Results
+from scrapy_htmlq.cli.check.base_path import suggest_base_path
 from scrapy_htmlq.cli.check.config import add_configured
 from scrapy_htmlq.cli.check.folder import check_folder, host_for
 from scrapy_htmlq.cli.check.formats import format_for, writer_for
+from scrapy_htmlq.cli.check.github import add_job_summary
 from scrapy_htmlq.cli.check.options import add_arguments
 from scrapy_htmlq.cli.check.summary import write_summary
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, Output, open_output, report
@@ -46,12 +48,16 @@ def run(arguments: argparse.Namespace) -> int:
 
                 check_site(arguments, host, results)
             could_run = _settle(results, arguments)
+            if not arguments.base_url:
+                suggest_base_path(results, host)
             if findings:
                 writer_for(arguments.format)(results, findings)
-                if results.trouble and _renews_baseline(arguments):
+                if results.trouble and results.baseline and _renews_baseline(arguments):
                     findings.discard()  # or it would lose the findings that were not reached
             if page:
                 writer_for("html")(results, page)
+        if arguments.format == "github":
+            add_job_summary(results)
         if results.coverage.pages:
             is_piped = "-" in (arguments.output, arguments.report)
             write_summary(results, Output(sys.stderr if is_piped else sys.stdout))
@@ -89,11 +95,25 @@ def _renews_baseline(arguments: argparse.Namespace) -> bool:
     return all(paths) and Path(paths[0]).resolve() == Path(paths[1]).resolve()
 
 
+def _baseline_for(arguments: argparse.Namespace) -> Baseline | None:
+    """None too for one that this run is to make."""
+    if not arguments.baseline:
+        return None
+    path, is_renewed = Path(arguments.baseline), _renews_baseline(arguments)
+    if is_renewed and arguments.format != "jsonl":
+        raise CommandError(f"{path} is the baseline, which is JSON Lines, not {arguments.format}")
+    if path.exists():
+        return Baseline(path)
+    if not is_renewed:
+        raise CommandError(f"the baseline {path} is not there yet: make it with -o {path}")
+    return None
+
+
 def _results_for(arguments: argparse.Namespace, host: StaticHost | None) -> Results:
     return Results(
         host.folder.as_posix() if host else " ".join(map(requestable, arguments.start)),
         ignore=arguments.ignore,
-        baseline=Baseline(Path(arguments.baseline)) if arguments.baseline else None,
+        baseline=_baseline_for(arguments),
         strict=bool(arguments.strict),
         describe=FileNames(host) if host else None,
     )

@@ -12,6 +12,8 @@ from scrapy_htmlq.check.conclusion import conclude
 from scrapy_htmlq.check.folder.evidence import FolderEvidence
 from scrapy_htmlq.check.folder.host import StaticHost
 from scrapy_htmlq.check.folder.naming import NO_ADDRESS, as_shown
+from scrapy_htmlq.check.folder.sitemap import own_sitemap
+from scrapy_htmlq.check.publication import is_path
 from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.output import CommandError
 from scrapy_htmlq.ledger.findings import ERROR, LIMIT
@@ -27,7 +29,9 @@ def host_for(arguments: argparse.Namespace) -> StaticHost | None:
         return None
     if len(arguments.start) > 1:
         raise CommandError("a folder is a whole site: check it alone, or parts of it with --within")
-    folder, base_url = arguments.start[0], arguments.base_url or NO_ADDRESS
+    folder, base_url = arguments.start[0], arguments.base_url or "/"
+    if is_path(base_url):
+        base_url = NO_ADDRESS + base_url[1:]
     if folder.is_relative_to(Path.cwd()):  # CI services find files from the project's root
         folder = folder.relative_to(Path.cwd())
     return StaticHost(folder, base_url, clean_urls=bool(arguments.clean_urls))
@@ -44,8 +48,18 @@ def wanted_by(arguments: argparse.Namespace) -> Callable[[str], bool]:
     return is_wanted if arguments.allow or arguments.deny else lambda url: True
 
 
+def sitemap_for(arguments: argparse.Namespace, host: StaticHost) -> str | None:
+    """The folder's own, unless the options leave it out."""
+    url = own_sitemap(host)
+    return (
+        url if url and Within(arguments.within).holds(url) and wanted_by(arguments)(url) else None
+    )
+
+
 def check_folder(arguments: argparse.Namespace, host: StaticHost, results: Results) -> None:
     async def check() -> None:
+        if (sitemap := sitemap_for(arguments, host)) and not evidence.read_sitemap(sitemap):
+            results.coverage.warn_of_empty_sitemap(sitemap)
         for finding in evidence.read():
             results.add(finding)
         async for finding in conclude(evidence):

@@ -14,7 +14,7 @@ from scrapy_htmlq.check.baseline import Record
 from scrapy_htmlq.check.kinds import KINDS, counted
 from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.check.summary import notes_on, place_of, verdict_on
-from scrapy_htmlq.cli.output import PROGRAM, CommandError, Output, one_line
+from scrapy_htmlq.cli.output import PROGRAM, CommandError, Output, no_command
 
 _BY_ENDING = {
     ".sarif": "sarif",
@@ -25,12 +25,10 @@ _BY_ENDING = {
     ".html": "html",
     ".htm": "html",
 }
-_MOST_PLACES = 10
+MOST_PLACES = 10
 # GitHub takes a job summary of up to 1 MiB.
 _MOST_IN_MARKDOWN, _MOST_PLACES_IN_MARKDOWN = 200, 3
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")
-_GITHUB_DATA = str.maketrans({"%": "%25", "\n": "%0A"})
-_GITHUB_PROPERTY = str.maketrans({"%": "%25", ":": "%3A", ",": "%2C"})
 
 
 def format_for(path: str) -> str:
@@ -46,9 +44,12 @@ def writer_for(name: str) -> Callable[[Results, Output], None]:
         from scrapy_htmlq.cli.check.sarif import write_sarif
 
         return write_sarif
+    if name == "github":
+        from scrapy_htmlq.cli.check.github import write_annotations
+
+        return write_annotations
     return {
         "jsonl": _json_lines,
-        "github": _github,
         "junit": _junit,
         "markdown": _markdown,
         "html": _html,
@@ -70,34 +71,12 @@ def _html(results: Results, out: Output) -> None:
 
 def _json_lines(results: Results, out: Output) -> None:
     for record in results:
-        out.line(json.dumps(record, ensure_ascii=False))
-
-
-def _github(results: Results, out: Output) -> None:
-    def annotate(level: str, lines: list[str], **properties: object) -> None:
-        named = ",".join(
-            f"{name}={one_line(str(value)).translate(_GITHUB_PROPERTY)}"
-            for name, value in properties.items()
-            if value
-        )
-        out.line(f"::{level} {named}::" + "\n".join(map(one_line, lines)).translate(_GITHUB_DATA))
-
-    if results.trouble:
-        annotate("error", [results.trouble], title="The check is incomplete")
-    for record in results.unknown():
-        level = "error" if results.is_failure(record["kind"]) else "warning"
-        title = record.get("code") or record["kind"]
-        in_files = [part for part in record["referrers"] or [record] if "file" in part]
-        for part in in_files[:_MOST_PLACES]:
-            place = {"file": part["file"], "line": part.get("line"), "col": part.get("column")}
-            annotate(level, _lines(record, 0)[:1], **place, title=title)
-        if not in_files:
-            annotate(level, _lines(record, _MOST_PLACES), title=title)
+        out.line(no_command(json.dumps(record, ensure_ascii=False)))
 
 
 def _junit(results: Results, out: Output) -> None:
     def text(value: str) -> str:
-        return escape(_NOT_IN_XML.sub("\ufffd", one_line(value)))
+        return escape(_NOT_IN_XML.sub("\ufffd", no_command(value)))
 
     def case(group: str, name: str, element: str | None, message: str, body: list[str]) -> None:
         out.write(f'    <testcase classname="{text(group)}" name="{text(name)}">')
@@ -119,7 +98,7 @@ def _junit(results: Results, out: Output) -> None:
     for record in results:
         fails = results.is_failure(record["kind"]) and "known" not in record
         name = f"{place_of(record)} {record['code']}" if "code" in record else record["url"]
-        body = _lines(record, _MOST_PLACES)
+        body = lines_of(record, MOST_PLACES)
         case(record["kind"], name, "failure" if fails else "skipped", record["message"], body)
     out.line("  </testsuite>")
     out.line("</testsuites>")
@@ -146,7 +125,7 @@ def _markdown(results: Results, out: Output) -> None:
             out.line(f"- {_code(record['url'])}: {_prose(record['message'])}")
 
 
-def _lines(record: Record, most_referrers: int) -> list[str]:
+def lines_of(record: Record, most_referrers: int) -> list[str]:
     """A finding in plain text."""
     subject = place_of(record) if "code" in record else record["url"]
     lines = [f"{subject}: {record['message']}"]
@@ -158,7 +137,7 @@ def _lines(record: Record, most_referrers: int) -> list[str]:
 
 def _code(text: str) -> str:
     """A code span, in which nothing is markup, a link or a mention."""
-    text = one_line(text)
+    text = no_command(text)
     if "`" not in text:
         return text and f"`{text}`"
     fence = "`" * (max(map(len, re.findall("`+", text))) + 1)
@@ -168,5 +147,5 @@ def _code(text: str) -> str:
 def _prose(text: str) -> str:
     """A sentence whose words are in code spans unless they are plain."""
     is_plain = re.compile(r"""[("']*(--)?[^\W_]+([-',][^\W_]+)*[)"'.,:;?]*""").fullmatch
-    runs = groupby(one_line(text).split(" "), lambda word: bool(is_plain(word)))
+    runs = groupby(no_command(text).split(" "), lambda word: bool(is_plain(word)))
     return " ".join(" ".join(words) if plain else _code(" ".join(words)) for plain, words in runs)

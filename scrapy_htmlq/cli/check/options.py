@@ -6,10 +6,11 @@ import argparse
 import re
 from pathlib import Path
 
-from scrapy_htmlq.check.publication import as_folder
+from scrapy_htmlq.check.folder.naming import NO_ADDRESS
+from scrapy_htmlq.check.publication import as_folder, is_path, path_of
 from scrapy_htmlq.cli.argument_types import regular_expression
 from scrapy_htmlq.cli.crawl_options import REPEATABLE, SWITCH, add_crawl_arguments, web_address
-from scrapy_htmlq.web.urls import requestable, without_password
+from scrapy_htmlq.web.urls import http_url, requestable, without_password
 
 FORMATS = ("jsonl", "github", "junit", "sarif", "markdown", "html")
 _STATUSES = re.compile(r"\s*([1-9]\d\d)(?:-([1-9]\d\d))?\s*")
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--config", metavar="FILE", help="read options from this TOML file, not pyproject.toml")
 
     add = parser.add_argument_group("checking").add_argument
-    add("--base-url", type=_base_url, metavar="URL", help="where the site will be published")
+    add("--base-url", type=_base_url, metavar="URL|PATH", help="where the site will be published")
     add("--clean-urls", help="in a folder, /about is about.html", **SWITCH)
     add("--markup", help="look for markup errors (the default)", **SWITCH)
     add("--nu", type=web_address, metavar="URL", help="validate with this Nu Html Checker instead")
@@ -62,7 +63,12 @@ def _start(text: str) -> Path | str:
 
 
 def _base_url(text: str) -> str:
-    return as_folder(requestable(web_address(text)))
+    if is_path(text):
+        return path_of(as_folder(http_url(text, NO_ADDRESS) or NO_ADDRESS))
+    try:
+        return as_folder(requestable(web_address(text)))
+    except argparse.ArgumentTypeError as error:
+        raise argparse.ArgumentTypeError(f"{error}, nor a path such as /manual/") from None
 
 
 def _statuses(text: str) -> list[int]:

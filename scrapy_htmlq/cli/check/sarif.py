@@ -9,19 +9,18 @@ from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from scrapy_htmlq.check.baseline import Record, identity
 from scrapy_htmlq.check.kinds import KINDS
 from scrapy_htmlq.check.results import Results
-from scrapy_htmlq.cli.output import PROGRAM, Output
-from scrapy_htmlq.web.urls import HTTP, http_url, origin_of
+from scrapy_htmlq.cli.output import PROGRAM, Output, no_command
 
 _SCHEMA = (
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 )
 _MOST_LOCATIONS = 100
-_LONE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
+_BEFORE_HOST = re.compile("^(?:https?:)?/*")
 
 
 def write_sarif(results: Results, out: Output) -> None:
@@ -46,8 +45,9 @@ def write_sarif(results: Results, out: Output) -> None:
         }
         if results.baseline:
             result["baselineState"] = "unchanged" if "known" in record else "new"
-        out.write(f"{',' * bool(number)}\n{json.dumps(result)}")
-    out.line(f"\n], {json.dumps(_about(results, rules)).removeprefix('{')}]}}")
+        out.write(f"{',' * bool(number)}\n{no_command(json.dumps(result))}")
+    about = no_command(json.dumps(_about(results, rules)))
+    out.line(f"\n], {about.removeprefix('{')}]}}")
 
 
 def _about(results: Results, rules: dict[str, str]) -> dict[str, Any]:
@@ -80,20 +80,16 @@ def _message(text: str) -> dict[str, str]:
 
 
 def _location(part: Record) -> dict[str, Any]:
-    location: dict[str, Any] = {"artifactLocation": {"uri": _uri(part)}}
-    if line := part.get("line"):
-        location["region"] = {"startLine": line}
-        if column := part.get("column"):
-            location["region"]["startColumn"] = column
-    return {"physicalLocation": location}
+    region = {"startLine": part.get("line") or 1}
+    if column := part.get("column"):
+        region["startColumn"] = column
+    place = {"physicalLocation": {"artifactLocation": {"uri": _uri(part)}, "region": region}}
+    return place if "file" in part else {**place, "message": _message(part["url"])}
 
 
 def _uri(part: Record) -> str:
-    """By RFC 3986, which allows less than browsers do."""
+    """Code scanning refuses a log with any scheme but `file`, so a URL becomes host/path."""
     if file := part.get("file"):
         path = Path(file)
         return path.as_uri() if path.is_absolute() else quote(file, errors="surrogateescape")
-    url = part["url"]
-    origin = origin_of(url) if url.startswith(HTTP) and http_url(url) == url else ""
-    rest = _LONE_PERCENT.sub("%25", url.removeprefix(origin))
-    return origin + quote(rest, "/?%=&+,;@" + ":" * bool(origin), errors="replace")
+    return quote(unquote(_BEFORE_HOST.sub("", part["url"])), errors="replace") or "."

@@ -9,7 +9,7 @@ from scrapy_htmlq.check.folder.evidence import unread_finding
 from scrapy_htmlq.check.folder.host import StaticHost
 from scrapy_htmlq.check.policy import CheckPolicy
 from scrapy_htmlq.check.results import Results
-from scrapy_htmlq.cli.check.folder import wanted_by
+from scrapy_htmlq.cli.check.folder import sitemap_for, wanted_by
 from scrapy_htmlq.cli.check.spiders import CommandSpider, FolderSpider
 from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.output import report
@@ -34,6 +34,8 @@ def check_site(arguments: argparse.Namespace, host: StaticHost | None, results: 
         spider, attributes["folder"] = FolderSpider, host
         within, is_wanted = Within(arguments.within), wanted_by(arguments)
         starts = [url for url, _ in host.pages() if within.holds(url) and is_wanted(url)]
+        if sitemap := sitemap_for(arguments, host):
+            arguments.sitemap = [*arguments.sitemap, sitemap]
     if starts:
         ending = run_crawl(spider, starts, arguments, attributes, on_close=collect)
         results.trouble = ending.trouble

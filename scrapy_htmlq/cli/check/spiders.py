@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from scrapy_htmlq.check.folder.middleware import FolderMiddleware
 from scrapy_htmlq.check.folder.naming import as_shown
+from scrapy_htmlq.check.folder.sitemap import own_sitemap, publication_in
 from scrapy_htmlq.check.publication import Publication
 from scrapy_htmlq.check.spider import CheckSpider
 from scrapy_htmlq.spiders.settings import GUARD_PRIORITY, add_downloader_middleware
@@ -54,6 +55,8 @@ class FolderSpider(CommandSpider):
     def _htmlq_scope(self) -> Scope:
         scope = super()._htmlq_scope()
         scope.as_shown = as_shown
+        if sitemap := own_sitemap(self.folder):
+            scope.relocate = publication_in(sitemap, self.folder).local
         return scope
 
     def _htmlq_plan(self) -> Plan:

@@ -11,7 +11,7 @@ from scrapy_htmlq.check.baseline import Record
 from scrapy_htmlq.check.evidence import Skip
 from scrapy_htmlq.check.kinds import KINDS, counted
 from scrapy_htmlq.check.results import Results
-from scrapy_htmlq.cli.output import Output, one_line
+from scrapy_htmlq.cli.output import Output, no_command
 from scrapy_htmlq.ledger.findings import MARKUP
 
 _RED, _YELLOW, _GREEN, _DIM, _BOLD = "1;31", "1;33", "1;32", "2", "1"
@@ -25,7 +25,7 @@ Entry = list[str]
 
 def write_summary(results: Results, out: Output) -> None:
     def line(text: str = "", style: str | None = None) -> None:
-        out.write(one_line(text), style if out.wants_color() else None)
+        out.write(no_command(text), style if out.wants_color() else None)
         out.line()
 
     def section(heading: str, style: str, entries: Iterable[Entry]) -> None:

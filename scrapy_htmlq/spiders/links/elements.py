@@ -131,8 +131,14 @@ def _frame(node: Node) -> References:
 
 
 def _graphic(node: Node) -> References:
-    # Scripts often add what "#icon" names, so only the file is checked.
     yield (href_of(node) or "").partition("#")[0] or None, Use.IMAGE
+
+
+def _use(node: Node) -> References:
+    yield from _graphic(node)
+    href = (href_of(node) or "").strip()
+    if "#" in href and not (href.startswith("#") and node.closest("template")):
+        yield href, Use.SYMBOL
 
 
 def _attribute(name: str, use: Use, *, may_be_empty: bool = True) -> Callable[[Node], References]:
@@ -157,7 +163,8 @@ READERS: dict[str, Callable[[Node], References]] = {
     "form": _form,
     "input": _input,
     **dict.fromkeys(("iframe", "frame"), _frame),
-    **dict.fromkeys(("image", "use", "feImage"), _graphic),
+    **dict.fromkeys(("image", "feImage"), _graphic),
+    "use": _use,
     **dict.fromkeys(("blockquote", "q", "ins", "del"), _attribute("cite", Use.MENTION)),
 }
 """By tag. Links, which are most of the work, and CSS are read elsewhere."""

@@ -21,8 +21,11 @@ if TYPE_CHECKING:
     # For each use, each URL as written and what holds it.
     References = defaultdict[Use, defaultdict[str, list[Node | Place]]]
 
-_LINKS = "a, area, iframe, frame, meta[http-equiv]"
-_OUTWARD_LINKS = "a:not([href^='#']), area, iframe, frame, meta[http-equiv]"
+_PAGING = "link[rel~=next i], link[rel~=prev i], link[rel~=previous i]"
+_OTHER_LINKS = f"area, iframe, frame, meta[http-equiv], {_PAGING}"
+_LINKS = f"a, {_OTHER_LINKS}"
+_OUTWARD_LINKS = f"a:not([href^='#']), {_OTHER_LINKS}"
+_SCRIPTS = "script:not([type*=json i])"
 _TAGS = ("a", "area", "style", *READERS)
 _INERT = "template:not([shadowrootmode=open i], [shadowrootmode=closed i])"
 _IGNORED = "[data-proofer-ignore]"
@@ -139,7 +142,16 @@ def _references(root: Node, left_out: set[Node]) -> References:
     for node in root.select("[style*='(']"):
         if node not in left_out:
             _add_css(references, node.attr("style") or "", node.source_line())
+    _settle_own_symbols(references[Use.SYMBOL], root)
     return references
+
+
+def _settle_own_symbols(symbols: defaultdict[str, list[Node | Place]], root: Node) -> None:
+    """A bare #icon is in the page itself, whatever its <base>. A script may well put it there."""
+    own = {href: symbols.pop(href) for href in list(symbols) if href.startswith("#")}
+    if own and (url := root.document_url()) and not root.select_first(_SCRIPTS):
+        for href, holders in own.items():
+            symbols[url.partition("#")[0] + href] += holders
 
 
 def _add_css(references: References, css: str, first_line: int | None) -> None:
@@ -180,6 +192,8 @@ class _Reading:
                 if len(met) > self._limit or self._budget < 0:
                     found.cut = True
                     return found
+                if use is Use.SYMBOL and not (resolved and url.startswith(HTTP)):
+                    continue  # its file is judged as an image
                 if resolved is None:
                     found.bad.add(url := _as_written(url))
                     found.targets.setdefault(url, []).extend(self._places(holders))
@@ -197,8 +211,10 @@ class _Reading:
 
     def _add(self, reference: str, url: str, fragment: str, use: Use, places: list[Place]) -> None:
         found = self._found
-        if fragment and use in (Use.LINK, Use.FRAME):
+        if fragment and use in (Use.LINK, Use.FRAME, Use.SYMBOL):
             found.fragments.setdefault((url, fragment), []).extend(places)
+        if use is Use.SYMBOL:
+            return
         if use is Use.LINK and reference.startswith("#") and not self._leads_away:
             return  # "#part" alone does not load the page again
         found.targets.setdefault(url, []).extend(places)

@@ -14,6 +14,8 @@ class Use(StrEnum):
     STYLESHEET = "stylesheet"
     SCRIPT = "script"
     IMAGE = "image"
+    SYMBOL = "symbol"
+    """The element that a <use> draws. The file that it is in is an image."""
     PREVIEW = "preview image"
     """Other sites show it with a link to the page."""
     MEDIA = "media file"

@@ -32,6 +32,7 @@ def build(tmp_path, monkeypatch):
 @pytest.fixture
 def command(capsys, monkeypatch):
     """Runs `check` in this process, which only a folder allows."""
+    monkeypatch.delenv("GITHUB_STEP_SUMMARY", raising=False)
     for name in ("gc.freeze", "gc.set_threshold"):
         monkeypatch.setattr(name, lambda *_: None)
 

@@ -197,7 +197,7 @@ def test_a_page_that_cannot_be_read_is_no_pass(build, check):
         (["site", "site"], "check it alone"),
         (["site", "--accept", "599-500"], "'599-500' is no status"),
         (["site", "--baseline", "site/a.txt"], "site/a.txt:1: not a finding"),
-        (["site", "--baseline", "none.jsonl"], "none.jsonl: No such file"),
+        (["site", "--baseline", "none.jsonl"], "none.jsonl is not there yet"),
     ],
 )
 def test_bad_input(build, command, words, message):
@@ -213,3 +213,83 @@ def test_a_folder_needs_no_scrapy(build):
     words = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "Checked" in words
     assert {"scrapy", "asyncio", "socket"}.isdisjoint(words)
+
+
+def test_a_site_that_is_built_for_a_path(build, check):
+    pages = "/org/manual/guide/a.html", "/org/manual/guide/b.html", "/org/manual/guide/gone.html"
+    build({"index.html": links(*pages), "guide/a.html": "", "guide/b.html": ""})
+    assert "add --base-url /org/manual/\n" in check().err
+    assert list(check("--base-url", "/org/manual").broken) == [pages[2]]
+    assert "nor a path such as" in check("--base-url", "manual/").err
+    build({"index.html": links("/blog/c.html", "/blog/d.html")})
+    assert "--base-url" not in check().err
+
+
+def sitemap(*urls, root="urlset", entry="url"):
+    entries = "".join(f"<{entry}><loc>{url}</loc></{entry}>" for url in urls)
+    return f"<{root}>{entries}</{root}>"
+
+
+@pytest.mark.parametrize(("base", "shown"), [(None, "/"), ("/v2/", "/v2/"), (BASE, BASE)])
+def test_the_folders_own_sitemap(build, check, base, shown):
+    parts = [f"{BASE}{name}.xml" for name in ("pages", "sitemap", "cut", "lost")]
+    build(
+        {
+            "index.html": "",
+            "sitemap.xml": sitemap(*parts, root="sitemapindex", entry="sitemap"),
+            "pages.xml": sitemap(BASE, f"{BASE}gone/"),
+            "cut.xml": "<urlset><url>",
+        }
+    )
+    options = ["--base-url", base] if base else []
+    run = check(*options)
+    assert list(run.broken) == [shown + name for name in ("cut.xml", "gone/", "lost.xml")]
+    assert run.findings[1]["referrers"][0]["file"] == "site/pages.xml"
+    assert check(*options, "--deny", "sitemap").findings == []
+    assert "lists no page" in check("--base-url", "https://other.example/").err
+
+
+def test_the_symbols_of_use(build, check):
+    def uses(*urls):
+        return "<svg><g id=here />" + "".join(f'<use href="{url}"/>' for url in urls) + "</svg>"
+
+    build(
+        {
+            "icons.svg": "<?xml version='1.0'?><svg><title/><symbol id='cart'/></svg>",
+            "index.html": uses("icons.svg#cart", "icons.svg#gone", "lost.svg#a", "#here", "#no")
+            + links("icons.svg#svgView(viewBox(0,0,1,1))"),
+            "based.html": "<base href=/elsewhere/>" + uses("#here"),
+            "scripted.html": uses("#added") + "<script>addIcons()</script>",
+        }
+    )
+    assert list(check().broken) == ["/lost.svg", "/#no", "/icons.svg#gone"]
+
+
+def test_the_rules_of_a_static_host(build, check):
+    rules = """
+        # moved
+        /old/           /guide/       302!
+        /older          /old
+        /v1/*           /:splat
+        /by/:year/:name /:name/#top
+        /app/*          /index.html   200
+        /chat           https://chat.example/
+        /dead           /end
+        /loop           /loop
+        /index.html     /end
+        /german         /guide/       302  Language=de
+        /*              /index.html   200
+    """
+    working = "old#a", "older", "v1/guide/", "by/1/guide#b", "app/x/y", "chat", "index.html"
+    broken = ["/dead", "/german", "/loop", "/typo", "/v1/typo", "/old#b"]
+    build(
+        {
+            "_redirects": rules,
+            "index.html": links(*working, *broken),
+            "guide/index.html": "<p id=a>",
+        }
+    )
+    run = check()
+    assert list(run.broken) == broken
+    assert run.broken["/dead"] == "No such file: its rule in _redirects leads to none"
+    assert "Redirects: 302 to /guide/" in [finding["message"] for finding in run.findings]

@@ -10,6 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from scrapy_htmlq import parse
+from scrapy_htmlq.cli.check.options import FORMATS
 from tests.cli.check.conftest import links
 
 TEXT = "]]><b>*x* `y` [z](w) @me ::error::a%0A|&amp;{0}"
@@ -86,3 +87,47 @@ def test_no_format_hides_an_incomplete_check(command, name):
     run = command("site", "--within", "/nowhere/", "--format", name)
     assert run.status == 2
     assert "no page was checked" in run.out
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_no_page_gives_a_ci_runner_a_command(build, command, monkeypatch, name):
+    text = "##[error]a #\u200b#[group]b ##vso[task.complete]"
+    site = build(
+        {"::error::c.html": f'<a href="#x{text}">{text}</a><p id="{text}"><p id="{text}">'}
+    )
+    monkeypatch.chdir(site)
+    run = command(".", "--format", name)
+    log = (run.out + run.err).replace("\u200b", "")
+    assert not re.search(r"##(vso)?\[", log)
+    for line in log.splitlines():
+        assert not re.match(r"\s*::", line) or re.match(r"::\w+ file=", line)
+    if name == "jsonl":
+        records = map(json.loads, run.out.splitlines())
+        assert text in [link["text"] for record in records for link in record["referrers"]]
+
+
+def test_annotations_that_differ_come_first(build, command):
+    build({f"{n}.html": links("everywhere") + "</b>" for n in range(12)} | {"z.html": "</i>"})
+    lines = command("site", "--format", "github").out.splitlines()
+    errors, warnings = (
+        [line.split("::", 2)[2] for line in lines if line.startswith(f"::{level}")]
+        for level in ("error", "warning")
+    )
+    assert [error[:3] for error in errors] == ["/ev", "/go", "/a,", *["/ev"] * 9]
+    assert any("z.html" in warning for warning in warnings[:10])
+
+
+def test_the_job_summary_is_added_to_and_stays_within_its_limit(command, monkeypatch):
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "job.md")
+    job, markdown = Path("job.md"), command("site", "--format", "markdown").out
+    assert not job.exists()
+    job.write_text("Built.\n")
+    command("site", "--format", "github")
+    assert job.read_text() == f"Built.\n{markdown}\n"
+    job.write_text("\n" * (2**20 - 200))
+    command("site", "--format", "github")
+    assert job.stat().st_size <= 2**20
+    assert "1 broken link" in job.read_text()
+    monkeypatch.setenv("GITHUB_STEP_SUMMARY", "no/job.md")
+    run = command("site", "--format", "github")
+    assert (run.status, "no job summary" in run.err) == (1, True)

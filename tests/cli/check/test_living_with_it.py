@@ -116,3 +116,13 @@ def test_one_page_does_not_crowd_the_others_out_of_the_summary(build, command):
     assert len(lines) < 20
     assert "  /z  No such file" in lines
     assert "      424 of the 426 are only on site/log.html" in lines
+
+
+def test_the_first_run_makes_the_baseline_that_the_options_name(build, command):
+    build({"index.html": links("gone")})
+    options = "[tool.scrapy-htmlq.check]\nstart = 'site'\nbaseline = 'known.jsonl'"
+    Path("pyproject.toml").write_text(options)
+    assert "make it with -o known.jsonl" in command().err
+    assert command("-o", "known.jsonl").status == 1
+    assert command("-o", "known.jsonl", "--format", "junit").status == 2
+    assert command().status == 0
