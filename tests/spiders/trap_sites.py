@@ -5,6 +5,7 @@ import random
 import re
 import string
 import uuid
+from calendar import Calendar
 from datetime import date, timedelta
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -89,6 +90,26 @@ def sessions(form, make=token):
     return serve
 
 
+def month_grid(day):
+    weeks = Calendar().monthdatescalendar(day.year, day.month)
+    rows = (f"<tr><th>{week[0]:%V}" + "".join(f"<td>{each.day}" for each in week) for week in weeks)
+    return f"<table>{''.join(rows)}</table>"
+
+
+def datelines(day):
+    monday = day - timedelta(day.weekday())
+    years = "".join(f"<option>{day.year + step}" for step in range(-5, 6))
+    return (
+        f"<p>{day:%d/%m/%y}<p>Week {day:%V}: {monday:%d %b} to {monday + timedelta(6):%d %b}"
+        f"<select>{years}</select><img src=/leaf.png alt='{day}' data-day={day}>"
+        f"<p>0 events<footer>12 Main Street, at 9:{next(TICKS) // 100 % 60:02}"
+    )
+
+
+def chance_of(day):
+    return random.Random(str(day))
+
+
 RELATIVE = [f"{name}/" for name in SECTIONS]
 FLAGS = [f"{name}=1" for name in "abcdefghijkl"]
 VALUES = [f"{name}={value}" for name in SECTIONS[:4] for value in range(4)]
@@ -106,6 +127,12 @@ TRAPS = {
     "days with a token": (daily(lambda _: f"No events <script>csrf='{hex_token()}'</script>"), DAY),
     "days with a teaser": (daily(lambda _: f"<p>None<aside>{prose(token())}</aside>"), DAY),
     "days with a pixel": (daily(lambda _: f"<img src=/t.gif?{token()}>"), DAY),
+    "days with their month": (daily(lambda day: month_grid(day) + datelines(day)), DAY),
+    "days with a counter": (daily(lambda _: f"<p>{CHANCE.randrange(40)} visitors online"), DAY),
+    "months in a grid": (
+        calendar("/cal/{}/{}", lambda year, month: month_grid(date(year, month, 1))),
+        "/cal/2024/1",
+    ),
     "pager": (lambda p: f"Page {numbers(p)[0]}" + links(f"?p={numbers(p)[0] + 1}"), "/l?p=1"),
     "click order": (facets(FLAGS), "/shop?"),
     "sorted": (facets(VALUES, sorted), "/shop?"),
@@ -134,6 +161,14 @@ def archive(text):
     return daily(text, date(2014, 1, 1), date(2024, 1, 1)), DAY
 
 
+def gallery(content):
+    def serve(path):
+        (number,) = numbers(path)
+        return f"<h1>Photo</h1>{content(number)}" + links(f"/photo/{min(number + 1, 3200)}")
+
+    return serve
+
+
 def numbered_tree(path):
     (number,) = numbers(path)
     children = range(3 * number + 1, min(3 * number + 4, 4000))
@@ -144,6 +179,25 @@ FINITE_SITES = {
     "a daily image": archive(lambda day: f"<img alt=Strip src=/strips/{day}.png>"),
     "a daily download": archive(lambda day: links(f"/issues/{day}.pdf")),
     "a daily figure": archive(lambda day: f"<b>{random.Random(str(day)).uniform(1, 2):.4f}</b>"),
+    "a daily table of small figures": archive(
+        lambda day: "<table><tr><td>" + "<td>".join(map(str, chance_of(day).sample(range(50), 6)))
+    ),
+    "a big table of small figures": archive(
+        lambda day: " ".join(map(str, chance_of(day).choices(range(10), k=60)))
+    ),
+    "one small figure a day": archive(lambda day: f"<p>{chance_of(day).randrange(30)} °C"),
+    "daily times": archive(
+        lambda day: "".join(f"<li>{h}:{chance_of((day, h)).randrange(60):02}" for h in (6, 18))
+    ),
+    "a daily choice of old dishes": archive(
+        lambda day: "".join(f"<li>{prose(n)}" for n in chance_of(day).sample(range(40), 3))
+    ),
+    "numbered tables of small figures": (
+        gallery(lambda n: "<li>".join(map(str, chance_of(n).sample(range(50), 6)))),
+        "/photo/1",
+    ),
+    "lazy images": (gallery(lambda n: f"<img src=/dot.gif data-original=/i/{n}>"), "/photo/1"),
+    "lazy backgrounds": (gallery(lambda n: f"<div data-bg=i{n}.jpg></div>"), "/photo/1"),
     "script data beside a token": archive(
         lambda day: f"<script>page = {{csrf: '{token()}', rate: '{prose(day, 1)}'}}</script>"
     ),
