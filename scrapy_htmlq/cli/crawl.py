@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from scrapy_htmlq.cli.crawl_options import add_crawl_arguments, web_address
+from scrapy_htmlq.cli.crawl_options import REPEATABLE, add_crawl_arguments, web_address
 from scrapy_htmlq.cli.output import CommandError, add_output_argument
 
 # Scrapy's own -o takes the format from the name, so its users expect these to work.
-_OTHER_FORMATS = (".csv", ".json", ".xml", ".md")
+_OTHER_FORMATS = (".xml", ".md")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -19,17 +19,27 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     form("--folder", metavar="DIR", help="write one Markdown file for each page, not JSON Lines")
     form("--wrapper", metavar="FILE", help="extract what this wrapper reads, not Markdown")
     add_output_argument(parser)
+    add("--max-pages", type=_count, metavar="N", help="stop after so many pages")
+
+    add = parser.add_argument_group("Markdown").add_argument
+    add("--select", metavar="CSS", help="take this, not the main content", **REPEATABLE)
+    add("--remove", metavar="CSS", help="leave this out", **REPEATABLE)
+    add("--no-links", action="store_true", help="write only the text of links")
+    add("--no-images", action="store_true", help="leave out images")
+
     add_crawl_arguments(parser)
     parser.epilog = (
         "Exit status: 0 if the crawl is complete, 1 if it ended but pages failed or did not fit "
-        "the wrapper, 2 if it is incomplete or after an error."
+        "the wrapper or the selector, 2 if it is incomplete or after an error."
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
     if (output := Path(arguments.output or "")).suffix.lower() in _OTHER_FORMATS:
         folder = ", or use --folder DIR for Markdown files" * (not arguments.wrapper)
-        raise CommandError(f"-o writes JSON Lines: name it {output.with_suffix('.jsonl')}{folder}")
+        raise CommandError(
+            f"-o writes .jsonl, .json or .csv: name it {output.with_suffix('.jsonl')}{folder}"
+        )
     # These import Scrapy, which --help need not.
     from scrapy_htmlq.spiders.requirements import require_scrapy
 
@@ -37,3 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
     from scrapy_htmlq.cli.crawl_spider import crawl_site
 
     return crawl_site(arguments)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not int(text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return int(text)

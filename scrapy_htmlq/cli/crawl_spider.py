@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import CloseSpider
-from scrapy.exporters import JsonLinesItemExporter
-from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_htmlq.check.kinds import counted
+from scrapy_htmlq.cli.crawl_content import Content
+from scrapy_htmlq.cli.crawl_facts import FACTS, facts_of
+from scrapy_htmlq.cli.crawl_formats import ENCODER, feed_settings
 from scrapy_htmlq.cli.crawl_progress import make_room
 from scrapy_htmlq.cli.crawl_runner import run_crawl
-from scrapy_htmlq.cli.output import TROUBLE, one_line, report
+from scrapy_htmlq.cli.output import TROUBLE, CommandError, report
 from scrapy_htmlq.cli.page_files import write_page
-from scrapy_htmlq.dom.reading import one_line as text_of
+from scrapy_htmlq.cli.record_table import lists_of
 from scrapy_htmlq.feeds.disk import force_to_disk
 from scrapy_htmlq.induction import Watch, Wrapper
 from scrapy_htmlq.ledger.outcome import Outcome
@@ -45,24 +46,6 @@ _POLITE = {
 }
 
 
-class _Encoder(ScrapyJSONEncoder):
-    """JSON with nothing in it that a terminal obeys, or that any reader takes for a line's end."""
-
-    def encode(self, o: Any) -> str:
-        return one_line(super().encode(o))
-
-
-_ENCODER = _Encoder(ensure_ascii=False)
-
-
-class _LinesExporter(JsonLinesItemExporter):
-    """Writes to a file the same lines that standard output would get."""
-
-    def __init__(self, file: Any, **options: Any) -> None:
-        super().__init__(file, **options)
-        self.encoder = _ENCODER
-
-
 class _Complaints(logging.Handler):
     """Prints what a wrapper's Watch has to say, and remembers that it did."""
 
@@ -79,6 +62,11 @@ class _Harvest:
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.wrapper = Wrapper.load(arguments.wrapper) if arguments.wrapper else None
+        self.url_field = "page_url" if self.wrapper and "url" in self.wrapper.fields else "url"
+        self.content = Content(arguments)
+        if self.wrapper and (given := [name for name, on in self.content.options.items() if on]):
+            raise CommandError(f"{given[0]} is for Markdown, and does not go with --wrapper")
+        self._max_pages = arguments.max_pages
         self.folder = Path(arguments.folder).absolute() if arguments.folder else None
         is_file = arguments.output not in (None, "-")
         self.file = Path(arguments.output).absolute() if is_file else None
@@ -97,15 +85,19 @@ class _Harvest:
             "--wrapper": digest,
             "--folder": self.folder and str(self.folder),
             "--output": self.file and str(self.file),
+            **self.content.options,
         }
 
     def settings(self) -> dict[str, Any]:
-        feed = {"format": "jsonlines", "overwrite": True, "store_empty": False, "encoding": "utf-8"}
-        return {
-            **_POLITE,
-            "FEED_EXPORTERS": {"jsonlines": _LinesExporter},
-            "FEEDS": {self.file.as_uri(): feed} if self.file else {},
-        }
+        settings: dict[str, Any] = dict(_POLITE)
+        if self._max_pages:
+            settings["HTMLQ_MAX_PAGES"] = self._max_pages
+        if self.file and self.wrapper:
+            columns = [self.url_field, *self.wrapper.fields]
+            settings |= feed_settings(self.file, columns, lists_of(self.wrapper))
+        elif self.file:
+            settings |= feed_settings(self.file, ["url", *FACTS, "markdown"], {})
+        return settings
 
 
 class _SameOptions(Policy):
@@ -119,8 +111,8 @@ class _SameOptions(Policy):
         earlier = await frontier.store.note("crawl")
         if earlier is None and frontier.standing.entries.total() and not frontier.shared:
             raise StateError("This crawl state is not one of `crawl`. Use another folder.")
-        for name, value in (earlier or {}).items():
-            if value != options[name]:
+        for name, value in options.items() if earlier else ():
+            if (earlier.get(name) or None) != (value or None):
                 raise StateError(
                     f"This crawl state is of a run with another {name}."
                     " Run it the same way, or use another state."
@@ -140,11 +132,14 @@ class _PagesSpider(SiteSpider):
         if self.watch:
             if (fields := self.watch.extract(page)) is None:
                 return
-            item = {"page_url" if "url" in fields else "url": url, **fields}
+            item = {harvest.url_field: url, **fields}
         else:
-            named = page.select("title:not(svg *)")[:1] + page.select("h1")[:1]
-            title = next(filter(None, map(text_of, named)), "")
-            item = {"url": url, "title": title, "markdown": page.main_content().markdown()}
+            facts = facts_of(response)
+            if (markdown := harvest.content.markdown(page)) is None:
+                make_room()
+                report(f"{url}: --select finds nothing")
+                return
+            item = {"url": url, **facts, "markdown": markdown}
         try:
             if harvest.folder:
                 path = write_page(harvest.folder, **item)
@@ -152,7 +147,7 @@ class _PagesSpider(SiteSpider):
                     force_to_disk(path)
             if harvest.prints:
                 make_room()
-                print(_ENCODER.encode(item), flush=True)
+                print(ENCODER.encode(item), flush=True)
         except OSError as error:
             harvest.error = harvest.error or error
             raise CloseSpider("unwritable") from error  # which leaves the page to be done

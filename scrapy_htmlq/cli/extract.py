@@ -17,6 +17,7 @@ from scrapy_htmlq.cli.output import (
     open_output,
     report,
 )
+from scrapy_htmlq.cli.record_table import RecordTable, lists_of
 from scrapy_htmlq.induction.wrappers.rules import refusal
 from scrapy_htmlq.induction.wrappers.wrapper import Wrapper
 
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
     inputs = Inputs.from_arguments(arguments)
     is_csv_name = (arguments.output or "").lower().endswith(".csv")
     is_csv = arguments.format == "csv" or (is_csv_name and not arguments.format)
-    table = _Table(wrapper, arguments.source)
+    table = RecordTable([*filter(None, [arguments.source]), *wrapper.fields], lists_of(wrapper))
     found = was_read = False
     with open_output(arguments.output) as output:
         if is_csv:
@@ -65,26 +66,6 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.output and not was_read:  # an earlier result stays as it is
             raise CommandError("no page could be read")
     return TROUBLE if inputs.failed else FOUND if found else NOT_FOUND
-
-
-class _Table:
-    """Items as CSV rows. Of a single list, each record is a row, beside its page's fields."""
-
-    def __init__(self, wrapper: Wrapper, source: str | None) -> None:
-        lists = {name: list(field.fields) for name, field in wrapper.fields.items() if field.fields}
-        self._list = next(iter(lists)) if len(lists) == 1 else None
-        self._keys = [] if self._list is None else lists[self._list]
-        self._names = [n for n in (*filter(None, [source]), *wrapper.fields) if n != self._list]
-        self.header = self._names + [
-            f"{self._list}.{k}" if k in self._names else k for k in self._keys
-        ]
-
-    def rows(self, item: dict[str, Any]) -> list[list[Any]]:
-        own = [item[name] for name in self._names]
-        if self._list is not None and item[self._list]:
-            return [[*own, *record.values()] for record in item[self._list]]
-        has_values = self._list is None or any(value is not None for value in own)
-        return [own + [None] * len(self._keys)] if has_values else []
 
 
 def _json_line(item: dict[str, Any]) -> str:

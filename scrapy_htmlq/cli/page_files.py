@@ -19,14 +19,14 @@ _MAX_FOLDERS = 8
 _HASH_DIGITS = 20
 
 
-def write_page(folder: Path, url: str, title: str, markdown: str) -> Path:
-    """Write a page's file, with its address and title as front matter. It is never half there."""
+def write_page(folder: Path, url: str, markdown: str, **facts: str | bool) -> Path:
+    """Write a page's file, with its address and facts as front matter. It is never half there."""
     path = folder.joinpath(*file_name(url))
     path.parent.mkdir(parents=True, exist_ok=True)
     # A JSON string is one in YAML too.
     front = "".join(
         f"{name}: {one_line(json.dumps(value, ensure_ascii=False))}\n"
-        for name, value in (("url", url), ("title", title))
+        for name, value in {"url": url, **facts}.items()
     )
     draft = path.with_name(f".{path.name}.tmp")
     draft.write_bytes(f"---\n{front}---\n\n{markdown}\n".encode(errors="replace"))

@@ -1,5 +1,7 @@
 """`scrapy-htmlq crawl`, against sites on loopback."""
 
+import codecs
+import csv
 import json
 import os
 import random
@@ -9,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from scrapy_htmlq import parse
+from scrapy_htmlq import Html5Response, parse
+from scrapy_htmlq.cli.crawl_facts import facts_of
 from scrapy_htmlq.cli.page_files import file_name
 from scrapy_htmlq.dom import resolve
 from scrapy_htmlq.induction import learn
@@ -133,14 +136,113 @@ def test_a_crawl_with_nothing_to_show_leaves_the_file(crawl, tmp_path):
     assert (tmp_path / "out.jsonl").read_text() == "old\n"
 
 
-@pytest.mark.parametrize("name", ["out.csv", "out.JSON"])
-def test_a_name_that_promises_another_format_is_refused(crawl, tmp_path, name):
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["-o", "out.XML"], "name it out.jsonl"),
+        (["--remove", "p["], "--remove: "),
+        (["--max-pages", "0"], "not a number above 0"),
+    ],
+)
+def test_a_wrong_option_is_refused_before_any_request(crawl, tmp_path, words, message):
     with Site({"/": page("Home")}) as site:
-        done = crawl(site.url(), "-o", name)
-    assert done.returncode == 2
-    assert "-o writes JSON Lines: name it out.jsonl" in done.stderr
-    assert not site.paths
-    assert not (tmp_path / name).exists()
+        done = crawl(site.url(), *words)
+    assert (done.returncode, site.paths, list(tmp_path.iterdir())) == (2, [], [])
+    assert message in done.stderr
+
+
+def test_the_options_say_where_the_content_is(crawl):
+    facts = (
+        "<div class=facts><p>Weight <a href=/a>40 kg</a><img src=i.png alt=''><p class=ad>Buy"
+        "<div class=facts>Blue</div></div><aside>Ask us</aside>"
+    )
+    with Site({"/": page("Home") + facts, "/a": page("A")}) as site:
+        words = "--select", ".facts", "--select", "aside", "--remove", ".ad"
+        done = crawl(site.url(), *words, "--no-links", "--no-images")
+        whole = crawl(site.url("/a"), "--select", "body")
+    assert [row["markdown"] for row in lines(done.stdout)] == ["Weight 40 kg\n\nBlue\n\nAsk us"]
+    assert f"{site.url('/a')}: --select finds nothing" in done.stderr
+    assert done.returncode == 0
+    assert lines(whole.stdout)[0]["markdown"].endswith("Tea.\n\nImprint")
+
+
+def dated(day, kind="Article"):
+    return (
+        f'<script type=application/ld+json>{{"@type": "{kind}", "datePublished": "{day}"}}</script>'
+    )
+
+
+@pytest.mark.parametrize(
+    ("markup", "headers", "facts"),
+    [
+        ("<html lang=de>", {"Content-Language": "en"}, {"language": "de"}),
+        ("", {"Content-Language": "en"}, {"language": "en"}),
+        ("<meta name=Description content=' A\n b'>", {}, {"description": "A b"}),
+        (
+            "<meta name=description content><meta property=og:description content=B>",
+            {},
+            {"description": "B"},
+        ),
+        ("<meta property=article:published_time content=2026>", {}, {"published": "2026"}),
+        (dated("2026-03-04") + dated("2026-05-06", "Comment"), {}, {"published": "2026-03-04"}),
+        (dated("2026-03-04") + dated("2026-05-06"), {}, {}),
+        ("<link rel=canonical href=/b>", {}, {"canonical": "https://a.example/b"}),
+        ("<link rel=canonical href=javascript:x>", {}, {}),
+        ("<meta name=robots content='follow,NOINDEX'>", {}, {"noindex": True}),
+        ("<meta name=robots content='max-image-preview: none'>", {}, {}),
+        ("", {"X-Robots-Tag": "max-snippet: 9, none"}, {"noindex": True}),
+        ("", {"X-Robots-Tag": "otherbot: nofollow, noindex"}, {}),
+    ],
+)
+def test_what_a_page_says_of_itself(markup, headers, facts):
+    response = Html5Response("https://a.example/", headers=headers, body=markup.encode())
+    assert facts_of(response) == {"title": "", **facts}
+
+
+@pytest.mark.parametrize("state", [[], ["--state", "state"]])
+def test_json_and_csv(crawl, tmp_path, state):
+    home = "<html lang=de><meta name=robots content=noindex>" + page("=Öl", "/a")
+    with Site({"/": home, "/a": page("A")}) as site:
+        crawl(site.url(), "-o", "out.csv", "--folder", "pages", *state)
+        crawl(site.url(), "-o", "out.JSON", *state[:1], *["other"] * bool(state))
+    assert [row["title"] for row in json.loads((tmp_path / "out.JSON").read_bytes())] == [
+        "=Öl",
+        "A",
+    ]
+    assert table(tmp_path / "out.csv") == [
+        "url title language description published canonical noindex markdown".split(),
+        [site.url(), "'=Öl", "de", "", "", "", "true", "# =Öl\n\nTea."],
+        [site.url("/a"), "A", "", "", "", "", "", "# A\n\nTea."],
+    ]
+    (file,) = tmp_path.rglob("index.md")
+    assert '"=Öl"\nlanguage: "de"\nnoindex: true\n---' in file.read_text()
+
+
+def table(path):
+    assert path.read_bytes().startswith(codecs.BOM_UTF8)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
+
+
+def test_a_row_for_each_record_of_all_pages_and_runs(crawl, tmp_path):
+    def listing(n):
+        goods = "".join(f"<li><h2>{name} {n}</h2><b>{n}{i}.50</b>" for i, name in enumerate(names))
+        return f"<h1>Goods</h1><ul>{goods}</ul><a href=/2>Next</a>"
+
+    names = "Alder", "Birch", "Cedar", "Elm"
+    example = {"goods": [{"name": "Alder 1", "price": "10.50"}]}
+    learn([(parse(listing(1)), example)]).save(tmp_path / "goods.json")
+    with Site({"/": listing(1), "/2": Reply(status=500)}) as site:
+        words = site.url(), "--wrapper", "goods.json", "-o", "goods.csv", "--state", "state"
+        crawl(*words)
+        site.routes["/2"] = listing(2)
+        assert crawl(*words).returncode == 0
+        assert "not go with --wrapper" in crawl(*words, "--no-links").stderr
+    assert table(tmp_path / "goods.csv") == [["url", "name", "price"]] + [
+        [site.url(path), f"{name} {n}", f"{n}{i}.50"]
+        for n, path in ((1, "/"), (2, "/2"))
+        for i, name in enumerate(names)
+    ]
 
 
 def test_cookies_need_no_download_of_the_public_suffix_list():
