@@ -55,7 +55,7 @@ _REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re
 _PERMALINK_SIGN = re.compile("[\\s¶#§🔗⚓∞\u200b\ufe0f\ue000-\uf8ff]+")
 _PERMALINK_CLASS = re.compile("headerlink|permalink|anchor|hash-link|id_link")
 # What a reader that knows no formulas would take for markup.
-_MARKUP_IN_TEX = re.compile(r"[`*<\[~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
+_MARKUP_IN_TEX = re.compile(r"[`*<\[\]~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
 
 # Is called at an element's end. A string is added to the draft.
 Ending = Callable[[], None] | str
@@ -375,6 +375,7 @@ class _Writer:
     def _write_formula(self, formula: Formula) -> None:
         if not (tex := draft.without_marks(formula.tex).strip()):
             return
+        tex = tex.replace("]:", "] :")  # the same to TeX, but cannot make a link a definition
         is_plain = not _MARKUP_IN_TEX.search(tex)
         if formula.is_displayed and self._edge == PARAGRAPH:
             self._write_block(f"$${tex}$$" if is_plain else blocks.fenced(tex, "math"))

@@ -102,3 +102,9 @@ def test_tex_stays_text_for_a_reader_that_knows_no_formulas(tex, kind):
     page = parse(f"<p><script type='{kind}'>{tex}</script>")
     assert tex in rendered(page).visible_text()
     assert not holds_html(page)
+
+
+@pytest.mark.parametrize("tex", ["a](b)", "a]:b"])
+def test_tex_cannot_end_the_link_around_it(tex):
+    again = rendered(parse(f"<a href=x><script type=math/tex>{tex}</script></a>"))
+    assert [link.attr("href") for link in again.select("a")] == ["x"]
