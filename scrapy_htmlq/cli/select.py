@@ -163,7 +163,7 @@ def _read(source: Source, arguments: argparse.Namespace) -> Node | XmlDocument:
     from scrapy_htmlq.cli.select_xml import XmlDocument
 
     try:
-        document = XmlDocument(decode(source.body, source.encoding)[0], source.url)
+        document = XmlDocument(decode(source.body, source.encoding, source.url)[0], source.url)
     except CommandError:
         if not is_html_tag and (start["xml"] or start["name"] in _FEED_TAGS):
             raise

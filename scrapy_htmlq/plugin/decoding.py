@@ -29,7 +29,7 @@ def decode_body(response: TextResponse, *, from_cache: bool) -> tuple[str, str]:
     if given and from_cache and given == _stock_guess(response):
         given = None
     if not given:
-        return decode(response.body, _content_type(response).encoding)
+        return decode(response.body, _content_type(response).encoding, response.url)
     if web_encoding(given):
         return decode(response.body, given)[0], given
     return response.body.decode(given, "replace"), given  # one that only Python knows

@@ -127,3 +127,41 @@ def test_weak_evidence_is_windows_1252(text, times):
 def test_words_still_tell_their_encoding(text, codec):
     page = SHOP.format(text)
     assert decode(page.encode(codec)) == (page, codec)
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "host"),
+    [
+        ("価格は100円です", "cp932", "shop.example.jp"),
+        ("一", "big5hkscs", "shop.example.com.tw"),
+        ("首頁", "big5hkscs", "SHOP.EXAMPLE.TW.:8080"),
+        ("你好", "gb18030", "shop.example.cn"),
+        ("가격", "cp949", "shop.example.kr"),
+        ("Вход", "cp1251", "пример.рф"),
+        ("Giriş", "cp1254", "shop.example.tr"),
+        ("środa", "iso8859-2", "shop.example.pl"),
+    ],
+)
+def test_the_domain_settles_a_short_page(text, codec, host):
+    page = SHOP.format(text)
+    assert decode(page.encode(codec), url=f"https://{host}/") == (page, codec)
+    assert parse(page.encode(codec), url=f"https://{host}/").select_first("p").text() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "codec", "url"),
+    [
+        ("Καλώς ήρθατε στο κατάστημά μας, η αποστολή είναι δωρεάν", "cp1253", "http://example.ru"),
+        ("Zażółć gęślą jaźń", "cp1250", "http://example.io"),
+        ("© 2004, £12.99", "cp1252", "http://example.jp"),
+        ("価格", "utf-8", "http://example.tw"),
+        *(
+            ("naïve", "cp1252", url)
+            for url in ("http://127.0.0.1", "http://[::1]", "a.ru", "\ud800")
+        ),
+    ],
+    ids=ascii,
+)
+def test_the_domain_does_not_outweigh_the_page(text, codec, url):
+    page = SHOP.format(text)
+    assert decode(page.encode(codec), url=url) == (page, codec)

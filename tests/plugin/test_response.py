@@ -194,3 +194,8 @@ def test_document_takes_any_text_response(parses):
     assert [options["parser"] for options in parses] == ["html5lib"]
     with pytest.raises(TypeError, match="needs a text response, not Response"):
         document(Response(URL))
+
+
+def test_a_short_page_that_names_no_encoding_is_read_as_usual_in_its_country():
+    response = Html5Response("https://shop.example.jp/", body="<p>価格は100円です".encode("cp932"))
+    assert response.css("p::text").get() == "価格は100円です"

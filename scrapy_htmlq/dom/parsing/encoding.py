@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import codecs
 import re
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 
 import turbohtml
 from turbohtml.detect import Detection, detect  # the import also registers the whatwg-* decoders
+from upa_url import URL
+
+from scrapy_htmlq.dom.surrogates import replace_surrogates
 
 _PRESCAN_BYTES = 1024
 _BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_BE, codecs.BOM_UTF16_LE)
@@ -31,6 +35,13 @@ _ASCII_AND_PUNCTUATION = bytes([*range(0x80), 0x85, *range(0x91, 0x98), 0xA0])
 # One accented letter, as in "naïve", fits some other language better than it fits English.
 _ONE_LETTER = re.compile(rb"(?:([^\xa1-\xbf])\1*+)?")
 _WESTERN = Detection(tld="uk")
+# In Big5 or Polish, such a byte and what follows it are a character or the start of a word.
+_SIGN_OR_LETTER = re.compile(rb"[\xa1-\xbe][@-~\xa1-\xfe]")
+_NO_EVIDENCE = b"\xa0"  # the detector answers with the domain's usual encoding
+_ASCII = bytes(range(0x80))
+# With more bytes than this outside ASCII, the domain only misleads, as for Greek on a .ru site.
+_FEW_BYTES = 32
+_TOP_LEVEL_DOMAIN = re.compile(r"\.([a-z][a-z0-9-]*)\.?$")
 # Confirming a late <meta> parses all that precedes it, which must stay cheap.
 _LATE_META_BYTES = 1 << 20
 _LATE_META_TAGS = 2_000
@@ -64,11 +75,14 @@ _LABELS = {
 }
 
 
-def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
+def decode(
+    body: bytes, transport_label: str | None = None, url: str | None = None
+) -> tuple[str, str]:
     """A page's text, and the name of a Python codec that also encodes.
 
     A byte order mark decides, then the label, then a <meta> or an XML declaration, then the bytes
-    themselves. The label is a web one or Python's name for one; any other is ignored.
+    themselves and the domain of `url`. The label is a web one or Python's name for one; any other
+    is ignored.
     """
     label = web_encoding(transport_label) if transport_label else None
     if label and not body.startswith(_BYTE_ORDER_MARKS):
@@ -76,7 +90,7 @@ def decode(body: bytes, transport_label: str | None = None) -> tuple[str, str]:
     else:
         start = turbohtml.parse(body[:_PRESCAN_BYTES])
         certain = start.encoding if start.encoding_confidence == "certain" else None
-        name = certain or _undeclared(body)
+        name = certain or _undeclared(body, url)
     return body.decode(f"whatwg-{name}").removeprefix("\ufeff"), _codec(name)
 
 
@@ -118,9 +132,9 @@ def _codec(name: str) -> str:
     return codecs.lookup(_CODECS.get(name.lower(), name)).name
 
 
-def _undeclared(body: bytes) -> str:
+def _undeclared(body: bytes, url: str | None) -> str:
     """The encoding of a page whose first kilobyte names none."""
-    guess = _xml_declared(body) or _guess(body)
+    guess = _xml_declared(body) or _guess(body, url)
     for meta in islice(_META_CHARSET.finditer(body, 0, _LATE_META_BYTES), 4):
         if detect(meta[0]).encoding == guess or body.count(b"<", 0, meta.end()) > _LATE_META_TAGS:
             break
@@ -138,13 +152,29 @@ def _xml_declared(body: bytes) -> str | None:
     return "UTF-8" if name and name.startswith("UTF-16") else name
 
 
-def _guess(body: bytes) -> str:
-    """On weak evidence, Windows-1252."""
-    hint = None
-    try:
+def _guess(body: bytes, url: str | None) -> str:
+    """On weak evidence, what is usual in the page's country, or else Windows-1252."""
+    with suppress(UnicodeDecodeError):
         body.decode()
-    except UnicodeDecodeError:
-        body = _LONE_SIGNS.sub(b" ", body, _MAX_LONE_SIGNS)
-        if _ONE_LETTER.fullmatch(body.translate(None, _ASCII_AND_PUNCTUATION)):
-            hint = _WESTERN
+        return _detected(body)
+    words = _LONE_SIGNS.sub(b" ", body, _MAX_LONE_SIGNS)
+    has_words = not words.isascii() or _SIGN_OR_LETTER.search(body)
+    if has_words and len(body.translate(None, _ASCII)) <= _FEW_BYTES and (home := _country(url)):
+        return _detected(body, home)
+    is_one_letter = _ONE_LETTER.fullmatch(words.translate(None, _ASCII_AND_PUNCTUATION))
+    return _detected(words, _WESTERN if is_one_letter else None)
+
+
+def _detected(body: bytes, hint: Detection | None = None) -> str:
     return detect(body, hint).encoding or "windows-1252"
+
+
+def _country(url: str | None) -> Detection | None:
+    """The hint of a domain whose country has encodings of its own.
+
+    Western domains say nothing: to the detector, .io and .me are among them.
+    """
+    parsed = URL.parse(replace_surrogates(url)) if url else None
+    match = parsed and _TOP_LEVEL_DOMAIN.search(parsed.hostname)
+    hint = Detection(tld=match[1]) if match else None
+    return None if _detected(_NO_EVIDENCE, hint) == "windows-1252" else hint

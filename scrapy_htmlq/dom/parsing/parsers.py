@@ -31,7 +31,7 @@ def parse(
     Malformed markup never raises. A page that costs too much to parse raises LimitError.
     """
     _check_parser(parser)
-    text, codec, budget = _read(source, encoding)
+    text, codec, budget = _read(source, encoding, url)
     return _root(_build(text, parser, budget, encoded=_web_bytes(source, codec)), url, codec)
 
 
@@ -62,7 +62,7 @@ def parse_response(
     A caller that decoded `source` itself saves a little time by passing the `encoded` bytes too.
     """
     _check_parser(parser)
-    text, codec, budget = _read(source, encoding)
+    text, codec, budget = _read(source, encoding, url)
     if table_fragments.is_bare_rows(text):
         tree = _build(table_fragments.wrap(text, budget), parser, budget)
         table_fragments.imply_table(tree)
@@ -77,7 +77,7 @@ def _check_parser(parser: str) -> None:
         raise ValueError(f"unknown parser {parser!r}: use {' or '.join(map(repr, PARSERS))}")
 
 
-def _read(source: str | bytes, encoding: str | None) -> tuple[str, str, Budget]:
+def _read(source: str | bytes, encoding: str | None, url: str | None) -> tuple[str, str, Budget]:
     start = time.thread_time()  # guessing the encoding of a huge page takes a second
     if not isinstance(source, (str, bytes, bytearray)):
         raise TypeError(f"a page must be str or bytes, not {type(source).__name__}")
@@ -91,7 +91,7 @@ def _read(source: str | bytes, encoding: str | None) -> tuple[str, str, Budget]:
     elif encoding and not web_encoding(encoding):
         text = source.decode(codec, "replace")
     else:
-        text, codec = decode(bytes(source), encoding)
+        text, codec = decode(bytes(source), encoding, url)
     return text, codec, Budget(text, start)
 
 
