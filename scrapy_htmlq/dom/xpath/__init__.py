@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from time import perf_counter
@@ -12,8 +11,7 @@ import turbohtml
 
 from scrapy_htmlq.dom.pace import SLOW_CALL_SECONDS
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.xpath.errors import XPathError
-from scrapy_htmlq.dom.xpath.plan import PAST_LIMITS, Plan, plan_for
+from scrapy_htmlq.dom.xpath.plan import PAST_LIMITS, plan_for
 
 REGEX_NAMESPACE = "http://exslt.org/regular-expressions"
 _NAMESPACES = {"re": REGEX_NAMESPACE, "set": "http://exslt.org/sets"}
@@ -21,13 +19,7 @@ _NAMESPACES = {"re": REGEX_NAMESPACE, "set": "http://exslt.org/sets"}
 
 def select(tree: Tree, node: turbohtml.Node, expression: str, variables: Mapping[str, Any]) -> Any:
     """Nodes and strings, or a scalar, by the standard's rules alone, as the Node API wants."""
-    try:
-        return _run(tree, node, plan_for(expression, variables, as_parsel=False), variables)
-    except re.error as error:
-        raise XPathError.caused_by(error, expression) from None
-
-
-def _run(tree: Tree, node: turbohtml.Node, plan: Plan, variables: Mapping[str, Any]) -> Any:
+    plan = plan_for(expression, variables, as_parsel=False)
     query = plan.engine
     if query is not None and not tree.is_too_slow(query):
         with suppress(*PAST_LIMITS):

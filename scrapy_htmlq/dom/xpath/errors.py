@@ -8,4 +8,5 @@ class XPathError(SelectorError, ValueError):
 
     @classmethod
     def caused_by(cls, cause: Exception, expression: str) -> "XPathError":
-        return cls(f"XPath error: {cause} in {expression}")
+        problem = str(cause).removeprefix("XPath error: ") or "Invalid function call"
+        return cls(f"XPath error: {problem} in {expression}")

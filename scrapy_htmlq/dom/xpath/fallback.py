@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from traceback import walk_tb
 from typing import Any
 
 import turbohtml
@@ -17,6 +19,10 @@ from scrapy_htmlq.dom.xpath.plan import Plan
 from scrapy_htmlq.dom.xpath.rewrite import start_from
 from scrapy_htmlq.dom.xpath.row_evaluation import ROW_FUNCTIONS, RowEvaluation
 from scrapy_htmlq.dom.xpath.syntax import ROOT, Expr
+
+# lxml passes on whatever a function written in Python raises for its arguments.
+_BAD_CALLS = (etree.XPathError, TypeError, ValueError, AssertionError, OverflowError, re.error)
+_EVALUATORS = frozenset({"scrapy_htmlq", "lxml", "parsel", "re"})
 
 
 def run_on_copy(tree: Tree, node: turbohtml.Node, plan: Plan, options: Mapping[str, Any]) -> Any:
@@ -74,8 +80,16 @@ def _xpath(
             smart_strings=smart_strings,
             **variables,
         )
-    except etree.XPathError as error:
+    except _BAD_CALLS as error:
+        if _is_from_users_function(error):
+            raise
         raise XPathError.caused_by(error, plan.source) from None
+
+
+def _is_from_users_function(error: Exception) -> bool:
+    """Whether it was raised inside a function that the user registered, and so is theirs."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+    return not _EVALUATORS.issuperset(module.partition(".")[0] for module in modules)
 
 
 @lru_cache(maxsize=1024)

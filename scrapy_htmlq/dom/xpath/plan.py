@@ -24,8 +24,9 @@ from scrapy_htmlq.dom.xpath.parser import Unparsed, parse
 from scrapy_htmlq.dom.xpath.rows import RowQuery, see_through
 from scrapy_htmlq.dom.xpath.syntax import Call, Expr, Root, walk
 
-# What a query raises past the engine's limits, as when nested too deeply. lxml then answers it.
-PAST_LIMITS = (ValueError, RecursionError)
+# What a query raises past the engine's limits, as when nested too deeply, or for a bad regular
+# expression. lxml then answers it, or names the mistake.
+PAST_LIMITS = (ValueError, RecursionError, OverflowError, re.error)
 
 _KINDS = {str: Kind.STRING, int: Kind.NUMBER, float: Kind.NUMBER, bool: Kind.BOOLEAN}
 
