@@ -28,9 +28,11 @@ def test_every_public_name_loads():
         _ = scrapy_htmlq.Adon
 
 
-def test_type_checkers_see_the_names_that_load_on_first_use(tmp_path):
+def test_a_users_spider_type_checks(tmp_path):
     (tmp_path / "spider.py").write_text(
+        "from collections.abc import Iterator\n"
         "from typing import assert_type\n"
+        "from scrapy import Request, Spider\n"
         "from scrapy.http import Response\n"
         "from scrapy_htmlq import Html5Response, Node, current_response, document\n"
         "from scrapy_htmlq import Adon  # type: ignore[attr-defined]\n"
@@ -38,5 +40,15 @@ def test_type_checkers_see_the_names_that_load_on_first_use(tmp_path):
         "    assert_type(document(plain), Node)\n"
         "    assert_type(ours.replace(body=b'').select('p'), list[Node])\n"
         "    assert_type(current_response(), Response | None)\n"
+        "class Shop(Spider):\n"
+        "    def listing(self, response: Html5Response) -> Iterator[Request]:\n"
+        "        yield response.follow('a', self.detail, cb_kwargs={'sku': '1'})\n"
+        "        yield response.follow(response.css('a')[0], callback=self.parse, priority=1)\n"
+        "        yield from response.follow_all(response.css('a'), self.detail)\n"
+        "        yield from response.follow_all(css='a', callback=self.detail)\n"
+        "        yield response.follow('a', self.helper)  # type: ignore[arg-type]\n"
+        "        yield response.follow('a', priorty=1)  # type: ignore[call-arg]\n"
+        "    def detail(self, response: Html5Response, sku: str = '') -> None: ...\n"
+        "    def helper(self, text: str) -> None: ...\n"
     )
     python("-m", "mypy", tmp_path / "spider.py")

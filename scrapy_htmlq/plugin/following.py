@@ -1,11 +1,11 @@
-"""What `follow` and `follow_all` take from selectors."""
+"""What `follow` and `follow_all` take."""
 
 from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import parsel
 from scrapy.link import Link
@@ -15,6 +15,8 @@ from scrapy_htmlq.plugin.joining import base_of
 from scrapy_htmlq.plugin.selector import Selector
 
 if TYPE_CHECKING:
+    from twisted.python.failure import Failure
+
     from scrapy_htmlq.plugin.parsed import ParsedResponse
 
 logger = logging.getLogger(__name__)
@@ -22,6 +24,22 @@ logger = logging.getLogger(__name__)
 _LINK_TAGS = ("a", "link")
 # Any scheme with a host, since a project may have download handlers of its own.
 _REQUESTABLE = re.compile(r"about:|data:|file:///|(?!javascript:)[^:]+://[^/?#]")
+
+
+class RequestOptions(TypedDict, total=False):
+    """Their keyword arguments, for type checkers."""
+
+    method: str
+    headers: Mapping[Any, Any] | Iterable[tuple[str | bytes, Any]] | None
+    body: bytes | str | None
+    cookies: Mapping[Any, Any] | list[Any] | None
+    meta: dict[str, Any] | None
+    encoding: str | None
+    priority: int
+    dont_filter: bool
+    errback: Callable[[Failure], Any] | None
+    cb_kwargs: dict[str, Any] | None
+    flags: list[str] | None
 
 
 def href_of(link: object) -> str | None:

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, Unpack
 
+import parsel
 import scrapy
 from scrapy.http import HtmlResponse
+from scrapy.link import Link
 from scrapy.statscollectors import StatsCollector
 from scrapy.utils.python import global_object_name
 from w3lib.html import HTML5_WHITESPACE
@@ -16,12 +19,15 @@ from scrapy_htmlq.plugin import internals
 from scrapy_htmlq.plugin.compare.differences import ComparedPage, Differences
 from scrapy_htmlq.plugin.compare.selector import ComparingSelector
 from scrapy_htmlq.plugin.decoding import decoded_by_stock
-from scrapy_htmlq.plugin.following import followable, href_of
+from scrapy_htmlq.plugin.following import RequestOptions, followable, href_of
 from scrapy_htmlq.plugin.joining import join
 from scrapy_htmlq.plugin.parsed import ParsedResponse
 from scrapy_htmlq.plugin.selector import Selector
 from scrapy_htmlq.plugin.settings import DEFAULT_PARSER
 from scrapy_htmlq.plugin.stock_extractor import links_from_tree
+
+if TYPE_CHECKING:
+    Callback = Callable[Concatenate["Html5Response", ...], Any]
 
 # What a response has worked out from its body. A wrapped or unpickled one starts without.
 _OWN_CACHES = (
@@ -99,7 +105,27 @@ class Html5Response(ParsedResponse):
             page.differences.joined(page, joined, stock)
         return joined
 
-    if not TYPE_CHECKING:  # Scrapy's signatures describe these
+    if TYPE_CHECKING:  # as Scrapy's, but a callback may take an Html5Response
+
+        def follow(
+            self,
+            url: str | Link | parsel.Selector,
+            callback: Callback | None = None,
+            *args: Any,
+            **options: Unpack[RequestOptions],
+        ) -> scrapy.Request: ...
+
+        def follow_all(
+            self,
+            urls: Iterable[str | Link] | parsel.SelectorList[Any] | None = None,
+            callback: Callback | None = None,
+            *args: Any,
+            css: str | None = None,
+            xpath: str | None = None,
+            **options: Unpack[RequestOptions],
+        ) -> Iterable[scrapy.Request]: ...
+
+    else:  # Scrapy's signatures, or those above, describe these
 
         def jmespath(self, query, **kwargs):
             """JSON that is served as HTML is no business of the HTML5 tree."""
