@@ -20,6 +20,7 @@ from scrapy_htmlq.scrapers import each, record
 FORMAT_1 = Path(__file__).parent / "wrappers" / "format-1.json"
 FORMAT_2 = FORMAT_1.with_name("format-2.json")
 FORMAT_3 = FORMAT_1.with_name("format-3.json")
+FORMAT_4 = FORMAT_1.with_name("format-4.json")
 PAGE = """<title>Shop: Oak - Desk - Buy now</title><nav>Home > Office > Desks (12)</nav>
 <p class=price>1.299,5 €</p><p id=post>$4<sup>90</sup></p><data value=7.00 id=007.10></data>
 <address>1 Elm St, 99501 (907) 279-7311</address><a href=../care>Care</a><p class=tags>oak, big
@@ -80,12 +81,22 @@ def test_a_file_of_format_3_always_loads():
     assert wrapper.read(swapped) == ({"cases": None}, {"cases.judge": "Al"})
 
 
-@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2, FORMAT_3], ids=["1", "2", "3"])
+def test_a_file_of_format_4_always_loads():
+    page = parse("<div class=item><s>3</s> 2<div class=item>4")
+    assert Wrapper.load(FORMAT_4)(page) == {"prices": ["2", "4"]}
+
+
+def test_a_pickle_of_release_0_3_loads():
+    wrapper = pickle.loads(FORMAT_3.with_suffix(".pickle").read_bytes())
+    assert wrapper == Wrapper.load(FORMAT_3)
+
+
+@pytest.mark.parametrize("sample", [FORMAT_1, FORMAT_2, FORMAT_3, FORMAT_4], ids=list("1234"))
 def test_saving_and_pickling_lose_nothing(tmp_path, sample):
     wrapper = Wrapper.load(sample)
     wrapper.save(tmp_path / "saved.json")
     saved = json.loads((tmp_path / "saved.json").read_bytes())
-    assert saved == json.loads(sample.read_bytes()) | {"format": 3}
+    assert saved == json.loads(sample.read_bytes()) | {"format": 4}
     assert pickle.loads(pickle.dumps(wrapper)) == wrapper
 
 
@@ -117,7 +128,8 @@ def test_it_is_a_scraper():
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        ('{"format": 4, "anything": 1}', "format 4 is newer"),
+        ('{"format": 5, "anything": 1}', "format 5 is newer"),
+        ('{"format": 4, "fields": {}, "unclosed": {"xpath": "a", "levels": 0}}', "unclosed.levels"),
         ("[]", "not a wrapper"),
         ('{"format": true, "fields": {}}', "not a wrapper"),
         ('{"format": 1,\n "fields": {},}', "line 2, column"),

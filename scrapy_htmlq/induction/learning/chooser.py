@@ -15,6 +15,7 @@ from scrapy_htmlq.induction.learning.index import Sample
 from scrapy_htmlq.induction.learning.judge import Hit, Judge, Reader
 from scrapy_htmlq.induction.learning.likeness import has_letter
 from scrapy_htmlq.induction.learning.locations import Location
+from scrapy_htmlq.induction.learning.more_classes import value_with_more_classes
 from scrapy_htmlq.induction.learning.routes import Routes, Steps
 from scrapy_htmlq.induction.learning.samples import Samples, is_term
 from scrapy_htmlq.induction.learning.surroundings import is_struck
@@ -73,7 +74,15 @@ class Chooser:
         whole = replace(rules[0], trim=replace(rules[0].trim, before="", before_last=""))
         is_refuted = any(self._hit(whole, s) for s, value in self._known.items() if value is None)
         is_optional = self._is_chance_ending(best.rule, best.at, best.hits) and not is_refuted
-        return (*rules, whole) if is_optional else rules
+        return self._with_fallback((*rules, whole) if is_optional else rules)
+
+    def _with_fallback(self, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        """Add the first rule for an element with more classes, unless a sample refutes it."""
+        if not (xpath := value_with_more_classes(rules[0].xpath)):
+            return rules
+        loose = replace(rules[0], xpath=xpath)
+        missed = (s for s in self._samples.all if not any(self._hit(rule, s) for rule in rules))
+        return rules if any(self._hit(loose, sample) for sample in missed) else (*rules, loose)
 
     def _try(self, at: Location, value: str, quota: float, merit: float) -> None:
         """Add the cheapest rules that read the value at a location."""

@@ -16,6 +16,7 @@ from scrapy_htmlq.induction.learning.index import Sample
 from scrapy_htmlq.induction.learning.likeness import words
 from scrapy_htmlq.induction.learning.lists.records import ITEM, RecordChooser, Rivals
 from scrapy_htmlq.induction.learning.locations import Location
+from scrapy_htmlq.induction.learning.prices import guard_price
 from scrapy_htmlq.induction.learning.samples import Samples
 from scrapy_htmlq.induction.learning.trims import SEPARATORS
 from scrapy_htmlq.induction.wrappers.reading import typed_text
@@ -49,7 +50,7 @@ def _single(samples: Samples, typed: Typed, known: Known) -> Field:
     locations = {s: typed.require(s, value) for s, value in known.items() if leaves(value)}
     values = {s: typed_text(value) if s in locations else None for s, value in known.items()}
     if rules := Chooser(samples, typed.name, values).choose(locations):
-        return Field(rules)
+        return guard_price(Field(rules), typed.name, known.keys())
     sample = next(iter(locations))
     problem = f"{values[sample]!r} is on {typed.titles[sample]}, but no rule can tell it"
     raise typed.error(f"{problem} from the text around it; give more of that text")
@@ -70,7 +71,8 @@ def _plain_list(samples: Samples, typed: Typed, known: Known, rivals: Rivals) ->
     trim = item.rules[0].trim
     if item.required or item.rules != (Rule(".", trim=trim),) or any(r.rows for r in rows.rules):
         return replace(rows, fields=None, item=item)
-    return Field(tuple(replace(rule, trim=trim) for rule in rows.rules), repeated=True)
+    rules = tuple(replace(rule, trim=trim) for rule in rows.rules)
+    return Field(rules, repeated=True, skip_struck=item.skip_struck)
 
 
 def _in_one_text(samples: Samples, typed: Typed, known: Known) -> Field | None:

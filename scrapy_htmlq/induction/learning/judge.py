@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import islice
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from scrapy_htmlq.dom import Node
@@ -117,6 +117,13 @@ class Judge:
             is_cut_alike = hit.around[0] == at.prefix and not hit.around[1][:2].strip().isalnum()
             if is_same_cell and (at.is_whole or is_cut_alike):
                 belief = raised  # the example may be the odd one of its column
+        elif (
+            hit.element
+            and not any(hit.around)
+            and at.is_whole
+            and _has_same_place(hit.element, at.element)
+        ):
+            belief = max(belief, weights.ODD_EXAMPLE)
         home, text, model = at.sample, hit.first, at.first
         if text is None or model is None or hit.element is None:
             return belief
@@ -161,3 +168,15 @@ class Judge:
         """A text's label, or else its element's class."""
         label = self.label(sample, text) or text.value.rpartition(":")[0]
         return label or text.parent.attrs.get("class", "")
+
+
+def _has_same_place(element: Element, model: Element) -> bool:
+    """Whether two elements stand alike among their like, so that no missing line shifted one."""
+
+    def place(inner: Element) -> tuple[object, ...]:
+        twins = [e for e in inner.siblings() if (e.tag, e.classes) == (inner.tag, inner.classes)]
+        return inner.tag, inner.classes, len(twins), twins.index(inner)
+
+    near = (takewhile(lambda e: e.tag != "body", it.lineage(3)) for it in (element, model))
+    own, expected = ([*map(place, lineage)] for lineage in near)
+    return own == expected

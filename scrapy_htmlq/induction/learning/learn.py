@@ -20,8 +20,9 @@ from scrapy_htmlq.induction.learning.main_list import main_list
 from scrapy_htmlq.induction.learning.routes import Steps
 from scrapy_htmlq.induction.learning.samples import Samples
 from scrapy_htmlq.induction.learning.suggestions import suggest_fields
+from scrapy_htmlq.induction.learning.unclosed import unclosed_items
 from scrapy_htmlq.induction.wrappers.rules import Field
-from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, node_of
+from scrapy_htmlq.induction.wrappers.wrapper import Wrapper, closed, node_of
 from scrapy_htmlq.induction.xpath_text import element_test
 from scrapy_htmlq.scrapers.scraper import Response
 
@@ -56,7 +57,13 @@ def learn(
         for name, value in example[1].items():
             known.setdefault(name, {})[sample] = value
     others = (sample_of(node_of(page)) for page in islice(pages, MOST_PAGES))
-    samples = Samples(dict.fromkeys([*titles, *others]))
+    every = list(dict.fromkeys([*titles, *others]))
+    if unclosed := unclosed_items(every):
+        mended = {sample: sample_of(closed(sample.root.node, unclosed)) for sample in every}
+        titles = {mended[sample]: title for sample, title in titles.items()}
+        known = {name: {mended[s]: value for s, value in known[name].items()} for name in known}
+        every = list(mended.values())
+    samples = Samples(every)
     if not samples.all:
         raise ExampleError("there is nothing to learn from: give examples, pages or both")
 
@@ -69,7 +76,7 @@ def learn(
             if problem := difference(value, sample.read(wrapper.fields[name])):
                 problem = f"on {titles[sample]} these give {problem}"
                 raise ExampleError(f"field {name!r}: no rules fit all examples; {problem}")
-    return wrapper
+    return Wrapper(wrapper.fields, wrapper.template, unclosed)
 
 
 def _rivals(name: str, known: Mapping[str, Known]) -> Rivals:

@@ -17,6 +17,7 @@ from scrapy_htmlq.induction.learning.fields import learn_field
 from scrapy_htmlq.induction.learning.index import Sample
 from scrapy_htmlq.induction.learning.likeness import words
 from scrapy_htmlq.induction.learning.locations import Location, json_locations
+from scrapy_htmlq.induction.learning.prices import guard_price
 from scrapy_htmlq.induction.learning.samples import Samples, is_term
 from scrapy_htmlq.induction.learning.surroundings import is_aside, is_in_card, is_struck, unit_of
 from scrapy_htmlq.induction.wrappers.number_forms import has_currency
@@ -87,8 +88,9 @@ def _fields(samples: Samples, slots: list[_Slot], subjects: dict[Sample, int]) -
             continue
         is_subject = at.first and at.first.index == subjects.get(at.sample) != 0
         name = "title" if is_subject else _name(value, at, label)
-        field = _as_list(samples, slot, name)
-        field = field or Field(Chooser(samples, name, {at.sample: value}).choose({at.sample: [at]}))
+        if not (field := _as_list(samples, slot, name)):
+            rules = Chooser(samples, name, {at.sample: value}).choose({at.sample: [at]})
+            field = guard_price(Field(rules), name, [at.sample])
         # The rules may lead from two places, such as a price and a sale price, to one field.
         found = ((s, field.find(s.source, s.page.reading)) for s in subjects or samples.all)
         read = {(sample, fold(some[0].value)) for sample, some in found if some}

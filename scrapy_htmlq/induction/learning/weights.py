@@ -35,6 +35,7 @@ RIGHT = 1.2
 NOTHING = 0.25  # the page may lack the field
 WRONG = -1.5
 SAME_PLACE = 0.7  # the share of the doubt that the example's label or cell removes
+ODD_EXAMPLE = 0.5  # the least, for a whole text in the very place of the example
 DOUBT = 0.5  # in another part of the page, of another shape, with a badge, or on every page
 MISCUT = 0.15
 DEEPEST_DISCOUNT = 0.2  # the least share of its list price that a price can be

@@ -16,19 +16,23 @@ from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.wrappers.number_forms import DECIMAL_MARKS, JSON_NUMBER, is_form
 from scrapy_htmlq.induction.wrappers.reading import JsonStep
 from scrapy_htmlq.induction.wrappers.rows import ROW_KINDS
-from scrapy_htmlq.induction.wrappers.rules import Field, Rule
+from scrapy_htmlq.induction.wrappers.rules import Field, Rule, Unclosed
 from scrapy_htmlq.induction.wrappers.shapes import SHAPES
 from scrapy_htmlq.induction.wrappers.trim import CASES, LONGEST_MASK, WHOLE, Trim
 
-FORMAT = 3  # each earlier format is a part of it
+FORMAT = 4  # each earlier format is a part of it
+
+# The fields, the template's marks, and its unclosed items.
+Parts = tuple[dict[str, Field], tuple[str, ...], Unclosed | None]
 
 _TRIM_DEFAULTS = asdict(WHOLE)
 _OPTIONS = {"rows": str, "column": str, "outside": bool, "spaced": bool}
 _TRIM_KEYS = {key: type(default) for key, default in _TRIM_DEFAULTS.items()}
 _RULE_KEYS = {"xpath": str, "json": list, **_OPTIONS, **_TRIM_KEYS}
 _FIELD_KEYS = {"rules": list, "fields": dict, "item": dict, "repeated": bool, "required": bool}
-_FIELD_KEYS |= {"shapes": list, "moved": list, "hit_rate": float}
-_TOP_KEYS = {"format": int, "fields": dict, "template": list}
+_FIELD_KEYS |= {"shapes": list, "moved": list, "skip_struck": bool, "hit_rate": float}
+_TOP_KEYS = {"format": int, "fields": dict, "template": list, "unclosed": dict}
+_UNCLOSED_KEYS = {"xpath": str, "levels": int}
 _KINDS = {str: "a string", list: "a list", dict: "an object", bool: "true or false"}
 _KINDS |= {float: "a number", int: "a whole number"}
 # XPath 1.0's own. The extensions take regular expressions, which a page could stall.
@@ -45,12 +49,14 @@ _FUNCTIONS = {
     }.items()
     for name in names.split()
 }
+_MOST_LEVELS = 100
 _NOT_ASCII = re.compile(r"[^\n -~]")
 
 
-def dumps(fields: Mapping[str, Field], template: tuple[str, ...]) -> str:
+def dumps(fields: Mapping[str, Field], template: tuple[str, ...], unclosed: Unclosed | None) -> str:
     listed = {name: _field_data(field) for name, field in fields.items()}
     data = {"format": FORMAT, "fields": listed, "template": template}
+    data |= {"unclosed": unclosed._asdict()} if unclosed else {}
     text = json.dumps(data, indent=2, ensure_ascii=False) + "\n"
     # Letters stay readable; what an editor would not show is spelled out.
     return _NOT_ASCII.sub(lambda c: c[0] if c[0].isprintable() else json.dumps(c[0])[1:-1], text)
@@ -65,6 +71,7 @@ def _field_data(field: Field) -> dict[str, Any]:
         "shapes": field.shapes,
         "moved": field.moved,
         "required": field.required,
+        "skip_struck": field.skip_struck,
     }
     rate = {} if field.hit_rate is None else {"hit_rate": field.hit_rate}
     return {key: value for key, value in data.items() if value or key == "rules"} | rate
@@ -78,8 +85,7 @@ def _rule_data(rule: Rule) -> dict[str, Any]:
     return data | {k: value for k, value in asdict(rule.trim).items() if value != _TRIM_DEFAULTS[k]}
 
 
-def loads(source: str | bytes) -> tuple[dict[str, Field], tuple[str, ...]]:
-    """The fields and the template's marks."""
+def loads(source: str | bytes) -> Parts:
     try:
         source = source.removeprefix("\ufeff") if isinstance(source, str) else source
         return _wrapper(json.loads(source, object_pairs_hook=_without_repeats))
@@ -105,7 +111,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def _wrapper(data: Any) -> tuple[dict[str, Field], tuple[str, ...]]:
+def _wrapper(data: Any) -> Parts:
     version = data.get("format") if isinstance(data, dict) else None
     if type(version) is not int or version < 1:
         raise WrapperError(f'not a wrapper: it needs "format": {FORMAT}')
@@ -113,7 +119,15 @@ def _wrapper(data: Any) -> tuple[dict[str, Field], tuple[str, ...]]:
         problem = f"format {version} is newer than this release reads ({FORMAT})"
         raise WrapperError(f"{problem}: upgrade scrapy-htmlq")
     _check_object(data, _TOP_KEYS, "fields", "the wrapper")
-    return _fields(data["fields"], "fields"), _xpaths(data.get("template", []), "template")
+    fields, marks = _fields(data["fields"], "fields"), _xpaths(data.get("template", []), "template")
+    return fields, marks, _unclosed(data["unclosed"]) if "unclosed" in data else None
+
+
+def _unclosed(data: Any) -> Unclosed:
+    _check_object(data, _UNCLOSED_KEYS, "xpath", "unclosed")
+    if not 1 <= (levels := data.get("levels", 1)) <= _MOST_LEVELS:
+        raise WrapperError(f"unclosed.levels must be between 1 and {_MOST_LEVELS}")
+    return Unclosed(_xpath(data["xpath"], "unclosed.xpath"), levels)
 
 
 def _fields(data: dict[str, Any], place: str) -> dict[str, Field]:
@@ -133,7 +147,8 @@ def _field(data: Any, place: str) -> Field:
     if "fields" not in data and "item" not in data:
         if any(rule.rows for rule in rules):
             raise WrapperError(f"{place} has a rule with 'rows', so it needs 'fields' or 'item'")
-        return replace(field, repeated=data.get("repeated", False), shapes=shapes, moved=moved)
+        switches = {key: data.get(key, False) for key in ("repeated", "skip_struck")}
+        return replace(field, shapes=shapes, moved=moved, **switches)
     if any(r not in (Rule(r.xpath, r.json), Rule(r.xpath, rows=r.rows)) for r in rules):
         keys = "'xpath', and 'json' or 'rows'"
         raise WrapperError(f"{place}.rules select rows, so they take only {keys}")

@@ -29,13 +29,20 @@ _OTHER_MARKS = {"٫": ".", "٬": ",", "．": ".", "，": ","}
 _CURRENCY = r"[$¢-¥֏؋৳฿៛\u20a0-\u20cf﷼＄￠￡￥￦]"
 _CURRENCY_BEFORE = re.compile(rf"{_CURRENCY} ?[-−–(]?$")
 # What may stand between a sign and its digits: $, R$, US$, EUR or kr.
-_UNIT = rf"(?:[A-Z]{{0,3}}{_CURRENCY}|[A-Z]{{3}}(?= )|kr\.?|Rs\.?) ?"
+_CODES = """AED ARS AUD BDT BGN BRL CAD CHF CLP CNY COP CZK DKK EGP EUR GBP HKD HUF IDR ILS INR ISK
+JPY KES KRW KWD MAD MXN MYR NGN NOK NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD
+UAH USD VND ZAR"""
+_CODE = rf"(?:{'|'.join(_CODES.split())}|(?:kr|Rs|Fr)\.?|zł|Kč)"
+_UNIT = rf"(?:[A-Z]{{0,3}}{_CURRENCY}|[A-Z]{{3}}(?= )|{_CODE}) ?"
 _MINUS_BEFORE = re.compile(
-    rf"(?:(?<![\w%.,])(?<!\d )(?<!\d{_CURRENCY})(?<!\d {_CURRENCY})"
-    rf"(?<!\d {_CURRENCY} )(?<!\d{_CURRENCY} )(?:[-–]|− ?)(?:{_UNIT})?)$"
+    rf"(?<![\w%.,])(?<!\d )(?<!\d{_CURRENCY})(?<!\d {_CURRENCY})"
+    rf"(?<!\d {_CURRENCY} )(?<!\d{_CURRENCY} ){_CODE}?(?P<sign>[-–]|− ?)(?:{_UNIT})?$"
 )
-_MINUS_AFTER = re.compile(rf"-(?: ?{_CURRENCY})?$")
-_BRACKETED = re.compile(rf"(?:[^:()]*: ?)?(?:{_UNIT})?\((?:{_UNIT})?[0-9.,'’ ]+{_CURRENCY}?\)")
+_MINUS_AFTER = re.compile(rf"-(?: ?(?:{_CURRENCY}|{_CODE}))?$")
+_BRACKETED = re.compile(
+    rf"(?:[^:()]*: ?)?(?:{_UNIT})?\((?:{_UNIT})?[0-9.,'’ ]+(?:{_CURRENCY}|{_CODE})?\)"
+)
+_HAS_CODE = re.compile(rf"(?<![^\W\d]){_CODE}(?![^\W\d])").search
 _SCALE = re.compile(r"([kKM]|bn| (?i:thousand|million|billion)|[mB])(?![\w/²])")
 _ZEROS = {"k": 3, "t": 3, "m": 6, "b": 9}
 _REACH = 12
@@ -86,7 +93,7 @@ def written_numbers(text: str, decimal: str) -> Iterator[Written]:
     for match in _matches(text, decimal):
         if number := _read(match, decimal):
             minus = _minus(match)
-            start = minus.start() if minus else match.start()
+            start = minus.start("sign") if minus else match.start()
             yield Written(start, match.end(), number, _is_money(match), match[0])
 
 
@@ -131,18 +138,25 @@ def _read(match: re.Match[str], decimal: str) -> Number | None:
         zeros = _ZEROS[scale[1].strip()[0].lower()]
         whole, fraction = whole + fraction.ljust(zeros, "0")[:zeros], fraction[zeros:]
     # Accounts write a debit as ($2.50) or 2.50-, but "Tea ($2.50)" and "(12)" are none.
-    is_debit = is_money and len(text) < 5 * _REACH and _BRACKETED.fullmatch(text)
+    is_bracketed = len(text) < 5 * _REACH and _BRACKETED.fullmatch(text)
+    is_debit = is_bracketed and (is_money or _HAS_CODE(text))
     is_negative = _minus(match) or is_debit or (fraction and _MINUS_AFTER.match(text, match.end()))
     return Number(bool(is_negative), whole.lstrip("0") or "0", fraction)
 
 
 def _minus(match: re.Match[str]) -> re.Match[str] | None:
-    """The sign before a number. After a word or another number, a dash is none."""
+    """The sign before a number. After a number, or a word that is no currency, a dash is none."""
     return _MINUS_BEFORE.search(match.string, max(0, match.start() - _REACH), match.start())
 
 
 def has_currency(text: str) -> bool:
     return len(text) < 40 and _HAS_CURRENCY(text) is not None
+
+
+def is_former_price(text: str) -> bool:
+    """Whether a text's only number comes after a word such as "was"."""
+    starts = [match.start() for match in _matches(text, ".")]
+    return len(starts) == 1 and bool(_FORMER.search(text, max(0, starts[0] - _REACH), starts[0]))
 
 
 def is_form(form: str) -> bool:

@@ -6,7 +6,7 @@ import html
 import json
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -85,9 +85,9 @@ def plain(text: str) -> str:
     return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_TYPESET)
 
 
-def text_of(node: Node, spaced: bool = False) -> str:
+def text_of(node: Node, spaced: bool = False, without: Collection[Node] = ()) -> str:
     """Visible text, with a space at each line break, or with `spaced` at each tag."""
-    return clean(one_line(node, spaced=spaced))
+    return clean(one_line(node, spaced=spaced, without=without))
 
 
 def _roots(source: str) -> list[Any]:

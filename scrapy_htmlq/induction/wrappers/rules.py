@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from scrapy_htmlq.dom import Node
-from scrapy_htmlq.induction.wrappers.reading import JsonStep, Reading, json_items, json_values
+from scrapy_htmlq.induction.wrappers.number_forms import is_former_price
+from scrapy_htmlq.induction.wrappers.reading import (
+    JsonStep,
+    Reading,
+    json_items,
+    json_values,
+    text_of,
+)
 from scrapy_htmlq.induction.wrappers.rows import gathered_rows
 from scrapy_htmlq.induction.wrappers.shapes import is_placeholder, misfit
+from scrapy_htmlq.induction.wrappers.struck import not_struck, struck_parts
 from scrapy_htmlq.induction.wrappers.trim import WHOLE, Found, Trim
 
 _FROM_DOCUMENT = re.compile(r"^//(?=[\w*-]+(?:\[(?![0-9]|last|position)|/|$))")
@@ -29,6 +38,13 @@ class Source(NamedTuple):
     data: list[Any] | None = None  # the JSON object that is the row
 
 
+class Unclosed(NamedTuple):
+    """Items without end tags, so that each stands inside the one before."""
+
+    xpath: str
+    levels: int = 1  # from an item down to the next
+
+
 @dataclass(frozen=True, slots=True)
 class Rule:
     """One way to read a field."""
@@ -42,13 +58,27 @@ class Rule:
     outside: bool = False  # start from where a gathered row stands in the page
 
     def values(self, source: Source, reading: Reading) -> Iterator[Found]:
-        start = (self.outside and source.origin) or source.node
-        context = reading.cells(start).get(self.column) if self.column else start
+        start, context = self._start(source, reading)
         for match in select(context, self.xpath) if context else ():
             data = source.data if self.json and match == start else None  # the row's own JSON
             how = (self.json, self.spaced)
             for text in json_values(data, self.json) if data else reading.texts(match, *how):
                 yield from self.trim.apply(text, start)
+
+    def current_prices(self, source: Source, reading: Reading, is_list: bool) -> Iterator[Found]:
+        """As `values`, without what is struck out."""
+        start, context = self._start(source, reading)
+        for match in not_struck(_with_elements(context, self.xpath), is_list) if context else ():
+            if isinstance(match, Node):
+                text = text_of(match, self.spaced, struck_parts(match))
+            else:
+                [text] = reading.texts(match, (), self.spaced)
+            yield from () if is_former_price(text) else self.trim.apply(text, start)
+
+    def _start(self, source: Source, reading: Reading) -> tuple[Node, Node | None]:
+        """The row or page, and the node in it that the XPath starts from."""
+        start = (self.outside and source.origin) or source.node
+        return start, reading.cells(start).get(self.column) if self.column else start
 
     def select_rows(self, source: Source, reading: Reading) -> list[Source]:
         nodes = [match for match in select(source.node, self.xpath) if isinstance(match, Node)]
@@ -75,6 +105,10 @@ class Field:
     item: Field | None = None  # as `fields`, but each row gives just this value
     required: bool = False  # a row without it is no record
     moved: tuple[str, ...] = ()  # XPath tests: in most rows, one shows another column in its place
+    skip_struck: bool = False  # a price: what is struck out does not count
+
+    def __setstate__(self, state: list[Any]) -> None:
+        Field.__init__(self, *state)  # an earlier release pickled fewer members
 
     def read(self, sources: Sequence[Source], reading: Reading, name: str = "") -> list[Any]:
         """The value in each source. The rows of a page come together, to be judged as a column."""
@@ -96,7 +130,11 @@ class Field:
     def find(self, source: Source, reading: Reading) -> list[Found]:
         most = None if self.repeated else 1
         for rule in self.rules:
-            if found := list(islice(rule.values(source, reading), most)):
+            if self.skip_struck and not rule.json:
+                values = rule.current_prices(source, reading, self.repeated)
+            else:
+                values = rule.values(source, reading)
+            if found := list(islice(values, most)):
                 return [it for it in found if not (self.shapes and is_placeholder(it.text))]
         return []
 
@@ -133,6 +171,23 @@ def select(context: Node, xpath: str) -> list[Node | str]:
     if isinstance(found, float):
         return [] if found != found else [f"{found:.15g}"]
     return [str(found).lower() if isinstance(found, bool) else found]
+
+
+def _with_elements(context: Node, xpath: str) -> Iterator[tuple[Node | str, Node]]:
+    """Each match with its element. XPath gives texts and attributes as bare strings."""
+    found = context.xpath(xpath)
+    if not isinstance(found, list):
+        yield from ((value, context) for value in select(context, xpath))
+        return
+    holders: dict[str, deque[Node]] = defaultdict(deque)
+    for parent in context.xpath(f"({xpath})/..") if str in map(type, found) else ():
+        for text in parent.xpath("text() | @*"):
+            holders[text].append(parent)
+    for match in found:
+        if isinstance(match, Node):
+            yield match, match
+        else:
+            yield match, holders[match].popleft() if holders[match] else context
 
 
 def confined(xpath: str) -> str:

@@ -12,18 +12,26 @@ from typing import Any, cast
 
 import scrapy_htmlq
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.dom.unnesting import unnested
 from scrapy_htmlq.induction.errors import WrapperError
 from scrapy_htmlq.induction.wrappers import file_format
 from scrapy_htmlq.induction.wrappers.reading import Reading
-from scrapy_htmlq.induction.wrappers.rules import Field, Source, confined
+from scrapy_htmlq.induction.wrappers.rules import Field, Source, Unclosed, confined
 from scrapy_htmlq.scrapers.scraper import Response
 
 
 class Wrapper:
     """Reads fields from the pages of one template. `learn` and `Wrapper.load` make one."""
 
-    def __init__(self, fields: Mapping[str, Field], template: Sequence[str] = ()) -> None:
-        self.fields, self.template = dict(fields), tuple(template)
+    unclosed: Unclosed | None = None  # an earlier release's pickles lack it
+
+    def __init__(
+        self,
+        fields: Mapping[str, Field],
+        template: Sequence[str] = (),
+        unclosed: Unclosed | None = None,
+    ) -> None:
+        self.fields, self.template, self.unclosed = dict(fields), tuple(template), unclosed
 
     def extract(self, page: Node | Response) -> dict[str, Any]:
         """Each field's value, or None where the page lacks it. An element is searched alone."""
@@ -31,7 +39,7 @@ class Wrapper:
 
     def read(self, page: Node | Response) -> tuple[dict[str, Any], dict[str, str]]:
         """What `extract` gives, and a text for each field that is None because of its shapes."""
-        node, reading = node_of(page), Reading()
+        node, reading = closed(node_of(page), self.unclosed), Reading()
         fields = self.fields if node.kind() == "document" else self._confined_fields
         item = {name: f.read([Source(node)], reading, name)[0] for name, f in fields.items()}
         return item, reading.refused
@@ -45,11 +53,12 @@ class Wrapper:
         if not self.template:
             item, refused = self.read(node)
             return any(value is not None for value in item.values()) or bool(refused)
+        node = closed(node, self.unclosed)
         marks = self.template if node.kind() == "document" else map(confined, self.template)
         share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
         if not 1 / 3 <= share < 1 / 2:
             return share >= 1 / 2
-        item = self.extract(node)
+        item = self.extract(page)
         usual = [name for name, field in self.fields.items() if (field.hit_rate or 0) > 1 / 2]
         return len(usual) > 1 and all(item[name] is not None for name in usual)
 
@@ -62,7 +71,7 @@ class Wrapper:
 
     def to_json(self) -> str:
         """What `save` writes."""
-        return file_format.dumps(self.fields, self.template)
+        return file_format.dumps(self.fields, self.template, self.unclosed)
 
     @classmethod
     def from_json(cls, source: str | bytes) -> Wrapper:
@@ -85,13 +94,22 @@ class Wrapper:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Wrapper):
             return NotImplemented
-        return (self.fields, self.template) == (other.fields, other.template)
+        own = self.fields, self.template, self.unclosed
+        return own == (other.fields, other.template, other.unclosed)
 
     def __hash__(self) -> int:
         return hash((frozenset(self.fields), self.template))
 
     def __repr__(self) -> str:
         return f"<Wrapper {', '.join(self.fields)}>"
+
+
+def closed(node: Node, items: Unclosed | None) -> Node:
+    """The page or element as it would be if these items had their end tags."""
+    if items is None:
+        return node
+    xpath = items.xpath if node.kind() == "document" else confined(items.xpath)
+    return unnested(node, xpath, items.levels)
 
 
 def node_of(page: Node | Response) -> Node:

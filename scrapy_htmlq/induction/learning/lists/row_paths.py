@@ -10,6 +10,7 @@ from itertools import islice, product
 from scrapy_htmlq.induction.learning import weights
 from scrapy_htmlq.induction.learning.index import Element, Sample
 from scrapy_htmlq.induction.learning.lists.layouts import Layout, Row, parts_of
+from scrapy_htmlq.induction.learning.more_classes import rows_with_more_classes
 from scrapy_htmlq.induction.learning.routes import Steps, Way, cheapest
 from scrapy_htmlq.induction.learning.samples import heads_of
 from scrapy_htmlq.induction.wrappers.rows import RUNS
@@ -45,7 +46,7 @@ def rows_rule(steps: Steps, layout: Layout) -> Rule:
     pairs = product(best(_paths(steps, head)), _row_tests(steps, head))
     ways = best((path + test, cost + extra) for (path, cost), (test, extra) in pairs)
     path, _ = max(ways, key=lambda way: score(way, steps.samples.all))
-    return Rule(path + suffix, rows=layout.kind)
+    return Rule(rows_with_more_classes(path + suffix, steps.samples.all), rows=layout.kind)
 
 
 def _copies(page: Sample, rows: Sequence[Row], head: Element) -> set[Row]:
