@@ -14,9 +14,7 @@ from tests.support.needs import shared_pages
 PROCESSING_INSTRUCTIONS = {"html5test-com:12", "tests1:40", "tests1:44", "tests1:47"}
 HTML5LIB_MISSES = {
     *("foreign-fragment:4", "foreign-fragment:62", "foreign-fragment:63"),
-    *("foreign-fragment:64", "foreign-fragment:66", "namespace-sensitivity:1"),
-    *("tests11:3", "tests11:5", "tests11:6", "tests11:7"),
-    *("tests2:7", "tests2:8", "tests_innerHTML_1:76"),
+    *("foreign-fragment:64", "foreign-fragment:66"),
     *("webkit02:45", "webkit02:46", "webkit02:47", "webkit02:48"),
 }
 

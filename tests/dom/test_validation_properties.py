@@ -184,6 +184,14 @@ def test_a_page_past_the_step_limit_says_so(monkeypatch):
     assert codes(DOCTYPE + "<div>" + "<br>" * 200) == ["too-large"]
 
 
+def test_a_page_with_too_many_ids_or_attributes_says_so(monkeypatch):
+    monkeypatch.setattr("scrapy_htmlq.dom.validation.content.MAX_IDS", 3)
+    assert codes(DOCTYPE + "".join(f"<br id={name}>" for name in "abc")) == []
+    assert codes(DOCTYPE + "".join(f"<br id={name}>" for name in "abcdee")) == ["too-large"]
+    attributes = " ".join(f"a{number}" for number in range(1100))
+    assert codes(f"{DOCTYPE}<br {attributes}>") == ["too-large"]
+
+
 def test_the_memory_of_tags_is_bounded():
     markup_errors("".join(f'<a href="{number}"></a>' for number in range(25_000)))
     assert len(known_tags.HTML_TAGS) <= 10_000

@@ -10,6 +10,7 @@ from scrapy_htmlq.dom.validation.stack import Stack
 from scrapy_htmlq.dom.validation.tags import Tag
 
 MAX_IDS = 200_000
+_TOO_MANY_IDS = f"The page has more than {MAX_IDS:,} ids; repeats among the rest are not found."
 NEEDS_ALT = frozenset(("area", "img", "input"))
 _IN_PLACE_OF_ALT = ("title", "aria-label", "aria-labelledby")
 
@@ -35,8 +36,10 @@ class Content:
         if key in self._ids:
             template = 'The id "{}" is already used ({}).'
             self._problems.add(offset, "duplicate-id", template, value, self._ids[key])
-        elif value and len(self._ids) < MAX_IDS:
+        elif value and len(self._ids) <= MAX_IDS:
             self._ids[key] = offset
+            if len(self._ids) > MAX_IDS:
+                self._problems.add(offset, "too-large", _TOO_MANY_IDS)
 
     def check_html_element(self, tag: Tag, offset: int) -> None:
         name = tag.name

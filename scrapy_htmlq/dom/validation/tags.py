@@ -47,8 +47,11 @@ def read_tag(text: str, start: int, problems: Problems, *, xhtml: bool) -> Tag:
             if not slip:
                 template = '<{}> has "{}" twice; browsers use only the first.'
                 problems.add(match.start(2), "duplicate-attribute", template, name, key)
-        elif len(attributes) < _MAX_ATTRIBUTES:
+        elif len(attributes) <= _MAX_ATTRIBUTES:
             attributes[key] = value[1:-1] if value and value[0] in "\"'" else value or ""
+            if len(attributes) > _MAX_ATTRIBUTES:
+                template = "<{}> has too many attributes to check the rest."
+                problems.add(match.start(2), "too-large", template, name)
         if value and "&" in value and not slip:
             for problem in bad_references(text, *match.span(3), xhtml=xhtml, in_attribute=True):
                 problems.append(problem)

@@ -35,6 +35,12 @@ _MODES: dict[str | bool, str] = {
     "table": "inTable",
     "tr": "inRow",
 }
+_OBSOLETE_IN_SVG = {
+    "contentScriptType",
+    "contentStyleType",
+    "externalResourcesRequired",
+    "filterRes",
+}
 _CONTAINERS = {
     **dict.fromkeys(("caption", "colgroup", "tbody", "tfoot", "thead"), "table"),
     "col": "colgroup",
@@ -117,6 +123,13 @@ class _Parser(HTMLParser):  # type: ignore[misc]
                 self.phase = self.phases[_MODES[name]]
                 return
         self.phase = self.phases["inBody"]
+
+    def adjustSVGAttributes(self, token: Token) -> None:
+        super().adjustSVGAttributes(token)
+        token["data"] = {
+            name.lower() if name in _OBSOLETE_IN_SVG else name: value
+            for name, value in token["data"].items()
+        }
 
     def parseError(self, *_: object) -> None:
         """Errors are not kept, but html5lib reports one in each round of its endless loops."""

@@ -5,6 +5,7 @@ Without them a page would change its tree by growing past the engine's depth cap
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from html5lib.constants import namespaces, specialElements
@@ -20,6 +21,7 @@ _SPECIAL = (specialElements - {(HTML, "command"), (HTML, "isindex")}) | {
 }
 _ENDS_ITEM_SEARCH = _SPECIAL - {(HTML, "address"), (HTML, "div"), (HTML, "p")}
 _SPACE = "\t\n\f\r "
+_WORDS = re.compile(f"[^{_SPACE}]+")
 _TABLE_PARTS = {"table", "tbody", "tfoot", "thead", "tr"}
 
 
@@ -104,8 +106,9 @@ class InBody(_PHASES["inBody"]):  # type: ignore[misc,name-defined,valid-type]
         self.startTagHr(token)
 
     def _start_input(self, token: Token) -> None:
-        self._close("select")
-        self.startTagInput(token)
+        if self.parser.innerHTML != "select":
+            self._close("select")
+            self.startTagInput(token)
 
     def _start_button(self, token: Token) -> None:
         self._close("button")
@@ -235,6 +238,19 @@ class InTableText(_PHASES["inTableText"]):  # type: ignore[misc,name-defined,val
 class InCell(_PHASES["inCell"]):  # type: ignore[misc,name-defined,valid-type]
     """The "in cell" mode, where whitespace is treated as in the body."""
 
+    def processEndTag(self, token: Token) -> Any:
+        if token["name"] in ("td", "th"):
+            return self.endTagTableCell(token)
+        return super().processEndTag(token)
+
+    def endTagTableCell(self, token: Token) -> None:
+        # html5lib's own stops at an SVG element of that name.
+        if self.tree.elementInScope(token["name"], "table"):
+            while self.tree.openElements.pop().nameTuple != (HTML, token["name"]):
+                pass
+            self.tree.clearActiveFormattingElements()
+            self.parser.phase = self.parser.phases["inRow"]
+
     def processSpaceCharacters(self, token: Token) -> Any:
         return self.parser.phases["inBody"].processSpaceCharacters(token)
 
@@ -262,7 +278,21 @@ class InForeignContent(_PHASES["inForeignContent"]):  # type: ignore[misc,name-d
         return self.parser.phase.processEndTag(token)
 
 
+class _KeepsSpaces:
+    """Beside frames, words are dropped but the spaces between them are not."""
+
+    processSpaceCharacters: Any
+
+    def processCharacters(self, token: Token) -> None:
+        if spaces := _WORDS.sub("", token["data"]):
+            self.processSpaceCharacters({**token, "data": spaces})
+
+
 UPDATED_PHASES = {
+    **{
+        name: type(name, (_KeepsSpaces, _PHASES[name]), {})
+        for name in ("inFrameset", "afterFrameset", "afterAfterFrameset")
+    },
     "inBody": InBody,
     "inCaption": InCaption,
     "inCell": InCell,
