@@ -65,7 +65,8 @@ def main():
         page["proposed"] = is_proposed(page)
         if "-v" in sys.argv:
             print(f"{page['name']:32}", *(f"{s:.2f}" for s in page["scores"]), page["proposed"])
-    for title, own in {"all": pages, **{f"third {n + 1}": pages[n::3] for n in range(3)}}.items():
+    worst = sorted(pages, key=lambda page: mean(page["scores"]))[: len(pages) // 3]
+    for title, own in {"all": pages, f"worst {len(worst)}": worst}.items():
         first, middle, last = map(mean, zip(*(page["scores"] for page in own), strict=True))
         proposed = f"proposed {sum(page['proposed'] for page in own)} of {len(own)}"
         print(f"{title:10}first {first:.3f}, middle {middle:.3f}, last {last:.3f}; {proposed}")

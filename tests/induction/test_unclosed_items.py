@@ -72,4 +72,4 @@ def test_nested_blocks_that_are_closed_stay():
     replies = "".join(
         f"<div class=post><b>Al {n}</b><div class=post>Bo</div></div>" for n in "abcd"
     )
-    assert learn([(parse(replies), {"names": ["Al a"]})]).unclosed is None
+    assert "unclosed" not in learn([(parse(replies), {"names": ["Al a"]})]).to_json()

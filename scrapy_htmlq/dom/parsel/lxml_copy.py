@@ -1,6 +1,7 @@
 """A node-for-node `lxml.html` copy of a tree.
 
 It is built through lxml's API, because parsing serialised HTML would apply lxml's rules again.
+XML text would be faster, but loses control characters, odd attribute names, source lines and id().
 """
 
 from __future__ import annotations

@@ -23,7 +23,7 @@ from scrapy_htmlq.scrapers.scraper import Response
 class Wrapper:
     """Reads fields from the pages of one template. `learn` and `Wrapper.load` make one."""
 
-    unclosed: Unclosed | None = None  # an earlier release's pickles lack it
+    _unclosed: Unclosed | None = None  # an earlier release's pickles lack it
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class Wrapper:
         template: Sequence[str] = (),
         unclosed: Unclosed | None = None,
     ) -> None:
-        self.fields, self.template, self.unclosed = dict(fields), tuple(template), unclosed
+        self.fields, self.template, self._unclosed = dict(fields), tuple(template), unclosed
 
     def extract(self, page: Node | Response) -> dict[str, Any]:
         """Each field's value, or None where the page lacks it. An element is searched alone."""
@@ -39,7 +39,7 @@ class Wrapper:
 
     def read(self, page: Node | Response) -> tuple[dict[str, Any], dict[str, str]]:
         """What `extract` gives, and a text for each field that is None because of its shapes."""
-        node, reading = closed(node_of(page), self.unclosed), Reading()
+        node, reading = closed(node_of(page), self._unclosed), Reading()
         fields = self.fields if node.kind() == "document" else self._confined_fields
         item = {name: f.read([Source(node)], reading, name)[0] for name, f in fields.items()}
         return item, reading.refused
@@ -53,7 +53,7 @@ class Wrapper:
         if not self.template:
             item, refused = self.read(node)
             return any(value is not None for value in item.values()) or bool(refused)
-        node = closed(node, self.unclosed)
+        node = closed(node, self._unclosed)
         marks = self.template if node.kind() == "document" else map(confined, self.template)
         share = sum(bool(node.xpath(mark)) for mark in marks) / len(self.template)
         if not 1 / 3 <= share < 1 / 2:
@@ -71,7 +71,7 @@ class Wrapper:
 
     def to_json(self) -> str:
         """What `save` writes."""
-        return file_format.dumps(self.fields, self.template, self.unclosed)
+        return file_format.dumps(self.fields, self.template, self._unclosed)
 
     @classmethod
     def from_json(cls, source: str | bytes) -> Wrapper:
@@ -94,8 +94,8 @@ class Wrapper:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Wrapper):
             return NotImplemented
-        own = self.fields, self.template, self.unclosed
-        return own == (other.fields, other.template, other.unclosed)
+        own = self.fields, self.template, self._unclosed
+        return own == (other.fields, other.template, other._unclosed)
 
     def __hash__(self) -> int:
         return hash((frozenset(self.fields), self.template))
