@@ -64,6 +64,11 @@ class TestOneMoreClass:
         assert read("<p class='size rare'>XL") == {"size": "XL"}
         assert read("<p class='size us'>8<p class='size eu'>XL") == {"size": None}
 
+    def test_a_class_that_marked_another_value_does_not_stand_in(self):
+        post = "<p class='price shipping'>$4.00"
+        read = learned([f"<p class=price>${n}0.00{post}" for n in (1, 2, 3)], {"price": 10})
+        assert read(f"<p>Sold out{post}") == {"price": None}
+
 
 PLAIN = "<p class=price><span class=amount>${}.00</span></p>"
 SALES = {
@@ -124,8 +129,10 @@ class TestStruckPrices:
         "<h1><strong>{}</strong></h1><p><strong>{}</strong> directs.",
         "<div><div>{}</div><div>{}</div></div>",
         "<table><tr><td><b>{}</b><tr><td><b>{}</b></table>",
+        "<h1><span>{} - Review</span></h1><p>{}",
+        "<h1><strong>{}</strong></h1><ul><li>35 mm<li>90 min<li>2 km</ul>",
     ],
-    ids=["heading", "blocks", "cells"],
+    ids=["heading", "blocks", "cells", "part of a text", "beside measures"],
 )
 def test_a_title_that_looks_like_a_measure(markup, title):
     titles = [title, *(f"The Long {name} Road" for name in FIRST[:8])]

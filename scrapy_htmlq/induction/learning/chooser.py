@@ -74,15 +74,9 @@ class Chooser:
         whole = replace(rules[0], trim=replace(rules[0].trim, before="", before_last=""))
         is_refuted = any(self._hit(whole, s) for s, value in self._known.items() if value is None)
         is_optional = self._is_chance_ending(best.rule, best.at, best.hits) and not is_refuted
-        return self._with_fallback((*rules, whole) if is_optional else rules)
-
-    def _with_fallback(self, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
-        """Add the first rule for an element with more classes, unless a sample refutes it."""
-        if not (xpath := value_with_more_classes(rules[0].xpath)):
-            return rules
-        loose = replace(rules[0], xpath=xpath)
-        missed = (s for s in self._samples.all if not any(self._hit(rule, s) for rule in rules))
-        return rules if any(self._hit(loose, sample) for sample in missed) else (*rules, loose)
+        rules = (*rules, whole) if is_optional else rules
+        loose = value_with_more_classes(rules[0].xpath, self._samples.all)
+        return (*rules, replace(rules[0], xpath=loose)) if loose else rules
 
     def _try(self, at: Location, value: str, quota: float, merit: float) -> None:
         """Add the cheapest rules that read the value at a location."""
@@ -124,11 +118,12 @@ class Chooser:
         is_constant = len({hit.value for hit in hits.values()}) == 1 and len(hits) > 2
         is_named = self._judge.label(at.sample, at.first) or at.inline_label or at.json
         doubt = is_constant * (weights.NOTHING if is_named else weights.OF_DATA)
+        is_usual = 2 * len(hits) > len(self._samples.all)
         for sample, hit in hits.items():
             if sample in self._known:
                 yield sample, weights.RIGHT if hit.value == self._known[sample] else weights.WRONG
             else:
-                belief = self._judge.verdict(hit, sample, at) - weights.WEAK * hit.rivals
+                belief = self._judge.verdict(hit, sample, at, is_usual) - weights.WEAK * hit.rivals
                 least = weights.WRONG if is_chance else min(belief, 2 * weights.NOTHING)
                 yield sample, max(least, belief - miscuts[sample]) - doubt
 

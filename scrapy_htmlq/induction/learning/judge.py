@@ -103,8 +103,8 @@ class Judge:
         others = sum(all(word not in part for word in self._words) for part in set(parts))
         return found / max(1, len(self._words)) * max(1 / 2, 1 - weights.PER_OTHER_WORD * others)
 
-    def _verdict(self, hit: Hit, sample: Sample, at: Location) -> float:
-        """For a hit of a rule that was written for `at`."""
+    def _verdict(self, hit: Hit, sample: Sample, at: Location, is_usual: bool) -> float:
+        """For a hit of a rule that was written for `at`. `is_usual` if it hits most samples."""
         belief, is_same_cell = 2 * self.likeness(hit.value) - 1, False
         raised = belief + weights.SAME_PLACE * (1 - belief)
         if not sample.is_document and hit.element:
@@ -117,12 +117,7 @@ class Judge:
             is_cut_alike = hit.around[0] == at.prefix and not hit.around[1][:2].strip().isalnum()
             if is_same_cell and (at.is_whole or is_cut_alike):
                 belief = raised  # the example may be the odd one of its column
-        elif (
-            hit.element
-            and not any(hit.around)
-            and at.is_whole
-            and _has_same_place(hit.element, at.element)
-        ):
+        elif is_usual and hit.element and not _may_have_moved_up(hit.element, at.element):
             belief = max(belief, weights.ODD_EXAMPLE)
         home, text, model = at.sample, hit.first, at.first
         if text is None or model is None or hit.element is None:
@@ -170,13 +165,11 @@ class Judge:
         return label or text.parent.attrs.get("class", "")
 
 
-def _has_same_place(element: Element, model: Element) -> bool:
-    """Whether two elements stand alike among their like, so that no missing line shifted one."""
+def _may_have_moved_up(element: Element, model: Element) -> bool:
+    """Whether an element is built unlike its model, or has fewer like siblings: one is missing."""
 
-    def place(inner: Element) -> tuple[object, ...]:
-        twins = [e for e in inner.siblings() if (e.tag, e.classes) == (inner.tag, inner.classes)]
-        return inner.tag, inner.classes, len(twins), twins.index(inner)
+    def twins(inner: Element) -> int:
+        return sum((e.tag, e.classes) == (inner.tag, inner.classes) for e in inner.siblings())
 
     near = (takewhile(lambda e: e.tag != "body", it.lineage(3)) for it in (element, model))
-    own, expected = ([*map(place, lineage)] for lineage in near)
-    return own == expected
+    return any(a.tag != b.tag or twins(a) < twins(b) for a, b in zip(*near, strict=False))

@@ -21,10 +21,15 @@ def rows_with_more_classes(xpath: str, pages: Sequence[Sample]) -> str:
     return xpath
 
 
-def value_with_more_classes(xpath: str) -> str | None:
-    """A fallback for the innermost class of a path. Of two such siblings it takes neither."""
+def value_with_more_classes(xpath: str, samples: Sequence[Sample]) -> str | None:
+    """A fallback for a path's innermost class. Of two such siblings it takes neither.
+
+    There is none if the samples use that class for something else, as in "price shipping".
+    """
     for test in [*_EXACT_CLASS.finditer(xpath)][-1:]:
-        return f"{xpath[: test.start()]}[{_test(test[1])}][last() = 1]{xpath[test.end() :]}"
+        start, end = f"{xpath[: test.start()]}[{_test(test[1])}]", xpath[test.end() :]
+        if all(sample.select(start + end) == sample.select(xpath) for sample in samples):
+            return f"{start}[last() = 1]{end}"
     return None
 
 

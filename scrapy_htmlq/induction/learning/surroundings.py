@@ -24,12 +24,14 @@ def is_another_line(sample: Sample, text: Text, home: Sample, model: Text) -> bo
     That is what a rule finds when it counts positions and an optional line is missing.
     """
     own, expected = _captions(sample, text), _captions(home, model)
-    return _is_near(own - expected, home, model) or _is_near(expected - own, sample, text)
+    # A caption that a neighbour of the model has too says nothing about the model.
+    lacking = {caption for caption in expected - own if not _is_near({caption}, home, model)}
+    return _is_near(own - expected, home, model) or _is_near(lacking, sample, text)
 
 
 def _is_near(captions: set[tuple[str, object]], sample: Sample, text: Text) -> bool:
     near = filter(None, map(sample.text_at, range(text.index - _NEAR, text.index + _NEAR + 1)))
-    return bool(captions) and any(captions & _captions(sample, other) for other in near)
+    return bool(captions) and any(captions & _captions(sample, it) for it in near if it is not text)
 
 
 def _captions(sample: Sample, text: Text) -> set[tuple[str, object]]:
