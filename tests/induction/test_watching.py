@@ -103,7 +103,10 @@ def crawl_dishes(tmp_path, change):
         f"/{p.name}": change(p.read_text("utf-8")) for p in (PROJECT / "site/dishes").iterdir()
     }
     pages["/"] = pages.pop("/index.html")
-    environment = {"PYTHONPATH": str(egg), "SCRAPY_SETTINGS_MODULE": "canteen.settings"}
+    environment = {
+        "PYTHONPATH": f"{egg}{os.pathsep}{PROJECT.parent}",
+        "SCRAPY_SETTINGS_MODULE": "canteen.settings",
+    }
     with Site(pages) as site:
         command = ["crawl", "dishes", "-a", f"start_urls={site.url()}", "-o", "-:jsonlines"]
         process = subprocess.run(
