@@ -21,9 +21,8 @@ from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
-from scrapy_htmlq.feeds.errors import FeedError
 from scrapy_htmlq.feeds.holdings import Content, FeedFile
-from scrapy_htmlq.feeds.items import ItemCodec, Restored, serializers_of
+from scrapy_htmlq.feeds.items import ItemCodec, serializers_of
 from scrapy_htmlq.feeds.spans import Spans
 from scrapy_htmlq.feeds.syntax import Syntax
 from scrapy_htmlq.ledger.store.journal import BLANK, Journal, pages_of
@@ -117,11 +116,11 @@ class Feed:
         """Write a whole file to the slot's storage, which has yet to store it."""
         slot.start_exporting()
         assert slot.file
-        write, blanks = self._restored_writer(slot.exporter), 0
+        write, blanks = self._record_writer(slot.exporter), 0
         async for position, record in self._records(spans):
             blanks += record == BLANK
             if self._accepts(position, record):
-                write(self._restore(record))
+                write(record)
                 slot.itemcount += 1
         slot.finish_exporting()
         file: Any = slot.file
@@ -167,18 +166,15 @@ class Feed:
         if self.kind in verdicts:
             return f"+{self.kind}" in verdicts
         if position not in self._late_verdicts:  # the item is older than the feed
-            self._late_verdicts[position] = self._filter.accepts(self._restore(record).item)
+            try:
+                item, _ = self._codec.decode(record.partition(" ")[2])
+                self._late_verdicts[position] = self._filter.accepts(item)
+            except Exception:
+                self._late_verdicts[position] = False
+                _report_unwritten(self.name, record, self._extension.crawler)
         return self._late_verdicts[position]
 
-    def _restore(self, record: str) -> Restored:
-        try:
-            return self._codec.decode(record.partition(" ")[2])
-        except ValueError as error:
-            raise FeedError(
-                f"an earlier item cannot be read: {error}. Import it in the spider's module"
-            ) from None
-
-    def _restored_writer(self, exporter: Any) -> Callable[[Restored], None]:
+    def _record_writer(self, exporter: Any) -> Callable[[str], None]:
         """Gives an exporter what the field serializers returned when the item was scraped."""
         write = item_writer(exporter, self.name, self._extension.crawler)
         serialize_field: Any = getattr(exporter, "serialize_field", None)
@@ -192,15 +188,19 @@ class Feed:
             except OSError as error:  # the value's fault, and not the disk's
                 raise ValueError(f"the field {name} cannot be serialized") from error
 
-        def write_restored(restored: Restored) -> None:
+        def write_record(record: str) -> None:
+            try:
+                item, serialized = self._codec.decode(record.partition(" ")[2])
+            except Exception:
+                return _report_unwritten(self.name, record, self._extension.crawler)
             results.clear()
-            if serialize_field and type(restored.item) is not dict:
+            if serialize_field and type(item) is not dict:
                 exporter.serialize_field = serialize
-                for serializer, value, result in serializers_of(restored):
+                for serializer, value, result in serializers_of(item, serialized):
                     results[id(serializer), id(value)] = result
-            write(restored.item)
+            return write(item)
 
-        return write_restored
+        return write_record
 
     def _kind(self, twins_before: int) -> str:
         scheme = urlsplit(self._template).scheme
@@ -233,10 +233,14 @@ def item_writer(exporter: Any, feed_name: str, crawler: Crawler) -> Callable[[An
         except OSError:
             raise
         except Exception:
-            logger.exception("The feed %s cannot hold %.200r", feed_name, item)
-            crawler.stats.inc_value("htmlq/feeds/unwritten_items")
+            _report_unwritten(feed_name, item, crawler)
 
     return write
+
+
+def _report_unwritten(feed_name: str, item: Any, crawler: Crawler) -> None:
+    logger.exception("The feed %s cannot hold %.200r", feed_name, item)
+    crawler.stats.inc_value("htmlq/feeds/unwritten_items")
 
 
 def _lasting_name(value: Any) -> str:

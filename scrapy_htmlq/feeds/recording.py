@@ -13,7 +13,6 @@ from scrapy_htmlq.feeds.feed import Feed
 from scrapy_htmlq.feeds.items import ItemCodec, item_key
 from scrapy_htmlq.feeds.spans import Spans
 from scrapy_htmlq.ledger.store.journal import BLANK, Addition, Journal, pages_of
-from scrapy_htmlq.ledger.store.records import to_json
 
 
 @dataclass(slots=True)
@@ -52,7 +51,7 @@ class Recorder:
     def encode(self, item: Any) -> str:
         """An item that is only to be compared with others."""
         try:
-            return to_json([self._codec.dump(item), {}])
+            return self._codec.encode(item, is_kept=False)
         except Exception:  # that is reported if it comes to be recorded
             return "null"
 
@@ -103,9 +102,12 @@ class Recorder:
         return added, withdrawn
 
     def _key_of(self, record: str) -> str | None:
-        if not self._key_fields or _item_of(record) == "null":
+        if not self._key_fields:
             return None
-        return item_key(self._codec.decode(_item_of(record))[0], self._key_fields)
+        try:
+            return item_key(self._codec.decode(_item_of(record))[0], self._key_fields)
+        except Exception:  # the feeds report an item that cannot be read
+            return None
 
 
 def _pair(

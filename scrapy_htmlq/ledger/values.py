@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from base64 import b64decode, b64encode
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from fractions import Fraction
@@ -14,7 +15,7 @@ from functools import reduce
 from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import UUID
-from zoneinfo import ZoneInfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 SCALARS = frozenset({str, int, float, bool, type(None)})
 FROM_TEXT: dict[type, Callable[[str], Any]] = {
@@ -40,7 +41,7 @@ class Codec(ABC):
             if _ONLY_TEXT.issuperset(map(type, value)):
                 return {k: v if type(v) in SCALARS else self.dump(v) for k, v in value.items()}
             return ["dict", [[self.dump(key), self.dump(part)] for key, part in value.items()]]
-        if cls in _COLLECTIONS.values():
+        if cls in _COLLECTIONS.values() and (cls is not deque or value.maxlen is None):
             return [cls.__name__, [v if type(v) in SCALARS else self.dump(v) for v in value]]
         if cls is bytes:
             return ["bytes", b64encode(value).decode()]
@@ -67,7 +68,7 @@ class Codec(ABC):
         if kind == "timedelta":
             return timedelta(*content)
         if kind == "zoned":
-            return datetime.fromisoformat(content[0]).astimezone(ZoneInfo(content[1]))
+            return _in_zone(datetime.fromisoformat(content[0]), content[1])
         if kind in _FROM_TEXT_BY_NAME:
             return _FROM_TEXT_BY_NAME[kind](content)
         return self.load_object(kind, content)
@@ -91,6 +92,16 @@ def loaded_class(name: str) -> type:
     if not isinstance(found, type):
         raise ValueError(f"the class {name} cannot be found by its name")
     return found
+
+
+def _in_zone(moment: datetime, key: str) -> datetime:
+    """With the same clock time and offset. It stays as it is if this machine's zone disagrees."""
+    with suppress(ZoneInfoNotFoundError, ValueError):
+        for fold in (0, 1):
+            zoned = moment.replace(tzinfo=ZoneInfo(key), fold=fold)
+            if zoned.utcoffset() == moment.utcoffset():
+                return zoned
+    return moment
 
 
 def _look_up(name: str) -> object:

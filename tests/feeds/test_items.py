@@ -1,10 +1,16 @@
 """Items come out of the journal as they went in."""
 
 import json
+import pickle
+import random
+import re
+import sqlite3
+import sys
 import threading
 from collections import Counter, OrderedDict, defaultdict, deque
+from contextlib import closing
 from dataclasses import dataclass, field, make_dataclass
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from decimal import Decimal
 from enum import Enum, IntFlag
 from fractions import Fraction
@@ -20,9 +26,10 @@ import scrapy
 from itemadapter import ItemAdapter
 from lxml import etree
 from scrapy.exporters import BaseItemExporter
+from scrapy.extensions.feedexport import ItemFilter
+from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.feeds.errors import FeedError
 from scrapy_htmlq.feeds.items import ItemCodec
 from tests.feeds.reading import items_in
 from tests.feeds.runs import by_scrapy, page, run
@@ -215,15 +222,144 @@ def test_an_item_that_fails_half_way_leaves_xml_whole(caplog):
     assert "cannot hold Frozen(count='no number'" in caplog.text
 
 
-def test_a_class_that_has_gone_is_named_and_nothing_is_lost(monkeypatch):
-    run({"a.json": {}}, page([Frozen(17)]), is_killed=True)
-    with monkeypatch.context() as patch:
-        patch.delitem(globals(), "Frozen")
-        [error] = run({"a.json": {}}).errors
-    assert isinstance(error, FeedError)
-    assert "test_items:Frozen cannot be found" in str(error)
-    run({"a.json": {}})
-    assert items_in("a.json") == [{"count": "0x11", "inner": None}]
+class NoDay(datetime):
+    """Like pandas.NaT."""
+
+    def __str__(self):
+        return "NaT"
+
+    isoformat = __str__
+
+
+class Rounded(Decimal):
+    def __str__(self):
+        return f"about {self:.0f}"
+
+
+class Zone(tzinfo):
+    def utcoffset(self, moment):
+        return timedelta(hours=1)
+
+
+class Pattern:
+    def __init__(self):
+        self.compiled = re.compile("a")
+
+    def __repr__(self):
+        return self.compiled.pattern
+
+
+class Window(deque):
+    pass
+
+
+def foreign(base, *content, **members):
+    """An instance of a subclass that cannot be found by its name."""
+    texts = {"__str__": lambda _: "foreign", "__repr__": lambda _: f"<{base.__name__}>"}
+    return type("Foreign", (base,), texts | members)(*content)
+
+
+VIENNA = NOON.tzinfo
+HASHABLE = [
+    *(None, True, -0.0, 10**30, "é\ud800", b"\xff", 1j, Decimal("1E+2"), UUID(int=1), Path("a")),
+    *(NOON, datetime(2020, 3, 29, 2, 30, tzinfo=VIENNA), datetime.min.replace(tzinfo=VIENNA)),
+    *(datetime(2020, 10, 25, 2, 30, fold=fold, tzinfo=VIENNA) for fold in (0, 1)),
+    *(NOON.replace(tzinfo=zone) for zone in (Zone(), timezone(timedelta(hours=2), "EET"))),
+    *(time(1, tzinfo=VIENNA), time(1, fold=1), NoDay(1, 1, 1), Moment(2020, 1, 2), Rounded("1.5")),
+    *(Colour.RED, Access(3), re.I | re.M, Enum("Made", "A").A, Name("x"), Money(1, "$"), Pattern()),
+    *(foreign(base, 2) for base in (int, float, str, bytes, Decimal, Fraction, timedelta, time)),
+    *(foreign(date, 2020, 1, 2), foreign(dict, {"a": 1}, __hash__=object.__hash__)),
+    *(range(3), KeyError("k"), len, threading.Lock()),
+]
+CONTAINERS = [
+    list,
+    tuple,
+    deque,
+    lambda parts: deque(parts, 5),
+    lambda parts: Window(parts, 5),
+    lambda parts: foreign(list, parts),
+    lambda parts: defaultdict(list, a=parts),
+    lambda parts: OrderedDict(enumerate(parts)),
+    lambda parts: Pair(parts, None),
+    lambda parts: Frozen(1, parts),
+    lambda parts: Open(parts=Pair(parts, None)),  # or its repr would lay out lines by type
+    lambda parts: make_dataclass("Made", ["parts"])(parts),
+]
+
+
+def any_value(chance, depth):
+    leaf, roll = chance.choice(HASHABLE), chance.random()
+    if not depth or roll < 0.3:
+        return leaf
+    if roll < 0.4:
+        return chance.choice([{leaf}, frozenset([leaf]), {leaf: any_value(chance, depth - 1)}])
+    parts = [any_value(chance, depth - 1) for _ in range(chance.randrange(3))]
+    return chance.choice(CONTAINERS)(parts)
+
+
+def texts_of(value):
+    try:
+        as_json = ScrapyJSONEncoder().encode(value)
+    except TypeError:
+        as_json = None
+    return str(value), repr(value), as_json
+
+
+def test_any_value_comes_back_with_the_same_texts():
+    chance = random.Random(1)
+    for value in [*HASHABLE, *(any_value(chance, 3) for _ in range(1500))]:
+        item, _ = ItemCodec(["tests"]).decode(ItemCodec(["tests"]).encode({"value": value}))
+        assert texts_of(item["value"]) == texts_of(value)
+
+
+@pytest.mark.parametrize("value", [NoDay(1, 1, 1), foreign(int, 2), foreign(list, [1]), range(1)])
+def test_a_stand_in_is_pickled_as_a_plain_value(value):
+    run({"a.pickle": {}}, page([{"value": value}]))
+    [item] = items_in("a.pickle")
+    assert item["value"] in (value, str(value))
+    assert b"htmlq" not in pickle.dumps(item) + Path("a.pickle").read_bytes()
+
+
+def test_a_date_that_an_earlier_release_could_not_read_back_is_its_text():
+    assert ItemCodec([]).decode('[{"day":["datetime","NaT"]},{}]') == ({"day": "NaT"}, {})
+
+
+class Failing(scrapy.Item):
+    path = scrapy.Field(serializer=lambda path: Path(path).read_text())
+
+
+def test_no_item_blocks_a_feed():
+    run({"a.jsonl": {}}, page([Failing(path="missing"), {"n": 1}, {"n": 2}]))
+    assert items_in("a.jsonl") == [{"n": 1}, {"n": 2}]
+    with closing(sqlite3.connect("journal.db")) as database, database:
+        database.execute("UPDATE items SET record = ' [' WHERE position = 2")
+    stats = run({"b.csv": {"item_filter": Positive}, "c.json": {}}).stats
+    assert (items_in("b.csv"), items_in("c.json")) == ([{"n": "1"}], [{"n": 1}])
+    assert stats["htmlq/feeds/unwritten_items"] == 4
+
+
+class Positive(ItemFilter):
+    def accepts(self, item):
+        return item["n"] > 0
+
+
+@pytest.mark.parametrize(
+    ("item", "formats"),
+    [
+        (Frozen(17, [Pair(1, Name("x")), Access(1)]), ["jsonl", "csv"]),
+        (Model(Count=16, extra="x"), ["jsonl", "xml"]),
+        (Product(price=Money(5, "€"), node=[Colour.RED, Money(6, "$")]), ["csv"]),
+    ],
+)
+def test_classes_that_have_gone_leave_the_same_bytes(item, formats, monkeypatch, caplog):
+    by_scrapy({f"stock.{f}": {} for f in formats}, [item])
+    run({"first.pickle": {}}, page([item]), is_killed=True)
+    for name in "Frozen Pair Name Access Model Product Money Colour".split():
+        monkeypatch.delitem(globals(), name)
+    assert not run({f"ours.{f}": {} for f in formats}).errors
+    for f in formats:
+        assert Path(f"ours.{f}").read_text() == Path(f"stock.{f}").read_text()
+    assert caplog.text.count(f"each earlier {__name__}:{type(item).__name__},") == 1
 
 
 class Tidy:
@@ -241,5 +377,6 @@ class Tidy:
     ],
 )
 def test_the_state_cannot_have_other_classes_built_or_modules_imported(dumped):
-    with pytest.raises(ValueError, match=r"neither an item class|cannot be found"):
-        ItemCodec(["tests"]).decode(json.dumps([dumped, {}]))
+    value, _ = ItemCodec(["tests"]).decode(json.dumps([dumped, {}]))
+    assert type(value).__mro__[1].__name__ == "_StandIn"
+    assert "this" not in sys.modules
