@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import json
 import logging
+import re
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from hashlib import blake2b
-from io import StringIO
+from io import BytesIO, StringIO
 from itertools import count
 from tempfile import TemporaryFile
+from types import SimpleNamespace
 from typing import IO, TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 from xml.sax.saxutils import XMLGenerator
@@ -21,10 +24,9 @@ from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
-from scrapy_htmlq.feeds.holdings import Content, FeedFile
 from scrapy_htmlq.feeds.items import ItemCodec, serializers_of
-from scrapy_htmlq.feeds.spans import Spans
-from scrapy_htmlq.feeds.syntax import Syntax
+from scrapy_htmlq.feeds.joining import Joiner, Syntax
+from scrapy_htmlq.feeds.manifest import Content, FeedFile, Spans
 from scrapy_htmlq.ledger.store.journal import BLANK, Journal, pages_of
 from scrapy_htmlq.plugin.internals import feed_uri
 from scrapy_htmlq.web.urls import without_password
@@ -37,6 +39,7 @@ logger = logging.getLogger(__name__)
 
 # Options that say where a feed's items go, and not what they are.
 _PLACING = {"overwrite", "store_empty", "batch_item_count", "uri_params", "format"}
+_CHANGING = re.compile(r"%\((?:time|batch_time|batch_id)\).*")
 
 
 class Feed:
@@ -56,7 +59,7 @@ class Feed:
         self.options: dict[str, Any] = exporter.feeds[template]
         self.batch_size: int = self.options["batch_item_count"]
         self._template, self._extension = template, exporter
-        self._journal, self._codec = journal, codec
+        self.journal, self._codec = journal, codec
         self._filter = exporter.filters[template]
         self._has_filter = type(self._filter) is not ItemFilter or bool(self._filter.item_classes)
         self._late_verdicts: dict[int, bool] = {}
@@ -66,6 +69,21 @@ class Feed:
         self.syntax = Syntax.of(self._exporter_class, is_postprocessed=is_postprocessed)
         self.kind = next(k for k in map(self._kind, count()) if k not in kinds_taken)
         """The same for a feed that another run or worker calls by another name."""
+
+    @cached_property
+    def joiner(self) -> Joiner:
+        """It asks an exporter for the encoding and the header, since a subclass may set its own."""
+        if self.syntax not in (Syntax.LINES, Syntax.CSV, Syntax.XML):
+            return Joiner(self.syntax)
+        slot = self.slot(self.uri(1), 1, _opened(BytesIO()))
+        slot.start_exporting()
+        slot.finish_exporting()
+        return Joiner(self.syntax, slot.exporter)
+
+    def lasting_uri(self) -> str:
+        """Its name up to the first part that differs between runs or batches."""
+        template = _CHANGING.sub("any", self._template)
+        return feed_uri(self._extension, template, self.options["uri_params"], 1)
 
     def uri(self, batch: int) -> str:
         """This run's name for a batch."""
@@ -135,14 +153,15 @@ class Feed:
         storage = slot.storage
         with TemporaryFile(dir=self._extension.settings["FEED_TEMPDIR"]) as file:
             getattr(file, "raw", file).name = name  # gzip writes it into its header
-            slot.storage = _Opened(file)  # type: ignore[assignment]
+            slot.storage = _opened(file)
             try:
                 yield
             finally:
                 slot.storage = storage
 
     async def note(self, file: FeedFile) -> None:
-        await self._journal.note_file(file.key, file.to_json())
+        file.version += 1
+        await self.journal.note_file(file.key, file.to_json())
 
     async def announce(self, slot: FeedSlot, *, is_stored: bool) -> None:
         """As Scrapy does when it has closed a file."""
@@ -154,7 +173,7 @@ class Feed:
         await crawler.signals.send_catch_log_async(signals.feed_slot_closed, slot=slot)
 
     async def _records(self, spans: Spans) -> AsyncIterator[tuple[int, str]]:
-        async for page in pages_of(self._journal, spans):
+        async for page in pages_of(self.journal, spans):
             for pair in page.items():
                 yield pair
             await sleep(0)  # the crawl goes on meanwhile
@@ -247,11 +266,6 @@ def _lasting_name(value: Any) -> str:
     return str(getattr(value, "__qualname__", type(value).__qualname__))
 
 
-class _Opened:
+def _opened(file: IO[bytes]) -> Any:
     """A storage whose file is open already."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def open(self, spider: Spider) -> IO[bytes]:
-        return self._file
+    return SimpleNamespace(open=lambda spider: file)

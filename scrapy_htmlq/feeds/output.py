@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scrapy import signals
-from scrapy.extensions.feedexport import FeedExporter
+from scrapy.extensions.feedexport import (
+    FeedExporter,
+    FileFeedStorage,
+    FTPFeedStorage,
+    StdoutFeedStorage,
+)
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, DeferredLock
 
-from scrapy_htmlq.feeds.destinations import destination_of
+from scrapy_htmlq.feeds.destinations import AppendedFtpFiles, Destination, Stream, Uploads
 from scrapy_htmlq.feeds.errors import FeedError, reason_of
 from scrapy_htmlq.feeds.feed import Feed
-from scrapy_htmlq.feeds.holdings import FeedFile
 from scrapy_htmlq.feeds.items import ItemCodec, key_fields
+from scrapy_htmlq.feeds.local import LocalFiles
+from scrapy_htmlq.feeds.manifest import FeedFile, Spans
 from scrapy_htmlq.feeds.recording import Recorder
-from scrapy_htmlq.feeds.spans import Spans
 from scrapy_htmlq.feeds.writer import FeedWriter
 from scrapy_htmlq.ledger.store import StateError
-from scrapy_htmlq.ledger.store.journal import Journal
+from scrapy_htmlq.ledger.store.journal import FeedLockLost, Journal
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -31,7 +37,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _PAUSE = 0.25  # seconds in which items gather for one write
-_PEN_POLL = 0.1
+_LOCK_POLL = 0.1
 
 
 class Output:
@@ -55,7 +61,7 @@ class Output:
         self.recorder = Recorder(journal, codec, self._feeds, key_fields(crawler.settings))
         self._journal, self._fail = journal, fail
         self._writers: list[FeedWriter] = []
-        self._is_behind = self._is_closing = self._has_failed = False
+        self._is_behind = self._is_closing = self._has_failed = self._must_check = False
         self._following: Deferred[None] | None = None
         self._closing = DeferredLock()
 
@@ -68,13 +74,9 @@ class Output:
         try:
             for feed in self._feeds:
                 with _explained(feed):
-                    destination = destination_of(feed, inherits=inherits, is_shared=is_shared)
-                self._writers.append(FeedWriter(destination, self._journal, names))
-            async with self._pen():
-                for step in (FeedWriter.check, FeedWriter.begin):  # a refusal touches no file
-                    for writer in self._writers:
-                        with _explained(writer.feed):
-                            await step(writer)
+                    destination = _destination_of(feed, inherits=inherits, is_shared=is_shared)
+                self._writers.append(FeedWriter(destination, names))
+            await self._locked(self._begin)
         except Exception as error:
             self._writers.clear()
             self._fail(error)
@@ -86,9 +88,7 @@ class Output:
             self._following = deferred_from_coro(self._follow())
 
     async def catch_up(self) -> None:
-        async with self._pen():
-            extent = Spans(await self._journal.extent(with_orphans=False))
-            await self._each(lambda writer: writer.advance(extent))
+        await self._locked(self._advance)
 
     async def close(self) -> None:
         """Write all that is left. One feed's failure does not keep the others from it."""
@@ -102,10 +102,7 @@ class Output:
             if self._following:
                 await maybe_deferred_to_future(self._following)
             self._is_behind = False
-            async with self._pen():
-                extent = Spans(await self._journal.extent(with_orphans=True))
-                withdrawn = sorted(await self._journal.withdrawn())
-                await self._each(lambda writer: writer.finish(extent, withdrawn))
+            await self._locked(self._finish)
         except Exception as error:
             self._fail(error)
         finally:
@@ -123,6 +120,21 @@ class Output:
             self._fail(error)
         self._following = None
 
+    async def _begin(self) -> None:
+        for step in (FeedWriter.check, FeedWriter.begin):  # a refusal touches no file
+            for writer in self._writers:
+                with _explained(writer.feed):
+                    await step(writer)
+
+    async def _advance(self) -> None:
+        extent = Spans(await self._journal.extent(with_orphans=False))
+        await self._each(lambda writer: writer.advance(extent))
+
+    async def _finish(self) -> None:
+        extent = Spans(await self._journal.extent(with_orphans=True))
+        withdrawn = sorted(await self._journal.withdrawn())
+        await self._each(lambda writer: writer.finish(extent, withdrawn))
+
     async def _each(self, step: Callable[[FeedWriter], Awaitable[None]]) -> None:
         for writer in list(self._writers):
             try:
@@ -135,17 +147,42 @@ class Output:
                 self._has_failed = True
                 self._fail(error)
 
-    @asynccontextmanager
-    async def _pen(self) -> AsyncIterator[None]:
-        while (notes := await self._journal.take_pen()) is None:
-            await sleep(_PEN_POLL)
-        try:
-            files = {key: note and FeedFile.from_json(note) for key, note in notes.items()}
-            for writer in self._writers:
-                writer.learn(files)
-            yield
-        finally:
-            await self._journal.drop_pen()
+    async def _locked(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Work as the one worker that writes feeds. If that ends unasked, look at all again."""
+        while True:
+            try:
+                while (notes := await self._journal.lock_feeds()) is None:
+                    await sleep(_LOCK_POLL)
+                files = {key: note and FeedFile.from_json(note) for key, note in notes.items()}
+                for writer in self._writers:
+                    writer.learn(files)
+                if self._must_check:
+                    await self._each(FeedWriter.check)
+                    self._must_check = False
+                return await work()
+            except FeedLockLost as lost:
+                logger.info("%s, so the feeds are looked at again", lost)
+                self._must_check = True
+                for writer in self._writers:
+                    writer.unlearn()
+            finally:
+                await self._journal.unlock_feeds()
+
+
+def _destination_of(feed: Feed, *, inherits: bool, is_shared: bool) -> Destination:
+    storage = feed.storage(feed.uri(1))
+    if isinstance(storage, StdoutFeedStorage):
+        return Stream(feed)
+    if type(storage) is FileFeedStorage:
+        path = Path(storage.path)
+        if path.exists() and not (path.is_file() or path.is_dir()):
+            return Stream(feed)
+        return LocalFiles(feed, inherits=inherits, is_shared=is_shared)
+    if isinstance(storage, FileFeedStorage):
+        return Uploads(feed, is_on_disk=True)
+    if isinstance(storage, FTPFeedStorage) and (inherits or not storage.overwrite):
+        return AppendedFtpFiles(feed, inherits=inherits)
+    return Uploads(feed)
 
 
 @contextmanager
@@ -153,7 +190,7 @@ def _explained(feed: Feed) -> Iterator[None]:
     try:
         yield
     except Exception as error:  # storages and exporters raise what they like
-        if type(error) is StateError:
+        if type(error) in (StateError, FeedLockLost):
             raise
         logger.debug("Writing the feed %s failed", feed.name, exc_info=True)
         raise FeedError(

@@ -11,7 +11,7 @@ from typing import Any
 
 from scrapy_htmlq.feeds.feed import Feed
 from scrapy_htmlq.feeds.items import ItemCodec, item_key
-from scrapy_htmlq.feeds.spans import Spans
+from scrapy_htmlq.feeds.manifest import Spans
 from scrapy_htmlq.ledger.store.journal import BLANK, Addition, Journal, pages_of
 
 

@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from scrapy.extensions.feedexport import FeedSlot
 
-from scrapy_htmlq.feeds.destinations.base import Condition, Destination
-from scrapy_htmlq.feeds.holdings import Content, FeedFile, Holdings
-from scrapy_htmlq.feeds.spans import Spans
-from scrapy_htmlq.ledger.store.journal import Journal
+from scrapy_htmlq.feeds.destinations import Condition, Destination
+from scrapy_htmlq.feeds.errors import FeedError
+from scrapy_htmlq.feeds.manifest import Content, FeedFile, FeedManifest, Spans
+from scrapy_htmlq.ledger.store.journal import FeedLockLost
 
 logger = logging.getLogger(__name__)
 
@@ -23,30 +23,34 @@ class FeedWriter:
     Its files are those written under its name, and those of its kind whose name is not in use.
     """
 
-    def __init__(
-        self, destination: Destination, journal: Journal, names_in_use: Collection[str]
-    ) -> None:
+    def __init__(self, destination: Destination, names_in_use: Collection[str]) -> None:
         self.feed = destination.feed
-        self._destination, self._journal, self._names_in_use = destination, journal, names_in_use
+        self._destination, self._names_in_use = destination, names_in_use
         self._size = self.feed.batch_size or math.inf
-        self._files = Holdings(self._size)
+        self._unannounced: dict[str, FeedSlot] = {}
+        self.unlearn()
+
+    def unlearn(self) -> None:
+        """Know nothing of the files, until `learn` tells of them all."""
+        self._files = FeedManifest(self._size)
+        self._given_up: set[str] = set()
         self._last_batch = 0
         self._gathered = Content()
         """The items that wait for their batch to fill."""
-        self._unannounced: dict[str, FeedSlot] = {}
 
     def learn(self, files: Mapping[str, FeedFile | None]) -> None:
         """Take note of what earlier runs and other workers have written."""
         for key, file in files.items():
             if file is None:
                 self._files.drop(key)
-            elif file.feed == self.feed.name or (
-                file.kind == self.feed.kind and file.feed not in self._names_in_use
-            ):
+                self._given_up.add(key)
+            elif self._is_ours(file):
                 self._keep(file)
 
     async def check(self) -> None:
         """Find out what has become of the files of earlier runs, and fail now rather than later."""
+        for file in self._destination.own_notes(self._files):
+            await self._roll_back(file)
         for file in self._files:
             await self._review(file)
         file = await self._open_file()
@@ -84,6 +88,8 @@ class FeedWriter:
             elif not self._has_our_name(file):
                 try:
                     await self._write(file, Content())
+                except FeedLockLost:
+                    raise
                 except Exception as error:  # which may be why its name was given up
                     await self._forget(file, f"cannot be written again ({error})")
         await self.advance(extent, is_last=True)
@@ -99,8 +105,26 @@ class FeedWriter:
                     " that worker's command again on its machine.",
                     file.uri,
                 )
-        for slot in self._unannounced.values():
-            await self.feed.announce(slot, is_stored=True)
+        for key in list(self._unannounced):
+            await self.feed.announce(self._unannounced.pop(key), is_stored=True)
+
+    async def _roll_back(self, file: FeedFile) -> None:
+        """If the state has forgotten a write, its items will come again, so the file loses them."""
+        noted = self._files.get(file.key)
+        is_ahead = file.version > (noted.version if noted else 0) and file.key not in self._given_up
+        if not (is_ahead and self._is_ours(file) and self._is_in_reach(file)):
+            return
+        if not self._destination.can_replace(file):
+            raise FeedError(
+                "the crawl's state has gone back in time, and the items that it has lost cannot"
+                f" be taken out of {file.uri}, which something else has changed. Move it away,"
+                " and add a feed of another format, which gets all items"
+            )
+        logger.warning("The crawl's state is older than %s, which is taken back to it", file.uri)
+        file.held = replace(noted.held if noted else Content(), byte_range=file.held.byte_range)
+        file.is_stale = True
+        self._keep(file)
+        await self.feed.note(file)
 
     async def _store_empty(self) -> None:
         own = filter(self._has_our_name, self._files)
@@ -117,6 +141,10 @@ class FeedWriter:
         self._files.keep(file)
         if self.feed.batch_size and self._has_our_name(file):
             self._last_batch = max(self._last_batch, file.batch)
+
+    def _is_ours(self, file: FeedFile) -> bool:
+        is_renamed = file.kind == self.feed.kind and file.feed not in self._names_in_use
+        return file.feed == self.feed.name or is_renamed
 
     def _has_our_name(self, file: FeedFile) -> bool:
         return file.feed == self.feed.name or self._is_current(file)
@@ -163,7 +191,7 @@ class FeedWriter:
             message = "%s %s, so its %d items are written to %s"
             logger.warning(message, file.uri, reason, file.held.items, self.feed.name)
         self._files.drop(file.key)
-        await self._journal.note_file(file.key, None)
+        await self.feed.journal.note_file(file.key, None)
         if file.batch == self._last_batch and not file.held.items:
             own = filter(self._has_our_name, self._files)
             self._last_batch = max((other.batch for other in own), default=0)
@@ -189,7 +217,10 @@ class FeedWriter:
         slot = self._destination.slot(file)
         try:
             await self._destination.write(file, more, slot)
+        except FeedLockLost:
+            raise
         except Exception:
+            await self.feed.journal.check_feed_lock()  # another worker may have stopped this write
             await self.feed.announce(slot, is_stored=False)
             raise
         finally:

@@ -281,20 +281,20 @@ def test_workers_leave_each_item_once_though_one_is_killed_and_one_stalls(tmp_pa
             workers.append(stack.enter_context(running_crawl(Pages, settings, **options)))
         killed, stalled, steady = workers
 
-        def pause_without_the_pen(worker):
+        def pause_without_the_feed_lock(worker):
             """Another machine could not tell how far a write had got."""
             while True:
                 worker.process.send_signal(signal.SIGSTOP)
                 time.sleep(0.02)
-                if not server.client.keys("*:pen"):
+                if not server.client.keys("*:feed-lock"):
                     return
                 worker.process.send_signal(signal.SIGCONT)
                 time.sleep(0.02)
 
         wait_until(lambda: held and killed.items)
-        pause_without_the_pen(killed)
+        pause_without_the_feed_lock(killed)
         killed.process.kill()
-        pause_without_the_pen(stalled)
+        pause_without_the_feed_lock(stalled)
         wait_until(lambda: set(site.paths) == set(site.pages) and site.paths.count(held[0]) > 1)
         stalled.process.send_signal(signal.SIGCONT)
         for result in stalled.wait(), steady.wait():

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import pytest
 import scrapy
-from scrapy.exporters import JsonLinesItemExporter
+from scrapy.exporters import CsvItemExporter, JsonLinesItemExporter
 from scrapy.extensions.feedexport import FileFeedStorage, ItemFilter
 
 from scrapy_htmlq.feeds.errors import FeedError
-from scrapy_htmlq.feeds.spans import Spans
+from scrapy_htmlq.feeds.manifest import Spans
 from tests.feeds.reading import GZIP, items_in, numbers_in
 from tests.feeds.runs import by_scrapy, numbered, page, run
 
@@ -141,6 +141,7 @@ def test_a_write_that_another_machine_took_over_is_undone(
     name, options, lost_bytes, monkeypatch, tmp_path, caplog
 ):
     here, there, warnings = {f"here/{name}": options}, {f"there/b{name}": options}, 0
+    monkeypatch.setattr("scrapy_htmlq.feeds.local.token_hex", lambda _: "draft")
     for step in count():
         (tmp_path / str(step)).mkdir()
         monkeypatch.chdir(tmp_path / str(step))
@@ -150,8 +151,8 @@ def test_a_write_that_another_machine_took_over_is_undone(
             break
         for path in files("here/*.jsonl") if step == 2 else ():
             os.truncate(path, max(size, path.stat().st_size - lost_bytes))
-        if options and not Path("here/a-2.json").exists():
-            Path("here/.a-2.json.part").touch()  # as a real kill leaves it
+        if options and step and not Path("here/a-2.json").exists():
+            Path("here/.a-2.json.draft.part").touch()  # as a real kill leaves it
         caplog.clear()
         Path("here").rename("unseen")
         run(there, is_shared=True)
@@ -201,6 +202,38 @@ def test_what_a_file_held_is_kept_or_overwritten(name, options, earlier):
         run(feeds, *pages)
         assert numbers_in(name) == earlier + wanted
         assert numbers_in(f"over-{name}") == wanted
+
+
+class Wide(CsvItemExporter):
+    def __init__(self, file, **options):
+        super().__init__(file, **options | {"encoding": "utf-16", "include_headers_line": False})
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "gbk"])
+def test_adding_to_a_file_gives_the_bytes_of_writing_it_at_once(encoding):
+    def feeds(folder):
+        bare = {"item_export_kwargs": {"include_headers_line": False}}
+        named = {"a.csv": {}, "bare.csv": bare, "a.xml": {}, "a.jsonl": {}, "a.wide": {}}
+        return {f"{folder}/{name}": own | {"encoding": encoding} for name, own in named.items()}
+
+    # In UTF-16, the second text has the bytes of a line end between its characters.
+    items = [{"text": "茶"}, {"text": "一\u0a05一" if "utf" in encoding else "tea"}]
+    settings = {"FEED_EXPORTERS": {"wide": Wide}}
+    by_scrapy(feeds("stock"), items * 3, **settings)
+    by_scrapy(feeds("ours"), items, **settings)
+    run(feeds("ours"), page(items[:1]), page(items[1:]), **settings)
+    with Path("ours/a.jsonl").open("ab") as file:
+        file.write('{"half": "一\u0a05一'.encode(encoding, "ignore")[:-1])
+    run(feeds("ours"), page(items), **settings)
+    stock, ours = ({p.name: p.read_bytes() for p in files(f"{f}/*")} for f in ("stock", "ours"))
+    assert ours == stock
+
+
+@pytest.mark.parametrize(("old", "new"), [("utf-16", "utf-8"), ("utf-8", "utf-16")])
+def test_a_file_in_another_encoding_is_not_added_to(old, new):
+    Path("a.csv").write_text("n,text\n-1,xy", old)
+    with pytest.raises(FeedError, match="would not parse"):
+        run({"a.csv": {"encoding": new}}, FIRST)
 
 
 def test_files_as_editors_save_them_are_added_to():

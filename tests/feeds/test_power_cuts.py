@@ -1,13 +1,16 @@
 """A power cut keeps what was forced to disk, and any part of the rest."""
 
 import asyncio
+import fcntl
 import os
+import sys
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 
 import pytest
 
+from scrapy_htmlq.feeds.disk import force_to_disk
 from scrapy_htmlq.ledger.store import SqliteStore
 from tests.feeds.reading import numbers_in
 from tests.feeds.runs import Killed, numbered, page, run
@@ -60,6 +63,7 @@ def test_a_power_cut_at_any_step_leaves_each_item_once(name, remains, monkeypatc
         monkeypatch.chdir(tmp_path / str(step))
         feeds, second = {f"out/{name}": {}}, page(numbered(range(SIZE, 2 * SIZE)))
         with ExitStack() as opened:
+            monkeypatch.setattr(sys, "platform", "linux")
             monkeypatch.setattr(os, "fsync", (disk := Disk(opened)).fsync)
             run(feeds, page(numbered(range(SIZE))))
             disk.fails_in = step
@@ -78,5 +82,15 @@ def test_a_note_on_a_file_is_forced_to_disk_and_other_commits_are_not(tmp_path):
     store._database.set_trace_callback(statements.append)
     asyncio.run(store.journal.note_file("key", {}))
     assert statements.index("PRAGMA synchronous = FULL") < statements.index("COMMIT")
-    assert store.rows("PRAGMA synchronous") == [(1,)]
+    assert store.rows("PRAGMA synchronous") == store.rows("PRAGMA fullfsync") == [(1,)]
     asyncio.run(store.close())
+
+
+def test_on_macos_the_drive_is_asked_to_empty_its_cache(monkeypatch):
+    commands = []
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: commands.append(command))
+    Path("file").touch()
+    force_to_disk(Path("file"))
+    assert commands == [51, 51]

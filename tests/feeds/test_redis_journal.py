@@ -62,15 +62,15 @@ def test_items_are_a_workers_own_until_it_leaves_or_no_job_is_left(with_two_work
     with_two_workers(test)
 
 
-def test_one_worker_has_the_pen_and_the_next_learns_what_it_wrote(with_two_workers):
+def test_one_worker_has_the_feed_lock_and_the_next_learns_what_it_wrote(with_two_workers):
     async def test(a, b):
         for notes in {"x": [1], "y": [2]}, {"x": None}:
-            await a.journal.take_pen()
+            await a.journal.lock_feeds()
             for key, note in notes.items():
                 await a.journal.note_file(key, note)
-            assert await b.journal.take_pen() is None
-            await a.journal.drop_pen()
-            assert await b.journal.take_pen() == notes
-            await b.journal.drop_pen()
+            assert await b.journal.lock_feeds() is None
+            await a.journal.unlock_feeds()
+            assert await b.journal.lock_feeds() == notes
+            await b.journal.unlock_feeds()
 
     with_two_workers(test)

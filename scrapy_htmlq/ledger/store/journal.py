@@ -12,6 +12,10 @@ BLANK = ""
 _ITEMS_AT_ONCE = 200
 
 
+class FeedLockLost(Exception):
+    """What this worker knows of the feeds may be out of date. The next lock gives all notes."""
+
+
 @dataclass(slots=True)
 class Addition:
     """What one visit changes in the journal. It is committed with the visit's outcome.
@@ -37,6 +41,10 @@ class Journal(Protocol):
     """Items as text, each at a position that never changes. A worker's positions run on from
     `first_free()`, and are no other worker's."""
 
+    @property
+    def crawl_id(self) -> str | None:
+        """Of a crawl in a store that may come back with an older state than it has confirmed."""
+
     async def first_free(self) -> int: ...
 
     async def provisional(self, keys: Collection[str]) -> dict[str, list[int]]:
@@ -51,16 +59,23 @@ class Journal(Protocol):
         """The positions of this worker's items. Orphans are those of workers that have left or
         died, and everybody's once no job is left."""
 
-    async def take_pen(self) -> dict[str, Any] | None:
+    async def lock_feeds(self) -> dict[str, Any] | None:
         """Become the one worker that writes feeds, or return None if another is.
 
-        Gives the notes on files that this worker has not seen as they are now.
+        Gives the notes on files that this worker has not seen as they are now. Raises
+        FeedLockLost if those that it has seen may be gone.
         """
 
-    async def note_file(self, key: str, note: Any) -> None:
-        """Keep a note, or drop it for None. It and the items before it outlast a power cut."""
+    async def check_feed_lock(self) -> None:
+        """Raise FeedLockLost if another worker has had the lock since this one took it."""
 
-    async def drop_pen(self) -> None: ...
+    async def note_file(self, key: str, note: Any) -> None:
+        """Keep a note, or drop it for None. It and the items before it outlast a power cut.
+
+        The feed lock is checked in the same step.
+        """
+
+    async def unlock_feeds(self) -> None: ...
 
 
 async def pages_of(journal: Journal, runs: Iterable[range]) -> AsyncIterator[dict[int, str]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from collections.abc import Collection, Sequence
 from secrets import randbits
-from typing import Any
+from typing import Any, NoReturn
 
-from scrapy_htmlq.ledger.store.journal import BLANK, Addition
+from scrapy_htmlq.ledger.store.journal import BLANK, Addition, FeedLockLost
 from scrapy_htmlq.ledger.store.protocol import Batch
 from scrapy_htmlq.ledger.store.records import to_json
 from scrapy_htmlq.ledger.store.redis_records import digest, payload
@@ -17,6 +17,7 @@ from scrapy_htmlq.ledger.store.redis_thread import CallThread
 # A position is the number of a list times this, plus an index.
 _LIST_SIZE = 2**40
 _KEYS_AT_ONCE = 1000
+_OVERTAKEN = "This worker was paused for longer than its lease"
 
 
 class RedisJournal:
@@ -25,7 +26,11 @@ class RedisJournal:
     def __init__(self, session: Session, thread: CallThread) -> None:
         self._session, self._thread = session, thread
         self._list = randbits(64)
-        self._notes_seen = "0"
+        self._notes_seen, self._outages = "0", 0
+
+    @property
+    def crawl_id(self) -> str | None:
+        return self._session.crawl_id
 
     def rows(self, additions: Sequence[Addition]) -> list[dict[str, Any]]:
         """What commit.lua takes. Lua would round a position, so it gets text."""
@@ -67,20 +72,36 @@ class RedisJournal:
         rows = await self._call("extent", {"list": str(self._list), "with_orphans": with_orphans})
         return [range(_position(number, 0), _position(number, size)) for number, size in rows]
 
-    async def take_pen(self) -> dict[str, Any] | None:
-        if (taken := await self._call("pen", {"since": self._notes_seen})) is None:
+    async def lock_feeds(self) -> dict[str, Any] | None:
+        taken = await self._call("feed_lock", {"since": self._notes_seen})
+        if self._outages != self._session.outages:
+            self._outages = self._session.outages
+            self._lose_feed_lock("Redis was away")
+        if taken is None:
             return None
-        self._session.has_pen, self._notes_seen = True, taken[0].decode()
+        self._session.has_feed_lock, self._notes_seen = True, taken[0].decode()
         return {key.decode(): json.loads(note) for key, note in taken[1]}
 
-    async def note_file(self, key: str, note: Any) -> None:
-        """As a commit, which is repeated if Redis loses it."""
-        changes = payload(Batch(), []) | {"files": {key: to_json(note)}}
-        await self._thread.run(self._session.commit, to_json(changes))
+    async def check_feed_lock(self) -> None:
+        if not await self._call("feed_lock", {}):
+            self._lose_feed_lock(_OVERTAKEN)
 
-    async def drop_pen(self) -> None:
-        self._session.has_pen = False
-        await self._call("pen", {"is_dropping": True})
+    async def note_file(self, key: str, note: Any) -> None:
+        """As a commit, which is repeated if Redis loses it, whoever has the lock by then."""
+        changes = payload(Batch(), []) | {"files": {key: to_json(note)}}
+        checked = changes | {"needs_feed_lock": True}
+        try:
+            await self._thread.run(self._session.commit, to_json(checked), to_json(changes))
+        except FeedLockLost:
+            self._lose_feed_lock(_OVERTAKEN)
+
+    async def unlock_feeds(self) -> None:
+        self._session.has_feed_lock = False
+        await self._call("feed_lock", {"is_dropping": True})
+
+    def _lose_feed_lock(self, reason: str) -> NoReturn:
+        self._notes_seen = "0"
+        raise FeedLockLost(reason)
 
     async def _call(self, script: str, arguments: Any) -> Any:
         return await self._thread.run(self._session.call, script, arguments)

@@ -18,7 +18,7 @@ _SOCKET_TIMEOUT = 10
 _SCRIPTS = {
     "join": ("", ["join"]),
     "commit": ("", ["common", "journal", "commit"]),
-    "pen": (" flags=allow-oom", ["common", "pen"]),
+    "feed_lock": (" flags=allow-oom", ["common", "feed_lock"]),
     "extent": (" flags=no-writes", ["common", "extent"]),
     "claim": ("", ["common", "leases", "claim"]),
     "renew": (" flags=allow-oom", ["common", "leases", "renew"]),
@@ -82,6 +82,19 @@ class Server:
             return dict(re.findall(r"(\w+):(\S*)", self.command("INFO").decode(errors="replace")))
         except Refused:
             return {}
+
+    def eviction_settings(self) -> tuple[str, str] | None:
+        """Its maxmemory and its policy, or None if this user may not ask."""
+        if "maxmemory_policy" in (info := self.info()):
+            return info.get("maxmemory", ""), info["maxmemory_policy"]
+        try:
+            most, policy = (
+                self.command("CONFIG", "GET", name)[1].decode()
+                for name in ("maxmemory", "maxmemory-policy")
+            )
+        except (Refused, IndexError):
+            return None
+        return most, policy
 
     def keys(self, pattern: str) -> list[str]:
         found, cursor = set(), None

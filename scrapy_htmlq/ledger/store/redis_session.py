@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from scrapy_htmlq.ledger.clock import SYSTEM_CLOCK, Clock
+from scrapy_htmlq.ledger.store.journal import FeedLockLost
 from scrapy_htmlq.ledger.store.protocol import FORMAT, StateError
 from scrapy_htmlq.ledger.store.redis_server import Outage, Refused, Server
 
@@ -51,11 +52,11 @@ class Session:
         self._clock, self._is_writing = clock, is_writing
         self._name, self._lease, self._timeout = name, lease, timeout
         self.prefix = f"htmlq:{quote(name, safe='')}:"
-        self.has_pen = False
+        self.has_feed_lock = False
         """Whether this worker is the one that writes feeds."""
         self.outages = 0
         self._worker = token_hex(8)
-        self._crawl_id: str | None = None
+        self.crawl_id: str | None = None
         self._commits = 0
         self._journal: deque[tuple[float, str]] = deque()
         self._has_lease = False
@@ -66,22 +67,22 @@ class Session:
         self._has_lease |= script == "claim"
         return result
 
-    def commit(self, payload: str) -> int:
+    def commit(self, payload: str, repeat_as: str | None = None) -> int:
         duplicates: int = self._persist("commit", payload)
         self._commits += 1
-        self._journal.append((self._clock.now(), payload))
+        self._journal.append((self._clock.now(), repeat_as or payload))
         while self._journal[0][0] < self._clock.now() - _JOURNAL_SECONDS:
             self._journal.popleft()
         return duplicates
 
     def parked_hosts(self) -> list[str]:
-        start = f"{self.prefix}{self._crawl_id}:parked:"
+        start = f"{self.prefix}{self.crawl_id}:parked:"
         return [key.removeprefix(start) for key in self._server.keys(f"{start}*")]
 
     def keep_lease(self) -> None:
         try:
-            if self.has_pen:
-                self.call("pen", {})
+            if self.has_feed_lock:
+                self.call("feed_lock", {})
             if self._has_lease:
                 self.call("renew", {"was_outage": False})
                 self.check_eviction()
@@ -91,7 +92,7 @@ class Session:
     def check_eviction(self) -> None:
         """The policy can be changed at any time."""
         try:
-            self._refuse_eviction(self._server.info())
+            self._refuse_eviction()
         except Outage:
             self.outages += 1
 
@@ -115,7 +116,7 @@ class Session:
         while True:
             started = self._clock.now()
             try:
-                if self._crawl_id is None:
+                if self.crawl_id is None:
                     self._join()
                 if since is not None and (self._has_lease or script == "claim"):
                     self._run("renew", '{"was_outage": true}')
@@ -123,7 +124,7 @@ class Session:
             except Refused as refusal:
                 raise self._explain(str(refusal)) from None
             except Outage as outage:
-                is_known = self._crawl_id is not None or "loading" in str(outage)
+                is_known = self.crawl_id is not None or "loading" in str(outage)
                 wait = self._timeout if is_known else min(self._timeout, _FIRST_WAIT)
                 if since is None:
                     since = started
@@ -162,8 +163,8 @@ class Session:
         return self._script(script, payload, self._commits)
 
     def _script(self, script: str, payload: str, commits: int) -> Any:
-        assert self._crawl_id is not None
-        common = self._crawl_id, self._worker, commits, round(self._lease * 1e6)
+        assert self.crawl_id is not None
+        common = self.crawl_id, self._worker, commits, round(self._lease * 1e6)
         return self._server.script(script, f"{self.prefix}crawl", *common, payload)
 
     def _join(self) -> None:
@@ -173,7 +174,7 @@ class Session:
         if int(version.partition(".")[0]) < 7:
             raise StateError(f"{server.name} is version {version}, and 7 or later is needed.")
         if self._is_writing:
-            self._refuse_eviction(info)
+            self._refuse_eviction()
             found, crawl_id = server.script("join", f"{self.prefix}crawl", FORMAT, token_hex(4))
         else:
             found, crawl_id = server.command("HMGET", f"{self.prefix}crawl", "format", "id")
@@ -190,21 +191,28 @@ class Session:
                 f"An earlier release of scrapy_htmlq is working on the crawl {self._name!r} in"
                 f" {server.name}. Stop its workers, and let their leases end."
             )
-        self._crawl_id = crawl_id.decode()
+        self.crawl_id = crawl_id.decode()
         logger.info("Working on the crawl %r in %s", self._name, server.name)
         if self._is_writing and info.get("aof_enabled") == "0":
             logger.warning("%s has appendonly off: a restart can lose the crawl", server.name)
 
-    def _refuse_eviction(self, info: dict[str, str]) -> None:
-        policy = info.get("maxmemory_policy", "")
-        if policy.startswith("allkeys") and info.get("maxmemory") != "0":
+    def _refuse_eviction(self) -> None:
+        if (found := self._server.eviction_settings()) is None:
+            raise StateError(
+                f"{self._server.name} does not tell this user whether it drops keys when it is"
+                " full, which would lose pages. Allow the command INFO: ACL SETUSER NAME +info"
+            )
+        most, policy = found
+        if policy.startswith("allkeys") and most != "0":
             raise StateError(
                 f"{self._server.name} drops keys when it is full ({policy}), and so would lose"
                 " pages. Set its maxmemory-policy to noeviction."
             )
 
-    def _explain(self, reply: str) -> StateError:
+    def _explain(self, reply: str) -> Exception:
         server, crawl = self._server.name, f"the crawl {self._name!r}"
+        if reply.startswith("UNLOCKED"):
+            return FeedLockLost()
         if reply.startswith("GONE"):
             self._failure = StateError(
                 f"{server} no longer holds {crawl}, which is not finished: it was deleted,"

@@ -21,6 +21,8 @@ CREATE TABLE feed_files (key TEXT PRIMARY KEY, note TEXT NOT NULL);
 class SqliteJournal:
     """A Journal in the tables of a SqliteStore."""
 
+    crawl_id = None
+
     def __init__(
         self, database: sqlite3.Connection, transaction: Callable[[], AbstractContextManager[None]]
     ) -> None:
@@ -60,7 +62,7 @@ class SqliteJournal:
     async def extent(self, *, with_orphans: bool) -> list[range]:
         return [range(await self.first_free())]
 
-    async def take_pen(self) -> dict[str, Any]:
+    async def lock_feeds(self) -> dict[str, Any]:
         rows = [] if self._has_given_notes else self._rows("SELECT key, note FROM feed_files")
         self._has_given_notes = True
         return {key: json.loads(note) for key, note in rows}
@@ -76,8 +78,11 @@ class SqliteJournal:
         finally:
             self._rows(f"PRAGMA synchronous = {usual}")
 
-    async def drop_pen(self) -> None:
+    async def check_feed_lock(self) -> None:
         """The lock on the folder keeps every other process away."""
+
+    async def unlock_feeds(self) -> None:
+        pass
 
     def _rows(self, query: str, *values: Any) -> list[Any]:
         with self._transaction():
