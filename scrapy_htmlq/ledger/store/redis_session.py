@@ -169,6 +169,7 @@ class Session:
 
     def _join(self) -> None:
         server = self._server
+        server.command("EXISTS", f"{self.prefix}crawl")  # a wrong database is no denied INFO
         info = server.info()
         version = info.get("redis_version", "7")
         if int(version.partition(".")[0]) < 7:
