@@ -5,13 +5,10 @@ import gzip
 import logging
 import runpy
 import warnings
-import zlib
 from collections import Counter
 from functools import partial
-from itertools import compress
-from operator import methodcaller, not_
+from operator import methodcaller
 from statistics import mean
-from urllib.parse import urlsplit
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.dom.content import signs
@@ -24,21 +21,6 @@ RANDOM_PAGES = 3000
 
 def main_text(markup):
     return parse(markup).main_content().visible_text()
-
-
-def is_held_out(markup, name):
-    """A third of the sites, which had no part in choosing the signs and weights."""
-    page = parse(markup)
-    named = [(page.select_first("link[rel=canonical]"), "href")]
-    named.append((page.select_first("meta[property='og:url']"), "content"))
-    hosts = [_host(node, attribute) for node, attribute in named if node]
-    linked = Counter(filter(None, (_host(link, "href") for link in page.select("a[href]"))))
-    site = next(filter(None, [*hosts, *(host for host, _ in linked.most_common(1)), name]))
-    return zlib.crc32(site.encode()) % 3 == 0
-
-
-def _host(node, attribute):
-    return (urlsplit(node.url(attribute) or "").hostname or "").removeprefix("www.")
 
 
 def main_content():
@@ -54,10 +36,9 @@ def main_content():
         "articles": (articles, score["shingle_f1"]),
         "mixed": (mixed, lambda pairs: mean(score["word_f1"](*pair) for pair in pairs)),
     }
-    print(f"\n{'Main content':<24}{'all':>8}{'tuned on':>10}{'held out':>10}{'ms a page':>11}")
+    print(f"\n{'Main content':<24}{'F1':>8}{'ms a page':>11}")
     for title, (pages, measure) in measures.items():
         markups = [markup for _, markup, _ in pages]
-        held = [is_held_out(markup, name) for name, markup, _ in pages]
         texts = {}
         contenders = {
             name: partial(_extract_all, texts, name, extract)
@@ -66,12 +47,17 @@ def main_content():
         times = race(contenders, [markups], rounds=3)
         for name, got in texts.items():
             pairs = [(text, row["text"]) for text, (_, _, row) in zip(got, pages, strict=True)]
-            tuned, kept = compress(pairs, map(not_, held)), compress(pairs, held)
             print(
-                f"{title:<10}{name:<14}{measure(pairs):8.3f}{measure(tuned):10.3f}"
-                f"{measure(kept):10.3f}{times[name] / len(pages):11.2f}"
+                f"{title:<10}{name:<14}{measure(pairs):8.3f}{times[name] / len(pages):11.2f}"
                 f"{times['trafilatura'] / times[name]:7.1f}×"
             )
+
+
+def manuals():
+    """It downloads five of Debian's documentation packages with apt-get."""
+    data = runpy.run_path(shared("manuals.py"))
+    print("\nmain_content() against the element that each manual's generator fills")
+    data["report"](data["MANUALS"])
 
 
 def _extract_all(texts, name, extract, markups):
@@ -165,7 +151,9 @@ def growth():
         print(f"{title:<14}" + "".join(cells))
 
 
-PARTS = {part.__name__: part for part in (main_content, chromium, markdown, others, growth)}
+PARTS = {
+    part.__name__: part for part in (main_content, manuals, chromium, markdown, others, growth)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

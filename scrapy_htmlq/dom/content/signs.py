@@ -1,25 +1,26 @@
-"""What an element's tag, role and names say about its part in the page."""
+"""What an element's tag, role and names hint at. Its structure has the last word."""
 
 from __future__ import annotations
 
 import re
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
+from itertools import chain, islice
 from typing import Literal, NamedTuple, get_args
 
 from turbohtml import Element
 
-from scrapy_htmlq.dom.content.layout import shows_content
-
 # Of an element's signs, the first in this order counts.
 Kind = Literal[
-    "hidden",
+    "hidden",  # by a class that means the same everywhere, since no stylesheet is read
     "note",  # set beside the text, and yet a part of it
-    "frame",  # the same on every page: menus, the footer, dialogs
-    "furniture",  # what a site sets around content: sidebars, related links, offers to share
+    "frame",  # declared by its tag or role to be the site's: menus, the footer, dialogs
     "comments",
+    "furniture",  # named as what a site sets around content: related links, offers to share
+    "box",  # beside the content, or a box within it
     "body",  # the very text of an article
-    "trimming",  # goes with the content, as a byline does, or has a name that says little
-    "region",  # the page's main part, or one piece in it
+    "trimming",  # goes with the content, as a byline does
+    "wrapper",  # has a name that says little
+    "landmark",  # the page's main part, or one piece in it
 ]
 _ORDER = get_args(Kind)
 
@@ -35,43 +36,43 @@ def _all(kind: Kind, words: str) -> dict[str, Sign]:
     return {word: Sign(kind, word) for word in words.split()}
 
 
-HIDDEN = Sign("hidden", "")
 _TAGS = {
-    "noscript": HIDDEN,
     **_all("frame", "dialog footer nav"),
-    **_all("furniture", "aside button label"),
-    **_all("trimming", "figcaption form header"),
-    **_all("region", "article main"),
+    **_all("furniture", "button label"),
+    **_all("box", "aside"),
+    **_all("trimming", "form"),
+    **_all("wrapper", "header"),
+    **_all("landmark", "article main"),
 }
 _ROLES = {
-    **_all("note", "doc-endnotes doc-footnote note"),
+    **_all("note", "doc-endnotes doc-footnote doc-toc note tab tablist"),
     **_all("frame", "alertdialog contentinfo dialog menu menubar navigation search"),
-    **_all("furniture", "banner complementary status toolbar tooltip"),
-    **_all("region", "article main"),
+    **_all("furniture", "banner status toolbar tooltip"),
+    **_all("box", "complementary"),
+    **_all("landmark", "article main"),
 }
 _WORDS = {
-    **_all("hidden", "headerlink offscreen sr visually visuallyhidden"),
     **_all("note", "admonition footnote footnotes"),
     **_all(
-        "frame",
-        """colophon consent cookie cookies flyout footer gdpr megamenu navbar submenu subnav
-        topbar""",
-    ),
-    **_all(
         "furniture",
-        """ad ads advert advertisement advertising announcement breadcrumb breadcrumbs copyright
-        drawer dropdown facet facets filter filters login masthead menu modal nav navigation
+        """ad ads advert advertisement advertising announcement breadcrumb breadcrumbs colophon
+        consent cookie cookies copyright drawer dropdown facet facets filter filters flyout footer
+        gdpr login masthead megamenu menu modal nav navbar navfooter navheader navigation
         newsletter pager pagination popover popular popup promo recent recommendations recommended
-        related respond reviews share sharing sidebar signature signin signup skip social sponsor
-        sponsored subscribe subscription testimonials toolbar tooltip trending upsell upsells""",
+        related respond reviews share sharing signature signin signup skip social sponsor sponsored
+        submenu subnav subscribe subscription testimonials toolbar tooltip topbar trending upsell
+        upsells""",
     ),
+    **_all("hidden", "offscreen sr visually visuallyhidden"),
+    **_all("box", "sidebar"),
     **_all("comments", "comment commentlist comments"),
     **_all(
         "trimming",
-        """actions aside author authors banner bio btn button buttons byline caption credit cta
-        date disclaimer disclosure feedback gallery header latest legal meta metadata more next
-        overlay prev previous print tags timestamp widget""",
+        """actions aside author authors banner bio btn button buttons byline credit cta
+        date disclaimer disclosure feedback latest legal meta metadata more next
+        overlay prev previous print tags timestamp""",
     ),
+    **_all("wrapper", "gallery header widget"),
 }
 _WORD = re.compile("[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _BODY_WORDS = ("body", "content", "text")
@@ -86,30 +87,66 @@ _ONLY_LETTERS = bytes(code if chr(code).isalpha() else ord(" ") for code in rang
 _REMARKS = frozenset("category has is no tag with without".split())
 # A name for a state or a screen size, as in "md:sr-only", and one for a quoted post.
 _NO_SIGN = re.compile(r"[:\[]|embed|tweet")
-_MAYBE_HIDDEN = "[hidden], [style*=none i], [style*=hidden i]"
-_HIDING_CLASSES = frozenset(("d-none", "hidden", "hide", "is-hidden"))
+_HIDING_CLASSES = frozenset(("d-none", "hidden", "hide", "is-hidden", "screen-reader-text"))
 _SHOWING_CLASS = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|grid|inline|table)")
-_HIDDEN_BY_CLASS = Sign("hidden", "class")
+_HIDDEN = Sign("hidden", "class")
 _ARTICLE_BODY = Sign("body", "")
+_NOTE = Sign("note", "")
+_BYLINE = Sign("trimming", "byline")
+_BYLINE_PROPERTIES = ("author", "dateModified", "datePublished", "keywords")
 
+# The question of an accordion, the source of a quotation, and the contents that an author asks for.
+_AUTHORS_OWN = """button:is([aria-controls], [aria-expanded]):not([aria-haspopup]),
+    :is(blockquote, figure) > footer, nav.contents,
+    label:is([class*=tab i], [class*=tab i] > *, [type=radio] + *),
+    button:is(.tab, .tabs > *, [class*=accordion i], [class*=faq i], [class*=faq i] > *)"""
+
+MARKED = "[id], [role], [itemprop], [rel~=tag]"
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
-def sign_of(element: Element, tag: str) -> Sign | None:
+class Panels:
+    """Knows which hidden elements of a page the reader can open, such as tabs and answers."""
+
+    def __init__(self, top: Element) -> None:
+        self._top = top
+
+    def has(self, element: Element) -> bool:
+        return (
+            element.attr("role") in ("tabpanel", "region")
+            or element.attr("hidden") == "until-found"
+            or (bool(name := element.attr("id")) and name in self._controlled_ids)
+        )
+
+    @cached_property
+    def _controlled_ids(self) -> set[str | None]:
+        return {button.attr("aria-controls") for button in self._top.select("[aria-controls]")}
+
+
+def sign_of(element: Element, tag: str, is_marked: bool) -> Sign | None:
+    """The strongest of an element's signs. Only one that matches MARKED needs a closer look."""
     sign = _sign_of_classes(classes) if (classes := element.attr("class")) else None
     if tag in _TAGS:
         sign = _stronger(sign, _TAGS[tag])
-    if not element.matches("[id], [style], [role], [hidden], [itemprop]"):  # quicker than attr()
+        if tag in ("button", "footer", "label", "nav") and element.matches(_AUTHORS_OWN):
+            return _NOTE
+    elif tag == "details" and sign and element.select_one("a[href], input") is None:
+        return _NOTE
+    if not is_marked:
         return sign
-    if element.matches(_MAYBE_HIDDEN) and not shows_content(element):
-        return HIDDEN
-    if element.matches("[itemprop=articleBody]"):
+    if (prop := element.attr("itemprop")) == "articleBody":
         return _ARTICLE_BODY
+    if prop in _BYLINE_PROPERTIES or (tag == "a" and element.matches("[rel~=tag]")):
+        sign = _stronger(sign, _BYLINE)
     if role := element.attr("role"):
         sign = _stronger(sign, _ROLES.get(role))
-    if (name := element.attr("id")) and _may_tell(name) and (named := _sign_of_name(name)):
+    if (name := element.attr("id")) and (named := _sign_of_name(name)):
         return sign if _is_anchor(element, name) else _stronger(sign, named)
     return sign
+
+
+def heading_in(element: Element) -> Element | None:
+    return next(element.iter_elements(HEADINGS, include_self=True), None)
 
 
 def _may_tell(names: str) -> bool:
@@ -118,16 +155,32 @@ def _may_tell(names: str) -> bool:
     return not (names.islower() and _TELLING_WORDS.isdisjoint(words))
 
 
-def heading_in(element: Element) -> Element | None:
-    return next(element.iter_elements(HEADINGS, include_self=True), None)
-
-
 def _is_anchor(element: Element, name: str) -> bool:
-    """Whether an id is made from a heading, as for a manual's section on cookies."""
-    heading, name = heading_in(element), name.lower()
-    if heading is None or _WORD.findall(heading.text.lower()) != _WORD.findall(name):
-        return element.tag in (*HEADINGS, "dt")
-    return name != "comments" or heading.select_one("a") is not None
+    """Whether an id is there to be linked to, as for a manual's section on cookies."""
+    heading = heading_in(element)
+    if heading is None:
+        return element.tag in ("a", "span") and not element.attr("class")
+    links = chain(heading.iter_elements("a"), islice(element.iter_elements("a"), 2))
+    if heading == element or any(link.attr("href") == f"#{name}" for link in links):
+        return True
+    if _is_like_a_neighbour(element):
+        return True
+    words = _WORD.findall(name.lower())
+    if words == ["comments"]:  # those of readers are headed so too
+        return False
+    is_plain_section = element.tag == "section" and not element.attr("class")
+    return is_plain_section or words == _WORD.findall(heading.text.lower())
+
+
+def _is_like_a_neighbour(element: Element) -> bool:
+    names = element.attr("class")
+    if not names and element.tag != "section":
+        return False
+    nodes = chain(islice(element.previous_siblings, 2), islice(element.next_siblings, 2))
+    return any(
+        isinstance(node, Element) and (node.tag, node.attr("class")) == (element.tag, names)
+        for node in nodes
+    )
 
 
 @lru_cache(maxsize=4096)
@@ -136,7 +189,7 @@ def _sign_of_classes(classes: str) -> Sign | None:
         return None
     names = classes.split()
     if not _HIDING_CLASSES.isdisjoint(names) and not _SHOWING_CLASS.search(classes):
-        return _HIDDEN_BY_CLASS
+        return _HIDDEN
     return reduce(_stronger, filter(None, map(_sign_of_name, names)), None)
 
 

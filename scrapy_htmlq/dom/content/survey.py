@@ -1,199 +1,202 @@
-"""The first step to a page's main content: putting aside what its signs speak against."""
+"""A page as a tree of blocks, each with a measure of what it holds. Lengths are in characters."""
 
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
 
 from turbohtml import Element, Node
 
-from scrapy_htmlq.dom.content.signs import HEADINGS, HIDDEN, Kind, Sign, heading_in, sign_of
+from scrapy_htmlq.dom.content.signs import HEADINGS, MARKED, Kind, Panels, Sign, heading_in, sign_of
 
-# Lengths and weights are in characters.
 LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
-PARAGRAPH_LENGTH = 120  # a shorter block is prose only in part
+PARAGRAPH_LENGTH = 120  # a shorter text is prose only in part
 ARTICLE_LENGTH = 500  # with this much prose of its own, a page is more than its comments
+TEASER_LENGTH = 60  # a text that is a link counts only in part if it is shorter
+TEASER_LINK_SHARE = 0.5  # a text is a link if this share of it is
+CARD_LINK, CARD_PROSE = 10, 400  # a card has more of a teaser, and less prose, than this
+DECK_CARDS, DECK_SHARE = 3, 0.8  # so many cards, with this share of the prose, are all teasers
+
+# The signs that put a block in doubt. One is wrong on a page if its blocks outweigh the rest so
+# many times.
+ODDS: dict[Kind, float] = {
+    "wrapper": 1,
+    "trimming": 1,
+    "comments": 1,
+    "box": 3,
+    "furniture": 3,
+    "hidden": 4,
+    "frame": 10,
+}
 EMPTY_PAGE_WEIGHT = 100
-# A sign is wrong on a page if its elements outweigh the rest this many times.
-ODDS: dict[Kind, float] = {"trimming": 1, "comments": 1, "furniture": 3, "hidden": 4, "frame": 10}
 LINK_WEIGHT = 0.4  # of the text of their links, in that comparison
 TITLE_WEIGHT = 3  # of all their text, if they hold an h1
-MAX_WRONG_SIGNS = 24
+MAX_WRONG_SIGNS = 8
 
-INLINE = frozenset(
-    """a abbr b bdi big button cite code del dfn em font i ins kbd label mark q s samp small span
+PARTS_OF_TEXT = frozenset((*HEADINGS, *"dl li ol p pre table tbody ul".split()))
+_INLINE = frozenset(
+    """a abbr b bdi big cite code del dfn em font i ins kbd label mark q s samp small span
     strong sub sup td th time tt u var""".split()
 )
-# In these, a name such as "date" or "tooltip" marks words of a sentence or a column of a table.
-_SENTENCES = frozenset((*HEADINGS, "dt", "p", "pre", "tr"))
-_BLOCKS = "div, table, ul, td > a ~ a"  # but a cell with these is a column of the page
+# All in these belongs together, whatever its parts are named, so they are not looked into.
+WHOLES = frozenset((*HEADINGS, "dl", "math", "p", "pre", "svg"))
+# So do lists and tables, unless they lay out the page, and hold one of these.
+_LISTS = frozenset(("ol", "table", "ul"))
+_LAYOUT = ("article", "div", "form", "h1", "h2", "h3", "h4", "table")
 
 
 @dataclass(slots=True, eq=False)
-class Part:
-    """A block of the page, and how much text of each sort it holds."""
+class Block:
+    """An element that is no part of a line, or is in doubt, and how much of each sort it holds."""
 
     element: Element
     tag: str
-    parent: Part | None
-    kind: Kind | None
-    own: int = 0  # in itself and its inline children
+    parent: Block | None
+    kind: Kind | None = None
+    is_doubted: bool = False  # then it is not looked into, and adds nothing to the blocks around it
+    own: int = 0  # the text directly in it, and in its inline children
     own_links: int = 0
+    anchors: int = 0  # the number of those links
+    items: int = 1  # of a list or table that is measured as a whole
     text: int = 0
-    links: int = 0
-    put_aside: int = 0
+    links: float = 0
+    doubted: int = 0
     prose: float = 0
     teasers: float = 0
     paragraphs: float = 0  # the prose of itself and of the paragraphs directly in it
     cards: int = 0  # children that are a link and a few words on it
     card_prose: float = 0
-
-
-class Place(NamedTuple):
-    """An element that the survey has met, and what is around it."""
-
-    element: Element
-    tag: str
-    kind: Kind | None
-    block: Part | None
-    is_in_link: bool
-    is_in_sentence: bool
+    is_deck: bool = False
 
 
 class Survey:
-    """The blocks of a page that may be content, each after its parent, and what is put aside.
+    """The blocks of a page, each after its parent.
 
-    A sign that would put aside most of the page, as "sidebar" does on a wrapper around both
-    columns, is wrong there. Its elements are then surveyed after all.
+    A sign that would put most of the page in doubt, as "sidebar" does on a wrapper around both
+    columns, is wrong there. Its blocks are then looked into after all.
     """
 
     def __init__(self, top: Element, wants_comments: bool) -> None:
-        self.parts: list[Part] = []
-        self.aside: defaultdict[Sign, list[Place]] = defaultdict(list)
-        self.around_title = _around(top.select("h1"))
-        self._top = top
-        self._around_main = _around(top.select("main"))
-        self._aside_lengths: defaultdict[Sign, int] = defaultdict(int)
-        self._weight = 0
+        sign = sign_of(top, top.tag, is_marked=True) if is_main(top) else None
+        self.blocks = [Block(top, "main" if sign else "body", None, sign.kind if sign else None)]
+        self.children: defaultdict[Block, list[Block]] = defaultdict(list)
+        self.around_title = around(top.iter_elements("h1"))
+        self._around_main = around(top.select("main") or top.select("[role=main]"))
+        self._panels = Panels(top)
+        self._marked = set(top.select(MARKED))
+        self._doubted: defaultdict[Sign, list[Block]] = defaultdict(list)
+        self._weights: defaultdict[Sign, int] = defaultdict(int)
         self._wrong_signs: set[Sign] = set()
         self._wants_comments = wants_comments
-        self._visit([Place(top, "body", None, None, False, False)])
+        self._look_into(self.blocks[0])
         for _ in range(MAX_WRONG_SIGNS):
-            odds, sign = max([(1, HIDDEN), *((self._odds_against(s), s) for s in self.aside)])
-            if odds == 1:
+            if (sign := self._wrong_sign()) is None:
                 break
-            self._take_back(sign)
+            self._wrong_signs.add(sign)
+            self._wants_comments |= sign.kind == "comments"
+            for block in self._doubted.pop(sign):
+                block.is_doubted, block.text = False, 0
+                self._look_into(block)
+        _add_up(self.blocks)
 
-    def _visit(self, places: list[Place]) -> None:
-        # This loop is most of the cost, so it makes plain tuples and few calls.
-        ahead: list[tuple[Element, str, Kind | None, Part | None, bool, bool]] = [*places]
-        parts, weight = self.parts, 0
-        for element, tag, kind, block, is_in_link, is_in_sentence in ahead:
-            if block is None or tag not in INLINE:
-                block = Part(element, tag, block, kind)
-                parts.append(block)
-                is_in_sentence = tag in _SENTENCES
-            elif tag == "a" and element.attr("href") is not None:
-                is_in_link = True
-            elif tag == "code":
-                is_in_sentence = True
-            for child in element:
-                if type(child) is not Element:
-                    if length := len(child.text.strip()):  # none in a comment
+    def look_again(self, block: Block) -> None:
+        """Look into a block that was in doubt, and has turned out to be content."""
+        start = len(self.blocks)
+        block.is_doubted, block.text = False, 0
+        self._look_into(block)
+        _add_up(self.blocks[start:])
+
+    def _look_into(self, block: Block) -> None:
+        # This loop is most of the cost, so it makes few calls.
+        blocks, children, marked = self.blocks, self.children, self._marked
+        stack: list[tuple[Iterator[Node], Block, bool]] = []
+        nodes, is_in_link = iter(block.element), block.element.closest("a[href]") is not None
+        while True:
+            for node in nodes:
+                if type(node) is not Element:
+                    if length := len(node.text.strip()):  # none in a comment
                         block.own += length
                         if is_in_link:
                             block.own_links += length
-                        if length > LABEL_LENGTH:
-                            weight += length
                     continue
-                tag = child.tag
-                if not len(child) and tag != "img":
+                tag = node.tag
+                if not len(node) and tag != "img":
                     continue
-                sign = sign_of(child, tag)
-                if sign is None:
-                    ahead.append((child, tag, None, block, is_in_link, is_in_sentence))
-                else:
-                    place = Place(child, tag, sign.kind, block, is_in_link, is_in_sentence)
-                    if not self._puts_aside(place, sign):
-                        ahead.append(place)
-        self._weight += weight
+                sign = sign_of(node, tag, node in marked)
+                inner = block
+                if sign or tag not in _INLINE:
+                    is_doubted = sign is not None and self._doubts(node, tag, sign)
+                    if is_doubted or tag not in _INLINE:
+                        inner = Block(node, tag, block)
+                        blocks.append(inner)
+                        children[block].append(inner)
+                        if sign:
+                            inner.kind = sign.kind
+                            if is_doubted:
+                                self._put_in_doubt(inner, sign)
+                                continue
+                        if tag in WHOLES or (tag in _LISTS and not holds(node, _LAYOUT)):
+                            _measure_whole(inner, is_in_link)
+                            continue
+                stack.append((nodes, block, is_in_link))
+                nodes, block = iter(node), inner
+                if tag == "a" and node.attr("href") is not None:
+                    is_in_link = True
+                    block.anchors += 1
+                break
+            else:
+                if not stack:
+                    return
+                nodes, block, is_in_link = stack.pop()
 
-    def _puts_aside(self, place: Place, sign: Sign) -> bool:
-        element = place.element
-        if sign.kind == "hidden" and self._is_panel(element):
-            _show(element)
-            other = sign_of(element, element.tag)
-            return bool(other and other.kind != "hidden" and self._puts_aside(place, other))
-        if sign.kind not in ODDS or sign in self._wrong_signs:
-            return False
-        is_words = place.is_in_sentence and place.tag in INLINE
-        if sign.kind != "hidden" and (
-            (is_words and (sign.kind == "trimming" or not element.select_one(_BLOCKS)))
-            or (sign.source.endswith("header") and heading_in(element))
-            or (sign.kind == "comments" and self._wants_comments)
-            or (sign.kind == "trimming" and element in self.around_title)
+    def _doubts(self, element: Element, tag: str, sign: Sign) -> bool:
+        kind = sign.kind
+        return not (
+            kind not in ODDS
+            or sign in self._wrong_signs
             or element in self._around_main
-        ):
-            return False
-        self.aside[sign].append(place)
-        self._count(place, sign, len(element.text.strip()))
-        return True
-
-    def _is_panel(self, element: Element) -> bool:
-        """Whether a hidden element is one that the reader can open: a tab, or an answer."""
-        return (
-            element.attr("role") in ("tabpanel", "region")
-            or element.attr("hidden") == "until-found"
-            or (bool(name := element.attr("id")) and name in self._controlled_ids)
+            or (tag in HEADINGS and kind != "hidden")
+            or (kind == "hidden" and self._panels.has(element))
+            or (kind in ("trimming", "wrapper") and element in self.around_title)
+            or (kind == "comments" and self._wants_comments)
+            or (sign.source.endswith("header") and kind == "wrapper" and heading_in(element))
         )
 
-    @cached_property
-    def _controlled_ids(self) -> set[str | None]:
-        return {button.attr("aria-controls") for button in self._top.select("[aria-controls]")}
+    def _put_in_doubt(self, block: Block, sign: Sign) -> None:
+        lengths = list(map(len, block.element.stripped_strings))
+        block.is_doubted, block.text = True, sum(lengths)
+        self._doubted[sign].append(block)
+        self._weights[sign] += sum(filter(LABEL_LENGTH.__lt__, lengths))
 
-    def _odds_against(self, sign: Sign) -> float:
+    def _wrong_sign(self) -> Sign | None:
+        rest = sum(block.own for block in self.blocks if block.own > LABEL_LENGTH * block.items)
+        odds = {sign: self._odds_against(sign, rest) for sign in self._doubted}
+        return max((sign for sign in odds if odds[sign] > 1), key=odds.__getitem__, default=None)
+
+    def _odds_against(self, sign: Sign, rest: int) -> float:
         """Over 1 if the sign is wrong on this page."""
-        needed = ODDS[sign.kind] * (self._weight + EMPTY_PAGE_WEIGHT)
-        elements = [place.element for place in self.aside[sign]]
+        needed = ODDS[sign.kind] * (rest + EMPTY_PAGE_WEIGHT)
+        if self._weights[sign] * TITLE_WEIGHT <= needed:
+            return 0
+        elements = [block.element for block in self._doubted[sign]]
         if not self.around_title.isdisjoint(elements):
             needed /= TITLE_WEIGHT
-        if self._aside_lengths[sign] <= needed:  # they weigh less than their length
+        if self._weights[sign] <= needed or (sign.kind == "comments" and self._has_article()):
             return 0
-        weight = sum(map(_weight, elements))
-        if weight <= needed or (sign.kind == "comments" and self._has_article()):
-            return 0
-        links = sum(_weight(link) for element in elements for link in element.select("a"))
-        return (weight - (1 - LINK_WEIGHT) * links) / needed
+        links = sum(weight(link) for element in elements for link in element.iter_elements("a"))
+        return (self._weights[sign] - (1 - LINK_WEIGHT) * links) / needed
 
     def _has_article(self) -> bool:
-        prose = (part.own for part in self.parts if part.own - part.own_links > PARAGRAPH_LENGTH)
-        return sum(prose) > ARTICLE_LENGTH or any(
-            part.kind == "body" and _weight(part.element) for part in self.parts
-        )
-
-    def _take_back(self, sign: Sign) -> None:
-        places = self.aside[sign]
-        if sign is HIDDEN:  # the page waits for a script to show it, but its dialogs stay hidden
-            places = [max(places, key=lambda place: _weight(place.element))]
-            self.aside[sign].remove(places[0])
-            _show(places[0].element)
-        else:
-            self._wrong_signs.add(sign)
-            self._wants_comments |= sign.kind == "comments"
-            self.aside[sign] = []
-        for place in places:
-            self._count(place, sign, -len(place.element.text.strip()))
-        self._visit(places)
-
-    def _count(self, place: Place, sign: Sign, length: int) -> None:
-        self._aside_lengths[sign] += length
-        if place.block is not None:
-            place.block.put_aside += length
+        prose = (b.own for b in self.blocks if b.own - b.own_links > PARAGRAPH_LENGTH)
+        if sum(prose) > ARTICLE_LENGTH:
+            return True
+        comments = around(b.element for b in self.blocks if b.is_doubted and b.kind == "comments")
+        bodies = (block.element for block in self.blocks if block.kind == "body")
+        return any(body not in comments and weight(body) for body in bodies)
 
 
-def _around(elements: list[Element]) -> set[Node]:
+def around(elements: Iterable[Element]) -> set[Node]:
     """These elements and their ancestors."""
     found: set[Node] = set()
     for element in elements:
@@ -204,12 +207,66 @@ def _around(elements: list[Element]) -> set[Node]:
     return found
 
 
-def _weight(element: Element) -> int:
+def is_main(element: Element) -> bool:
+    return element.tag == "main" or element.attr("role") == "main"
+
+
+def holds(element: Element, tags: Iterable[str]) -> bool:
+    return next(element.iter_elements(tags), None) is not None
+
+
+def weight(element: Element) -> int:
+    """The length of an element's texts, without the labels."""
     return sum(filter(LABEL_LENGTH.__lt__, map(len, element.stripped_strings)))
 
 
-def _show(element: Element) -> None:
-    if element.tag == "noscript":
-        element.tag = "div"
-    for name in ("hidden", "style"):
-        element.attrs.pop(name, None)
+def link_length(element: Element) -> int:
+    links = element.iter_elements("a", include_self=True)
+    return sum([len(link.text.strip()) for link in links if link.attr("href") is not None])
+
+
+def _measure_whole(block: Block, is_in_link: bool) -> None:
+    element = block.element
+    block.own = sum(map(len, element.stripped_strings))
+    if is_in_link:
+        block.own_links = block.own
+    elif block.tag != "pre":
+        block.own_links = min(link_length(element), block.own)
+    if block.tag in _LISTS:
+        block.items = len(list(element.iter_elements(("li", "tr")))) or 1
+
+
+def _add_up(blocks: list[Block]) -> None:
+    for block in reversed(blocks):
+        up = block.parent
+        if block.is_doubted and up:
+            up.doubted += block.text
+            continue
+        if own := block.own:
+            block.text += own
+            block.links += block.own_links
+            line = own / block.items
+            if block.own_links < TEASER_LINK_SHARE * own:
+                prose = own if line > PARAGRAPH_LENGTH else own * line / PARAGRAPH_LENGTH
+                block.prose += prose
+                block.paragraphs += prose
+            else:
+                line = own / max(block.items, block.anchors)
+                block.teasers += own if line > TEASER_LENGTH else own * line / TEASER_LENGTH
+        if block.cards >= DECK_CARDS and block.card_prose > DECK_SHARE * block.prose:
+            block.is_deck = True
+            block.prose -= block.card_prose
+            block.teasers += block.card_prose
+            block.links += block.card_prose
+        if up is not None:
+            up.doubted += block.doubted
+            if block.text:
+                up.text += block.text
+                up.links += block.links
+                up.prose += block.prose
+                up.teasers += block.teasers
+                if own == block.text or block.tag in PARTS_OF_TEXT:
+                    up.paragraphs += block.prose
+                if block.teasers > CARD_LINK and block.prose < CARD_PROSE:
+                    up.cards += 1
+                    up.card_prose += block.prose

@@ -1,5 +1,7 @@
 import pickle
+import re
 from itertools import chain
+from random import Random
 
 import pytest
 
@@ -74,6 +76,7 @@ PAGES = {
         "aria-controls=a>KEEP2</button></h3><div id=a hidden>KEEP3</div><p hidden>JUNK</main>"
     ),
     "a page that waits for its script": f"<div hidden>{STORY}KEEP</div><p hidden>JUNK",
+    "the same within another hidden block": f"<div hidden><div hidden>{STORY}KEEP</div></div>",
     "a page for readers without scripts": f"<noscript>{STORY}KEEP</noscript>",
     "a thread": f"<main class=thread>{posts('class=comment')}</main>",
     "a thread without telling names": f"<div>{posts('class=x')}</div>",
@@ -91,6 +94,193 @@ def test_content_stays_and_the_rest_goes(markup):
     text = in_site(markup).main_content().visible_text()
     assert "JUNK" not in text
     assert text.count("KEEP") == markup.count("KEEP")
+
+
+FILLER = f"<p>{SENTENCE} {SENTENCE}</p>"
+ARTICLE = "<meta property=og:type content=article><link rel=canonical href=https://a.example/a>"
+
+# Each stands between the paragraphs of a text.
+INSERTS = {
+    "code in a named wrapper": (
+        "<div class=code-toolbar><pre>KEEP</pre><div class=toolbar><button>JUNK</button>"
+        "</div></div>"
+    ),
+    "comments in code": "<pre><div class=line><span class=hljs-comment># KEEP</span></div></pre>",
+    "comments in code without a pre": "<div class=line>x <span class=comment>// KEEP</span></div>",
+    "a listing's badge and gutter": (
+        "<div><span class=lang>JUNK</span><pre>KEEP</pre><div aria-hidden=true>JUNK</div></div>"
+    ),
+    "words in a list item": "<ul><li>Put a <a class=tooltip-hover href=/c>KEEP cone</a> in.</ul>",
+    "words in an item that has blocks": (
+        "<ul><li>Put a <a class=tooltip href=/c>KEEP witness cone</a> in.<div>KEEP</div></ul>"
+    ),
+    "a section named for its topic": "<section id=gdpr-basis><h2>KEEP</h2><p>KEEP</section>",
+    "a section on comments": (
+        "<div id=comments><h2>Comments<a class=headerlink href=#comments>JUNK</a></h2>"
+        f"<p>KEEP {SENTENCE * 2}</div>"
+    ),
+    "a warning in an aside": "<aside class=callout><p>KEEP<p>KEEP the door shut when hot.</aside>",
+    "a box": "<div class=sidebar><p class=title>KEEP<p>KEEP it below the upper mark.</div>",
+    "a caption": "<figure><img src=w.png><figcaption>KEEP</figcaption></figure>",
+    "the source of a quotation": "<blockquote><p>KEEP<footer>KEEP</footer></blockquote>",
+    "steps that are links": "<p>To start:<ol><li>Open <a href=/s>KEEP the settings</a></ol>",
+    "sources": "<ul><li><a href=//b.example/>KEEP</a><li><a href=//c.example/>KEEP</a></ul>",
+    "a page builder's widget": f"<div class=cos_widget><h2>KEEP</h2><p>KEEP {SENTENCE}</div>",
+    "a heading in a link": "<div class=anchor-root><a href=#c><h2 id=c>KEEP</h2></a></div>",
+    "a heading with a telling class": "<h2 class=header-anchor>KEEP</h2><h3 class=ad>KEEP</h3>",
+    "an accordion": "<div><button aria-controls=a>KEEP</button><div id=a hidden>KEEP</div></div>",
+    "a panel that a class hides": "<div role=tabpanel class=hidden>KEEP</div><p class=hidden>JUNK",
+    "a fold named like a menu": "<details class=dropdown><summary>KEEP</summary>KEEP</details>",
+    "labels of tabs": "<div class=tabbed-labels><label>KEEP</label><label>KEEP</label></div>",
+    "tabs named like a menu": "<ul class=nav role=tablist><li><a href=#a role=tab>KEEP</a></ul>",
+    "a table with a name": "<table class=related><tr><th>KEEP<tr><td><a href=a>KEEP</table>",
+    "a diagram, but no icon": "<svg><text>KEEP</text></svg><svg><desc>JUNK</desc></svg>",
+    "words for screen readers": "<p>KEEP <span class=sr-only>JUNK</span>",
+    "prose with a telling name": f"<div class=cookie-recipe><p>KEEP {SENTENCE}</div>",
+    "tabs in a bar": "<div><div class=tabs-nav><button role=tab>KEEP</button></div></div>",
+    "a menu": "<nav><a href=/>JUNK</a></nav><div class=menu><a href=/>JUNK</a></div>",
+    "a form": f"<div class=newsletter><h3>JUNK</h3><p>JUNK {SENTENCE}<input></div>",
+    "links in a box": "<aside><h3>JUNK</h3><a href=/a>JUNK about another matter</a></aside>",
+}
+
+
+def assert_sorted(markup, page):
+    text = page.main_content().visible_text()
+    assert "JUNK" not in text
+    assert len(re.findall(r"\bKEEP\b", text)) == markup.count("KEEP")
+
+
+@pytest.mark.parametrize("head", ["", ARTICLE], ids=["plain", "article"])
+@pytest.mark.parametrize("holder", ["main", "div"])
+@pytest.mark.parametrize("insert", INSERTS.values(), ids=INSERTS)
+def test_in_a_text_only_structure_tells_furniture(insert, holder, head):
+    markup = f"<{holder}><h1>KEEP</h1>{FILLER * 2}{insert}{FILLER * 3}</{holder}>"
+    assert_sorted(markup, in_site(markup, head))
+
+
+def cards(card):
+    return "".join(card.format(number) for number in range(4))
+
+
+# Each with its head.
+LAYOUTS = {
+    "links under a heading": (
+        ARTICLE,
+        f"<main><h1>KEEP</h1>{STORY}<h2 id=more>KEEP</h2><ul><li><a href=/a>KEEP</a></ul></main>",
+    ),
+    "an index of cards": (
+        "",
+        "<main><h1>KEEP</h1><section>"
+        + cards("<article><a href=/{}><h2>KEEP</h2><p>4 items</p></a></article>")
+        + "</section></main>",
+    ),
+    "an index below its introduction": (
+        "",
+        f"<div><div><h1>KEEP</h1>{FILLER}</div><div>{cards('<a href=/{}>KEEP</a> ')}</div></div>",
+    ),
+    "a blog's entries": (
+        "",
+        "<main>"
+        + cards(
+            "<article><header class=entry-header><h2><a href=/{}>KEEP</a></h2></header>"
+            + FILLER
+            + "</article>"
+        )
+        + "</main>",
+    ),
+    "an opening outside the body": (
+        ARTICLE,
+        f"<article><h1>KEEP</h1><div class=byline>JUNK</div><div><p>KEEP {SENTENCE * 2}</div>"
+        "<figure><img src=a.png><figcaption>KEEP</figcaption></figure>"
+        f"<div class=article-body>{STORY * 2}</div><div>JUNK {SENTENCE}</div></article>",
+    ),
+    "a short page with long comments": (
+        "",
+        f"<div><h1>KEEP</h1><table><tr><th>Town<td>KEEP</table><div id=comments>{STORY}",
+    ),
+    "one long section among short ones": (
+        "",
+        "<div class=sect1><h2>KEEP</h2><div class=sect2><h3>KEEP</h3><p>KEEP</div><div class=sect2>"
+        f"<h3>KEEP</h3><div class=list><ul>{f'<li>{FILLER}' * 30}</ul></div></div></div>",
+    ),
+    "a headline that only the title tells": (
+        "<title>KEEP the pier | Harbour</title>",
+        f"<div>JUNK, our motto</div><div><h2>KEEP the pier</h2><div>{STORY}</div></div>"
+        "<div class=navfooter><table><tr><th>JUNK<td><a href=n>JUNK next</a></table></div>",
+    ),
+    "a module whose sections are h1s": (
+        "<title>KEEP.Pier</title>",
+        "<div><div id=module-header><table><tr><th>KEEP<td>KEEP</table><p class=caption>KEEP.Pier"
+        f"</div><div><h1>KEEP</h1>{STORY}</div></div>",
+    ),
+    "a flat page that repeats its title late": (
+        "<title>Cranes</title>",
+        f"<p>KEEP</p>{STORY}<p>KEEP</p><h2>Cranes</h2>{STORY}",
+    ),
+    "a manual that calls itself an article": (
+        ARTICLE,
+        "<section id=a><h1>KEEP</h1><p>KEEP</p>"
+        f"<section id=b><h2>KEEP</h2>{STORY * 9}</section></section>",
+    ),
+    "a headline outside main": ("", f"<div><h1>KEEP</h1></div><main>{STORY}</main>"),
+    "a text outside main": (
+        "",
+        f"<main><h1>KEEP</h1>{FILLER * 3}</main><div>KEEP {STORY * 4}</div>",
+    ),
+    "an outline beside a short article": (
+        "",
+        "<main><article><h1>KEEP</h1><h2 id=a>KEEP</h2><ul><li><a href=/b>KEEP</a></ul></article>"
+        "<div><ul><li><a href=#a>JUNK</a></ul></div></main>",
+    ),
+    "a news site's plugs": (
+        ARTICLE,
+        f"<div><article><h1>KEEP</h1>{STORY}<h3>JUNK</h3><ul><li><a href=/b>JUNK</a></ul>"
+        f"<figure><figcaption>JUNK</figcaption></figure>{STORY}</article>"
+        f"<article><p>JUNK {SENTENCE * 20}</article></div>",
+    ),
+}
+
+
+@pytest.mark.parametrize(("head", "markup"), LAYOUTS.values(), ids=LAYOUTS)
+def test_the_region_has_the_whole_text(head, markup):
+    assert_sorted(markup, in_site(markup, head))
+
+
+def test_a_gallery_gives_its_caption_once():
+    picture = "<figure><img src=a.png><figcaption>The new crane</figcaption></figure>"
+    page = in_site(f"<article><h1>Pier</h1>{STORY}{picture * 3}</article>", ARTICLE)
+    assert page.main_content().text().count("The new crane") == 1
+
+
+def test_streamed_parts_take_their_places():
+    def boundary(number, stand_in):
+        return f"<!--$?--><template id=B:{number}></template>{stand_in}<!--/$-->"
+
+    nested = f"<p>JUNK</p>{boundary(9, 'JUNK')}JUNK"
+    page = in_site(
+        f"<main><h1>one</h1>{boundary(0, nested)}<p>five</p>"
+        f"{boundary(3, '<p>six</p>')}</main>"
+        f"<div hidden id=S:0><p>two</p>{boundary(1, '<p>JUNK</p>')}</div>"
+        "<div hidden id=S:1><p>three</p><table><tbody><template id=P:a></template></table></div>"
+        "<table hidden><tbody id=S:a><tr><td>four</table>"
+    )
+    assert page.main_content().visible_text().split() == "one two three four five six".split()
+
+
+def test_a_streamed_part_cannot_hold_its_own_place():
+    page = parse("<p>shown</p><div hidden id=S:0><template id=P:0></template>unseen</div>")
+    assert page.main_content().visible_text() == "shown"
+
+
+def test_what_markdown_needs_stays():
+    inserts = (
+        "<p>So <script type=math/tex>q=7</script> holds.<p><iframe src=/film>No frames</iframe>"
+        "<ul><li><input type=checkbox checked disabled> Dry</ul>"
+        "<p><span style=display:none><math><mi>z</mi></math></span>"
+    )
+    content = in_site(f"<main><h1>Pier</h1>{STORY}{inserts}{STORY}</main>").main_content()
+    assert len(content.select("script, iframe, input, math")) == 4
+    assert "No frames" not in content.text()
 
 
 def test_a_product_keeps_its_name_and_price():
@@ -140,6 +330,17 @@ def test_it_is_never_empty_on_random_pages_and_changes_nothing():
             assert content.visible_text().strip() or not node.visible_text().strip(), seed
         page.markdown(), page.records(), page.structured_data()
         assert page.outer_html() == before
+
+
+def test_it_is_never_empty_whatever_the_signs():
+    tags = "div section main article aside nav p ul li table td h1 h2 a button noscript".split()
+    names = "class=sidebar class=ad class=hidden hidden id=comments href=#a role=tabpanel".split()
+    for seed in range(300):
+        random = Random(seed)
+        pieces = [f"<{random.choice(tags)} {random.choice([*names, '', ''])}>" for _ in range(20)]
+        pieces += [f"</{tag}>" for tag in random.sample(tags, 6)] + ["a", SENTENCE, STORY] * 2
+        page = parse(random.choice(["", ARTICLE]) + "".join(random.sample(pieces, len(pieces))))
+        assert page.main_content().visible_text() or not page.visible_text(), seed
 
 
 def test_links_still_lead_where_they_did():
