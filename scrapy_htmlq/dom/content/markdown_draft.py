@@ -170,15 +170,18 @@ def finished_parts(draft: str) -> list[str]:
 
 def _collapsed(draft: str) -> str:
     """One space for each run of them, none at the ends of lines, and the lines' real ends."""
-    for space in f"\n\t\r\v{SPACE}":
-        draft = _replaced(draft, space, " ")
-    draft = CUT.join(map(str.strip, _SPACE_RUN.sub(" ", draft).split(CUT)))
+    draft = CUT.join(map(str.strip, draft.split(CUT)))
     if BREAK in draft:
         draft = _BLANK_LINE.sub(PARAGRAPH, draft)
-    for mark, written in ((PARAGRAPH, "\n\n"), (BREAK, "  \n")):
+    for mark in (PARAGRAPH, BREAK):
         if mark in draft:
-            draft = written.join(filter(None, map(str.strip, draft.split(mark))))
-    return joined_items(draft.split(ITEM), ignoring=_EMPHASES) if ITEM in draft else draft
+            draft = mark.join(filter(None, map(str.strip, draft.split(mark))))
+    if ITEM in draft:
+        draft = joined_items(draft.split(ITEM), ignoring=_EMPHASES)
+    for space in f"\n\t\r\v{SPACE}":
+        draft = _replaced(draft, space, " ")
+    draft = _replaced(_SPACE_RUN.sub(" ", draft), PARAGRAPH, "\n\n")
+    return _replaced(draft, BREAK, "  \n")
 
 
 def _emphasised(found: re.Match[str], is_inner: bool = False) -> str:
