@@ -12,11 +12,12 @@ from twisted.internet.defer import DeferredLock
 
 from scrapy_htmlq.check.soft_404 import MissingPage, is_shell
 from scrapy_htmlq.dom import Node
+from scrapy_htmlq.download.answers import keeps_name
 from scrapy_htmlq.download.failures import redirect_target
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, UNVERIFIED, Finding
+from scrapy_htmlq.ledger.tables import Table
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.pages import as_page
-from scrapy_htmlq.spiders.download.symptoms import keeps_name
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 from scrapy_htmlq.web.urls import HTTP, origin_of
 
@@ -24,9 +25,9 @@ if TYPE_CHECKING:
     from scrapy.http import Response
 
     from scrapy_htmlq.check.evidence import Hop
+    from scrapy_htmlq.ledger.ledger import Ledger
+    from scrapy_htmlq.ledger.visit import Visit
     from scrapy_htmlq.spiders.links.scope import Scope
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
-    from scrapy_htmlq.spiders.queue.visit import Visit
 
 _MOST_HOPS = 5
 _MOST_TRIES = 3
@@ -59,13 +60,20 @@ class Habit(NamedTuple):
         return cls(page and MissingPage.from_json(page), redirect and tuple(redirect), *rest)
 
 
+_HABITS: Table[Habit] = Table("missing", Habit.from_json, Habit.to_json)
+_COPIES: Table[bool] = Table("copy", bool)
+"""The URLs that show what made-up ones do."""
+_VARIED: Table[bool] = Table("varied", bool)
+"""The origins that have other pages too."""
+
+
 class MadeUpUrls:
     """Knows each site's habit, from the first page that any run or worker read there."""
 
     def __init__(
-        self, frontier: Frontier, scope: Scope, load: Callable[[str, Visit], Awaitable[Response]]
+        self, ledger: Ledger, scope: Scope, load: Callable[[str, Visit], Awaitable[Response]]
     ) -> None:
-        self._frontier, self._scope, self._load = frontier, scope, load
+        self._ledger, self._scope, self._load = ledger, scope, load
         self._habits: dict[str, Habit] = {}
         self._first_pages: dict[str, Node] = {}
         self._tries: Counter[str] = Counter()
@@ -85,8 +93,8 @@ class MadeUpUrls:
             return False
         is_like = habit.page.is_like(root)
         if habit.original:  # whether that means anything depends on the site's other pages
-            name = f"copy {self._scope.key_of(url)}" if is_like else f"varied {origin}"
-            self._frontier.write().notes[name] = True
+            table, key = (_COPIES, self._scope.key_of(url)) if is_like else (_VARIED, origin)
+            self._ledger.put(table, key, True)
         return is_like and not habit.original
 
     async def copies(self, urls: AsyncIterator[str]) -> AsyncIterator[Finding]:
@@ -96,7 +104,8 @@ class MadeUpUrls:
             return
         async for url in urls:
             habit = habits.get("/".join(url.split("/", 3)[:3]))
-            if habit and await self._frontier.store.note(f"copy {url}"):
+            is_copy = bool(habit and await self._ledger.get(_COPIES, url))
+            if habit and is_copy:
                 why = f"like a made-up URL, it shows {habit.original}"
                 if habit.has_scripts:  # they may yet draw another page
                     yield Finding(UNVERIFIED, url, 200, f"Could not verify: {why}")
@@ -120,14 +129,12 @@ class MadeUpUrls:
         return [scheme + host for host in sorted(self._scope.sites) for scheme in HTTP]
 
     async def _habit_with_copies(self, origin: str) -> Habit | None:
-        is_varied = await self._frontier.store.note(f"varied {origin}")
+        is_varied = await self._ledger.get(_VARIED, origin)
         return await self._habit_of(origin) if is_varied else None
 
     async def _habit_of(self, origin: str) -> Habit | None:
-        if origin not in self._habits and (
-            note := await self._frontier.store.note(f"missing {origin}")
-        ):
-            self._habits[origin] = Habit.from_json(note)
+        if origin not in self._habits and (habit := await self._ledger.get(_HABITS, origin)):
+            self._habits[origin] = habit
         return self._habits.get(origin)
 
     async def _learn(self, origin: str, visit: Visit, root: Node) -> None:
@@ -141,7 +148,7 @@ class MadeUpUrls:
             habit = Habit()
         del self._first_pages[origin]
         self._habits[origin] = habit
-        self._frontier.write().notes[f"missing {origin}"] = habit.to_json()
+        self._ledger.put(_HABITS, origin, habit)
 
     async def _find_out(self, visit: Visit, real: Node) -> Habit:
         first, redirect = await self._ask(visit)

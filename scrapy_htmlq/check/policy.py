@@ -18,12 +18,14 @@ from scrapy_htmlq.dom import LimitError, Node, resolve
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, LIMIT, REDIRECT, UNVERIFIED, Finding
 from scrapy_htmlq.ledger.job import WANTED_TYPES, Role
 from scrapy_htmlq.ledger.outcome import Outcome
+from scrapy_htmlq.ledger.tables import Table
 from scrapy_htmlq.plugin.decoding import is_xhtml
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.pages import as_page
+from scrapy_htmlq.spiders.found import found
 from scrapy_htmlq.spiders.links.css_urls import decode_stylesheet
 from scrapy_htmlq.spiders.links.extraction import PageLinks, stylesheet_links
-from scrapy_htmlq.spiders.policy import Parts, Policy
+from scrapy_htmlq.spiders.policy import Policy, PolicyParts
 from scrapy_htmlq.web.content_type import content_type
 from scrapy_htmlq.web.redirects import location_reference
 
@@ -32,11 +34,11 @@ if TYPE_CHECKING:
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.check.plan import Plan
-    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.ledger.visit import Visit
 
 _CSS, _SVG = "text/css", "image/svg+xml"
 _HTML = ("text/html", "application/xhtml+xml")
-_EMPTY_SITEMAPS = "empty sitemaps"
+_EMPTY_SITEMAPS: Table[list[str]] = Table("empty sitemaps", list)
 
 
 class CheckPolicy(Policy):
@@ -46,22 +48,25 @@ class CheckPolicy(Policy):
     waits_for_start = False
     announces = False
 
-    def __init__(self, parts: Parts, plan: Plan) -> None:
+    def __init__(self, parts: PolicyParts, plan: Plan) -> None:
         self.probes_remote_links, self.concludes = bool(plan.remote), plan.concludes
         self._parts, self._plan = parts, plan
-        self._frontier, self._scope = parts.frontier, parts.scope
-        self._made_up = MadeUpUrls(parts.frontier, parts.scope, parts.load)
+        self._ledger, self._scope = parts.ledger, parts.scope
+        self._made_up = MadeUpUrls(parts.ledger, parts.scope, parts.load)
         self._coverage = Coverage()
         self._empty_sitemaps: list[str] = []
         self.evidence = CrawlEvidence(
-            *(parts.frontier, parts.graph, parts.scope, self._made_up),
+            parts.ledger,
+            parts.graph,
+            parts.scope,
+            self._made_up,
             external=bool(plan.remote),
             max_redirects=plan.max_redirects,
         )
 
     async def open(self) -> None:
-        await self._plan.match_earlier_runs(self._frontier)
-        self._empty_sitemaps = await self._frontier.store.note(_EMPTY_SITEMAPS) or []
+        await self._plan.match_earlier_runs(self._ledger)
+        self._empty_sitemaps = await self._ledger.get(_EMPTY_SITEMAPS) or []
 
     def prepare(self, visit: Visit, request: Request) -> None:
         remote = self._plan.remote
@@ -90,7 +95,7 @@ class CheckPolicy(Policy):
             return None
         try:
             root = document(page)
-            served = document(rendering.served) if (rendering := visit.result.rendering) else root
+            served = document(rendering.served) if (rendering := found(visit).rendering) else root
         except LimitError:
             return None
         may_be_missing = plan.finds_soft_404s and not is_probe
@@ -116,7 +121,7 @@ class CheckPolicy(Policy):
             try:
                 findings += await plan.nu.findings(url, status, response.body, kind)
             except NuError as error:
-                self._frontier.fail(error)  # the page stays undone, for a resumed check
+                self._ledger.fail(error)  # the page stays undone, for a resumed check
         elif plan.markup:
             findings += markup_findings(url, status, response.text, xhtml=is_xhtml(response))
         return links
@@ -127,7 +132,7 @@ class CheckPolicy(Policy):
             visit.result.findings.append(Finding(REDIRECT, job.url, response.status, ""))
             location = location_reference(response.headers.get("Location") or b"")
             _, mark, fragment = (resolve(location, job.url) or "").partition("#")
-            for lead in visit.result.leads if mark else ():
+            for lead in found(visit).leads if mark else ():
                 self.evidence.add_redirects_fragment(job.url, lead.job.url, fragment)
         elif job.role is Role.PROBE and job.has_cookie:
             message = "Could not verify: it needs cookies"
@@ -136,13 +141,13 @@ class CheckPolicy(Policy):
             visit.fail(problem)
 
     def on_sitemap(self, visit: Visit) -> None:
-        jobs = [lead.job for lead in visit.result.leads]
+        jobs = [lead.job for lead in found(visit).leads]
         for job in jobs:
             self._coverage.count_links(job.url)
         is_empty = all(job.role is Role.PAGE and self._scope.why_out(job.url) for job in jobs)
         if is_empty and not visit.result.findings and visit.job.url not in self._empty_sitemaps:
             self._empty_sitemaps.append(visit.job.url)
-            self._frontier.write().notes[_EMPTY_SITEMAPS] = list(self._empty_sitemaps)
+            self._ledger.put(_EMPTY_SITEMAPS, "", self._empty_sitemaps)
 
     def review(self, visit: Visit, finding: Finding, error: BaseException) -> Finding | None:
         remote = self._plan.remote if visit.job.role is Role.PROBE else None
@@ -154,7 +159,7 @@ class CheckPolicy(Policy):
     async def coverage(self, allow: Sequence[re.Pattern[str]]) -> Coverage:
         """To be asked once, when the crawl has ended."""
         coverage = self._coverage
-        coverage.pages = self._frontier.standing.entries[Outcome.PAGE]
+        coverage.pages = self._ledger.standing.entries[Outcome.PAGE]
         for url in sorted(self._empty_sitemaps):
             coverage.warn_of_empty_sitemap(url)
         async for origin in self._made_up.blind_spots():

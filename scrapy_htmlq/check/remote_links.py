@@ -10,10 +10,10 @@ from scrapy.exceptions import CannotResolveHostError, DownloadConnectionRefusedE
 
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, UNVERIFIED, Finding
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
-from scrapy_htmlq.spiders.download.health import Verdict
+from scrapy_htmlq.ledger.visit import Step
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.ledger.visit import Visit
 
 # A site that turns robots away answers these for links that work.
 _TURNED_AWAY = (401, 403, 999)
@@ -44,10 +44,10 @@ class RemoteLinks:
             return finding
         may_refuse_head = finding.status != 429 and not isinstance(error, _UNREACHED)
         if visit.probe_method == "HEAD" and may_refuse_head:
-            visit.probe_method, result.verdict = "GET", Verdict.FIRST
+            visit.probe_method, result.step = "GET", Step.AGAIN_FIRST
             return None
-        if finding.status in _MAY_PASS and visit.tries.retries < self.retries:
-            result.verdict, result.delay = Verdict.LATER, visit.tries.next_delay(self.longest_wait)
+        if finding.status in _MAY_PASS and visit.delays < self.retries:
+            result.step, result.delay = Step.AGAIN_LAST, visit.next_delay(self.longest_wait)
             return None
         if finding.status in _TURNED_AWAY:
             return replace(finding, kind=UNVERIFIED, message=f"Could not verify: {finding.message}")

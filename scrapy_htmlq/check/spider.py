@@ -12,7 +12,8 @@ from scrapy_htmlq.check.plan import Plan
 from scrapy_htmlq.check.policy import CheckPolicy
 from scrapy_htmlq.check.publication import Publication, as_folder, is_path
 from scrapy_htmlq.check.remote_links import RemoteLinks
-from scrapy_htmlq.ledger.limits import number_setting
+from scrapy_htmlq.ledger.limits import Limits, number_setting
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.spiders.download.address_guard import AddressGuard
 from scrapy_htmlq.spiders.links.within import Within
 from scrapy_htmlq.spiders.settings import GUARD_PRIORITY, add_downloader_middleware, prefer
@@ -23,9 +24,8 @@ if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
 
     from scrapy_htmlq.ledger.findings import Finding
-    from scrapy_htmlq.spiders.crawl import Setup
     from scrapy_htmlq.spiders.links.scope import Scope
-    from scrapy_htmlq.spiders.policy import Parts
+    from scrapy_htmlq.spiders.policy import PolicyParts
 
 _EXTERNAL_DELAY = 0.25
 
@@ -52,13 +52,13 @@ class CheckSpider(SiteSpider):
 
     def findings(self) -> AsyncIterator[Finding]:
         """The findings so far, of every run of this crawl."""
-        return self._htmlq_crawl.policy.conclusion()
+        return site_of(self.crawler).policy.conclusion()
 
-    def _htmlq_configure(self, settings: BaseSettings, *, is_guarded: bool = True) -> Setup:
+    def _htmlq_configure(self, settings: BaseSettings, *, is_guarded: bool = True) -> None:
         prefer(settings, {"DOWNLOAD_VERIFY_CERTIFICATES": True})
         self._htmlq_guard(settings)
         self._htmlq_remote_links(settings, 0)  # a wrong value is to fail before anything is opened
-        return super()._htmlq_configure(settings, is_guarded=is_guarded)
+        super()._htmlq_configure(settings, is_guarded=is_guarded)
 
     def _htmlq_guard(self, settings: BaseSettings) -> None:
         add_downloader_middleware(settings, AddressGuard, GUARD_PRIORITY)
@@ -70,19 +70,21 @@ class CheckSpider(SiteSpider):
             scope.relocate = publication.local
         return scope
 
-    def _htmlq_policy(self, parts: Parts) -> CheckPolicy:
+    def _htmlq_policy(self, parts: PolicyParts) -> CheckPolicy:
         return CheckPolicy(parts, self._htmlq_plan())
 
     def _htmlq_plan(self) -> Plan:
-        setup, markup, within = self._htmlq_setup, _is_on(self.markup), Within(self.within)
-        remote = self._htmlq_remote_links(self.settings, setup.limits.retry_after)
+        markup, within = _is_on(self.markup), Within(self.within)
+        remote = self._htmlq_remote_links(
+            self.settings, Limits.from_settings(self.settings).retry_after
+        )
         options: dict[str, Any] = {
             "start": " ".join(sorted(http_url(url) or "" for url in self._htmlq_start_urls())),
             "external": bool(remote),
             "external-fragments": bool(remote and remote.reads_fragments),
             "no-markup": not markup,
             "nu": bool(self.nu),
-            "render": bool(setup.rendering),
+            "render": bool(self._htmlq_rendering),
         }
         given = {"allow": self.allow, "deny": self.deny, "sitemap": self.sitemap_urls}
         given |= {"within": self.within, "base-url": self.base_url or ()}

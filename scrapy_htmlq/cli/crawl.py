@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
             f"-o writes .jsonl, .json or .csv: name it {output.with_suffix('.jsonl')}{folder}"
         )
     # These import Scrapy, which --help need not.
-    from scrapy_htmlq.spiders.requirements import require_scrapy
+    from scrapy_htmlq.crawl.requirements import require_scrapy
 
     require_scrapy()
     from scrapy_htmlq.cli.crawl_spider import crawl_site

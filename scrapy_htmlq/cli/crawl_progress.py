@@ -10,8 +10,8 @@ from typing import IO, TYPE_CHECKING
 from scrapy.utils.asyncio import create_looping_call
 
 from scrapy_htmlq.check.kinds import counted
+from scrapy_htmlq.crawl.crawl import crawl_of
 from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.spiders.crawl import crawl_of
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -51,15 +51,15 @@ class Progress:
         crawl = crawl_of(crawler)
         minutes, seconds = divmod(int(monotonic() - self._began), 60)
         parts = [
-            counted(crawl.frontier.standing.entries[Outcome.PAGE], "page"),
-            f"{crawl.frontier.standing.unfinished:,} to go",
+            counted(crawl.ledger.standing.entries[Outcome.PAGE], "page"),
+            f"{crawl.ledger.standing.unfinished:,} to go",
         ]
         for kind in ("broken-link", "markup"):
             if count := crawler.stats.get_value(f"htmlq/site/findings/{kind}"):
                 parts.append(counted(count, kind))
         if not crawler.crawling:
             parts.insert(0, "stopping (Ctrl-C again to quit now)")
-        elif wait := max(crawl.queues.pauses(), default=0):
+        elif wait := max(crawl.parts.queues.pauses(), default=0):
             parts.append(f"waiting for a host, {wait:.0f} s left")
         line = f"{minutes}:{seconds:02}  {', '.join(parts)}"
         width = os.get_terminal_size(self._terminal.fileno()).columns or 80

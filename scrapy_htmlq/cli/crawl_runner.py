@@ -21,8 +21,8 @@ from twisted.python.failure import Failure
 
 from scrapy_htmlq.cli.crawl_progress import Progress
 from scrapy_htmlq.cli.output import CommandError, describe
-from scrapy_htmlq.spiders.account import INCOMPLETE
-from scrapy_htmlq.spiders.crawl import Crawl, crawl_of
+from scrapy_htmlq.crawl.account import INCOMPLETE
+from scrapy_htmlq.crawl.crawl import Crawl, crawl_of
 from scrapy_htmlq.spiders.site import SiteSpider
 from scrapy_htmlq.web.urls import host_of, requestable
 
@@ -82,8 +82,8 @@ def run_crawl(
         reasons.append(reason)
         if (crawl := crawl_of(crawler)).is_open:
             await on_close(crawl)
-            if crawl.frontier.was_finished:
-                ending.how_to_restart = crawl.frontier.how_to_restart
+            if crawl.was_finished:
+                ending.how_to_restart = crawl.ledger.how_to_restart
 
     try:
         process = CrawlerProcess(given)

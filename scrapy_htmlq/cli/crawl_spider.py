@@ -22,22 +22,25 @@ from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, report
 from scrapy_htmlq.cli.page_files import write_page
 from scrapy_htmlq.cli.record_table import lists_of
+from scrapy_htmlq.crawl.crawl import crawl_of
 from scrapy_htmlq.feeds.disk import force_to_disk
 from scrapy_htmlq.induction import Watch, Wrapper
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import StateError
-from scrapy_htmlq.spiders.policy import Parts, Policy
+from scrapy_htmlq.ledger.tables import Table
+from scrapy_htmlq.spiders.policy import Policy, PolicyParts
 from scrapy_htmlq.spiders.site import SiteSpider
 from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
+    from scrapy_htmlq.crawl.account import Account
+    from scrapy_htmlq.crawl.crawl import Crawl
     from scrapy_htmlq.ledger.findings import Finding
     from scrapy_htmlq.plugin.response import Html5Response
-    from scrapy_htmlq.spiders.account import Account
-    from scrapy_htmlq.spiders.crawl import Crawl
 
 COMPLETE, PAGES_LACKING = 0, 1
 
+_OPTIONS: Table[dict[str, Any]] = Table("crawl", dict)
 _POLITE = {
     "ROBOTSTXT_OBEY": True,
     "AUTOTHROTTLE_ENABLED": True,
@@ -103,22 +106,22 @@ class _Harvest:
 class _SameOptions(Policy):
     """Pages that are done are not read again, so other options would give half a result."""
 
-    def __init__(self, parts: Parts, harvest: _Harvest) -> None:
-        self._frontier, self._harvest = parts.frontier, harvest
+    def __init__(self, parts: PolicyParts, harvest: _Harvest) -> None:
+        self._ledger, self._harvest = parts.ledger, harvest
 
     async def open(self) -> None:
-        frontier, options = self._frontier, self._harvest.options
-        earlier = await frontier.store.note("crawl")
-        if earlier is None and frontier.standing.entries.total() and not frontier.shared:
+        ledger, options = self._ledger, self._harvest.options
+        earlier = await ledger.get(_OPTIONS)
+        if earlier is None and ledger.standing.entries.total() and not ledger.shared:
             raise StateError("This crawl state is not one of `crawl`. Use another folder.")
-        for name, value in options.items() if earlier else ():
-            if (earlier.get(name) or None) != (value or None):
+        for name, value in options.items():
+            if earlier and (earlier.get(name) or None) != (value or None):
                 raise StateError(
                     f"This crawl state is of a run with another {name}."
                     " Run it the same way, or use another state."
                 )
         self._harvest.is_resumed = earlier is not None
-        frontier.write().notes["crawl"] = options
+        ledger.put(_OPTIONS, "", options)
 
 
 class _PagesSpider(SiteSpider):
@@ -143,7 +146,7 @@ class _PagesSpider(SiteSpider):
         try:
             if harvest.folder:
                 path = write_page(harvest.folder, **item)
-                if self._htmlq_setup.store.durable:  # no later run would write it again
+                if crawl_of(self.crawler).ledger.store.durable:  # no later run would write it again
                     force_to_disk(path)
             if harvest.prints:
                 make_room()
@@ -171,7 +174,7 @@ class _PagesSpider(SiteSpider):
         logger.addHandler(self.harvest.complaints)
         return Watch(self.harvest.wrapper, self.crawler.stats, logger)
 
-    def _htmlq_policy(self, parts: Parts) -> Policy:
+    def _htmlq_policy(self, parts: PolicyParts) -> Policy:
         return _SameOptions(parts, self.harvest)
 
 

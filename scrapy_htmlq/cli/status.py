@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import asyncio
 import json
-from collections import Counter
-from collections.abc import AsyncIterator
+from collections import Counter, defaultdict
+from collections.abc import AsyncIterator, Iterable
 from pathlib import Path
 
 from scrapy_htmlq.cli.output import (
@@ -16,23 +16,25 @@ from scrapy_htmlq.cli.output import (
     one_line,
     open_output,
 )
+from scrapy_htmlq.ledger.job import host_in
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import require_redis
 from scrapy_htmlq.ledger.store.database import FILE_NAME
-from scrapy_htmlq.ledger.store.migration import ledger_of_format_1
+from scrapy_htmlq.ledger.store.migration import open_for_reading
 from scrapy_htmlq.ledger.store.protocol import Line, StateReader
 from scrapy_htmlq.ledger.store.sqlite_reader import SqliteReader
 
 _ALL = "all"
 _SECONDS_FOR_REDIS = 5
+_MISSING = (Outcome.FAILED, Outcome.CUT, Outcome.DUE)
 _MEANINGS = {
     Outcome.PAGE: "answered and handled",
-    Outcome.FILE: "answered, and not HTML",
+    Outcome.FILE: "answered and handled, and not a page",
     Outcome.REDIRECT: "led to another URL",
     Outcome.GONE: "404, 410, or no valid URL",
-    Outcome.EXCLUDED: "remote, denied, or held back by robots.txt or a middleware",
+    Outcome.EXCLUDED: "out of scope, past a budget, or held back; the next run judges them again",
     Outcome.FAILED: "the next run tries them again",
-    Outcome.CUT: "the next run judges them by its own limits",
+    Outcome.CUT: "stopped by a limit; the next run judges them again",
     Outcome.DUE: "still to do",
 }
 
@@ -40,13 +42,19 @@ _MEANINGS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("state", metavar="STATE", help="the crawl's JOBDIR, or the URL of its Redis")
-    add(
+    view = parser.add_mutually_exclusive_group()
+    view.add_argument(
         "--outcome",
         choices=[*map(str, Outcome), _ALL],
         action="append",
         default=[],
         metavar="OUTCOME",
         help=f"list the URLs that have it, with their reasons: {', '.join(Outcome)}, or {_ALL}",
+    )
+    view.add_argument(
+        "--by-host",
+        action="store_true",
+        help="count for each host, and say whether it is whole: nothing failed, cut or due",
     )
     add("--json", action="store_true", help="print JSON Lines")
     add("--name", help="which crawl, if a Redis holds several")
@@ -60,17 +68,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _print(arguments: argparse.Namespace, out: Output) -> None:
-    store = _redis(arguments) if "://" in arguments.state else _sqlite(Path(arguments.state))
+    found = _redis(arguments) if "://" in arguments.state else _sqlite(Path(arguments.state))
+    state = await open_for_reading(found)
     try:
-        old = await ledger_of_format_1(store)
-        if not arguments.outcome:
-            return _print_counts(await _counts(store, old), out, as_json=arguments.json)
-        for outcome in Outcome:
-            if {outcome, _ALL} & {*arguments.outcome}:
-                async for line in _lines(store, old, outcome):
-                    out.line(_as_json(line) if arguments.json else "\t".join(map(one_line, line)))
+        if arguments.by_host:
+            _print_hosts(await _counts_by_host(state), out, as_json=arguments.json)
+        elif arguments.outcome:
+            named = {*arguments.outcome}
+            async for line in _lines(state, [each for each in Outcome if {each, _ALL} & named]):
+                _print_line(line, out, as_json=arguments.json)
+        else:
+            _print_counts(await state.counts(), out, as_json=arguments.json)
     finally:
-        await store.close()
+        await state.close()
 
 
 def _print_counts(counts: Counter[Outcome], out: Output, *, as_json: bool) -> None:
@@ -82,35 +92,54 @@ def _print_counts(counts: Counter[Outcome], out: Output, *, as_json: bool) -> No
     return out.line(f"{'all':<8}  {counts.total():>{width},}")
 
 
-async def _counts(store: StateReader, old: list[Line] | None) -> Counter[Outcome]:
-    if old is None:
-        return await store.counts()
-    due = [Outcome.DUE async for _ in store.due_jobs()]
-    return Counter([*due, *(line.outcome for line in old)])
+def _print_line(line: Line, out: Output, *, as_json: bool) -> None:
+    columns = {"url": line.url, "outcome": line.outcome, "reason": line.reason}
+    if as_json:
+        out.line(json.dumps(columns, ensure_ascii=False))
+    else:
+        out.line("\t".join(map(one_line, columns.values())))
 
 
-async def _lines(
-    store: StateReader, old: list[Line] | None, outcome: Outcome
-) -> AsyncIterator[Line]:
-    if old is None:
-        async for line in store.lines(outcome):
+def _print_hosts(hosts: dict[str, Counter[Outcome]], out: Output, *, as_json: bool) -> None:
+    most = max((counts.total() for counts in hosts.values()), default=0)
+    widths = {outcome: max(len(outcome), len(f"{most:,}")) for outcome in Outcome}
+    if not as_json:
+        heads = [f"{outcome:>{width}}" for outcome, width in widths.items()]
+        out.line("  ".join(["whole", *heads, "host"]))
+    for host, counts in sorted(hosts.items()):
+        is_whole = not any(counts[outcome] for outcome in _MISSING)
+        if as_json:
+            numbers = {outcome: counts[outcome] for outcome in Outcome}
+            out.line(json.dumps({"host": host, "whole": is_whole, **numbers}, ensure_ascii=False))
+        else:
+            cells = [f"{counts[outcome]:>{width},}" for outcome, width in widths.items()]
+            out.line("  ".join(["yes  " if is_whole else "no   ", *cells, one_line(host)]))
+
+
+async def _counts_by_host(state: StateReader) -> dict[str, Counter[Outcome]]:
+    """Without the hosts of which all is excluded: to call those whole would mislead."""
+    hosts: dict[str, Counter[Outcome]] = defaultdict(Counter)
+    # A running crawl moves requests on meanwhile. With the due ones first, none is missed.
+    async for line in _lines(state, reversed(Outcome)):
+        hosts[host_in(line.url)][line.outcome] += 1
+    return {host: counts for host, counts in hosts.items() if counts.keys() != {Outcome.EXCLUDED}}
+
+
+async def _lines(state: StateReader, outcomes: Iterable[Outcome]) -> AsyncIterator[Line]:
+    for outcome in outcomes:
+        if outcome is Outcome.DUE:
+            async for job in state.due_jobs():
+                if job.url:  # a check's conclusion has none
+                    yield Line(job.url, outcome)
+        async for line in state.lines(outcome):
             yield line
-    for line in old or ():
-        if line.outcome is outcome:
-            yield line
-    if outcome is Outcome.DUE:
-        async for job in store.due_jobs():
-            if job.url:  # a check's conclusion has none
-                yield Line(job.url, outcome, "")
-
-
-def _as_json(line: Line) -> str:
-    return json.dumps(line._asdict(), ensure_ascii=False)
 
 
 def _sqlite(folder: Path) -> StateReader:
     if not (folder / FILE_NAME).is_file():
-        raise CommandError(f"{folder} is not the JOBDIR of a SiteSpider: it has no {FILE_NAME}")
+        raise CommandError(
+            f"{folder} is not the JOBDIR of a crawl with a ledger: it has no {FILE_NAME}"
+        )
     return SqliteReader(folder)
 
 

@@ -21,7 +21,7 @@ from scrapy.settings import BaseSettings
 from scrapy.utils.serialize import ScrapyJSONEncoder
 
 from scrapy_htmlq.dom import Node
-from scrapy_htmlq.ledger.store.records import to_json
+from scrapy_htmlq.ledger.store.protocol import to_json
 from scrapy_htmlq.ledger.values import Codec, class_name, loaded_class
 
 logger = logging.getLogger(__name__)

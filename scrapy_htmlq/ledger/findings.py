@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from scrapy_htmlq.web.urls import without_password
@@ -55,6 +55,11 @@ class Finding:
         if self.code is not None:
             record |= {"code": self.code, "line": self.line, "column": self.column}
         return record
+
+    @classmethod
+    def from_dict(cls, record: dict[str, Any]) -> Finding:
+        referrers = tuple(Referrer(**referrer) for referrer in record["referrers"])
+        return replace(cls(**record), referrers=referrers)
 
 
 def exception_text(error: BaseException) -> str:

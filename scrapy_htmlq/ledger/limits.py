@@ -36,6 +36,8 @@ class Limits:
     links: float = 100_000
     retry_after: float = 60
     outage: float = 60
+    pages: float = 0
+    host_pages: float = 0
     url_length: float = math.inf
     """Scrapy's URLLENGTH_LIMIT."""
 

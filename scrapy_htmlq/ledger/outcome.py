@@ -38,7 +38,7 @@ class Outcome(StrEnum):
     @property
     def is_final(self) -> bool:
         """Whether the next run skips the URL."""
-        return self not in (Outcome.FAILED, Outcome.CUT, Outcome.DUE)
+        return self.is_answer or self is Outcome.GONE
 
 
 class Refusal(Exception):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
+from scrapy.utils.misc import load_object
 from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.plugin.middleware import Html5Middleware
@@ -12,6 +13,7 @@ from scrapy_htmlq.plugin.playwright.chromium import launch_options
 from scrapy_htmlq.plugin.settings import Options
 
 if TYPE_CHECKING:
+    from scrapy.crawler import Crawler
     from scrapy.settings import BaseSettings, Settings
 
 # Responses come here after the cache, redirects, decompression and retries,
@@ -19,16 +21,27 @@ if TYPE_CHECKING:
 MIDDLEWARE_PRIORITY = 545
 # After every other: the HTTP cache (900) stores the DOM, and retries copy the user's own meta.
 _CAPTURE_PRIORITY = 10_000
+_INSTALL_LEDGER = "scrapy_htmlq.crawl.setup.install_for_any_spider"
 _BROWSER_PROVIDER = "scrapy_htmlq.plugin.playwright.provider.BrowserProvider"
 
 
 class Addon:
     """Gives every HTML response the browser's tree: `ADDONS = {"scrapy_htmlq.Addon": 500}`."""
 
+    _crawler: Crawler | None = None
+
+    @classmethod
+    def from_crawler(cls, crawler: Crawler) -> Self:
+        addon = cls()
+        addon._crawler = crawler
+        return addon
+
     def update_settings(self, settings: Settings) -> None:
         Options.from_settings(settings)  # a wrong value stops the start
         add_component(settings, "DOWNLOADER_MIDDLEWARES", Html5Middleware, MIDDLEWARE_PRIORITY)
         _prepare_for_playwright(settings)
+        if self._crawler and settings.getbool("HTMLQ_LEDGER"):
+            load_object(_INSTALL_LEDGER)(self._crawler)
 
 
 def add_component(settings: BaseSettings, name: str, component: type, priority: int) -> None:

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import wraps
 from inspect import CO_COROUTINE, CO_GENERATOR
-from types import SimpleNamespace
+from types import FrameType, SimpleNamespace
 from typing import TYPE_CHECKING, Any, cast
 
 import scrapy
@@ -24,6 +24,7 @@ from scrapy.downloadermiddlewares.robotstxt import RobotsTxtMiddleware
 from scrapy.exceptions import IgnoreRequest
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import Headers, HtmlResponse
+from scrapy.http.cookies import CookieJar, potential_domain_matches
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
@@ -32,6 +33,8 @@ from twisted.internet.defer import Deferred, inlineCallbacks
 from twisted.python.failure import Failure
 
 if TYPE_CHECKING:
+    from http.cookiejar import Cookie
+
     from scrapy import Request
     from scrapy.crawler import Crawler
     from scrapy.http import TextResponse
@@ -275,11 +278,13 @@ def feed_uri(extension: FeedExporter, template: str, function: Any, batch: int) 
     return scrapy.extensions.feedexport.apply_uri_params(template, params)
 
 
-# The site spider
+# The ledger
 
 _ENGINE_HOOKS = {
     "core.engine.ExecutionEngine": "_handle_downloader_output start_async close_spider_async",
-    "core.scraper.Scraper": "close_spider_async handle_spider_output_async",
+    "core.scraper.Scraper": (
+        "close_spider_async handle_spider_output_async _process_spidermw_output_async"
+    ),
     "core.downloader.Downloader": "get_slot_key",
     "core.downloader.Slot": "download_delay",
     "core.downloader.handlers.DownloadHandlers": "download_request_async _get_handler",
@@ -314,6 +319,54 @@ def around_each_download_result(
     )
 
 
+def before_each_output(crawler: Crawler, take: Callable[[Any, Any], bool]) -> None:
+    """Patch the scraper to offer each item and request to `take(output, response or failure)`.
+
+    A spider middleware sees nothing that the errback of a failed download yields, and the scheduler
+    is not told which callback a request comes from.
+    """
+    scraper: Any = crawler.engine.scraper
+    process = scraper._process_spidermw_output_async
+
+    async def take_or_process(output: Any, response: Any) -> None:
+        if not take(output, response):
+            await process(output, response)
+
+    scraper._process_spidermw_output_async = take_or_process
+
+
+def running_command() -> Any:
+    """The command of `scrapy` that the caller runs under, if any.
+
+    Only its `exitcode` gives a failing exit status without an exception, and no crawler knows it.
+    """
+    frame: FrameType | None = sys._getframe()
+    while frame:
+        if (frame.f_globals.get("__name__"), frame.f_code.co_name) in _COMMAND_RUNNERS:
+            return frame.f_locals.get("cmd")
+        frame = frame.f_back
+    return None
+
+
+_COMMAND_RUNNERS = (("scrapy.cmdline", "_run_command"), ("__main__", "_run_command"))
+
+
+def cookies_for(jar: CookieJar, host: str) -> dict[str, list[Cookie]]:
+    """A jar's cookies of each domain that a host may set some for. The public way reads all."""
+    domains = potential_domain_matches(host) + [f"{host}.local"] * ("." not in host)
+    return {
+        domain: [cookie for named in jar._cookies[domain].values() for cookie in named.values()]
+        for domain in domains
+        if domain in jar._cookies
+    }
+
+
+def replace_cookies(jar: CookieJar, domain: str, cookies: list[Cookie]) -> None:
+    jar._cookies.pop(domain, None)
+    for cookie in cookies:
+        jar.set_cookie(cookie)
+
+
 def before_closing(crawler: Crawler, true_reason: Callable[[str], Awaitable[str]]) -> None:
     """Patch the engine to close with the reason that `true_reason(its own)` gives.
 
@@ -344,7 +397,7 @@ def before_pipelines_close(crawler: Crawler, finish: Callable[[], Awaitable[None
 
 
 def raise_after_engine(crawler: Crawler, error: Callable[[], Exception | None]) -> None:
-    """Patch the engine to end with `error()`, if any: nothing else gives a failing exit status."""
+    """Patch the engine to end with `error()`, if any, for the program that runs the crawler."""
     engine: Any = crawler.engine
     run = engine.start_async
 

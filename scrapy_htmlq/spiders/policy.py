@@ -2,28 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from scrapy_htmlq.spiders.hooks import outputs_of
+from scrapy_htmlq.download.log_in import outputs_of
 
 if TYPE_CHECKING:
+    from logging import LoggerAdapter
+
     from scrapy import Request
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.ledger.findings import Finding
+    from scrapy_htmlq.ledger.ledger import Ledger
     from scrapy_htmlq.ledger.limits import Limits
+    from scrapy_htmlq.ledger.visit import Visit
     from scrapy_htmlq.spiders.links.extraction import PageLinks
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.links.scope import Scope
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
-    from scrapy_htmlq.spiders.queue.visit import Visit
 
 
-class Parts(NamedTuple):
+class Hooks(NamedTuple):
+    """The user's methods, as a crawl gets them from a SiteSpider."""
+
+    parse_page: Callable[..., Any]
+    on_finding: Callable[[Finding], Any]
+    prepare_request: Callable[[Request], Request | None]
+    page_callbacks: tuple[Callable[..., Any] | None, ...]
+    """The callbacks with which a request is one for a page."""
+    starts: Callable[[], tuple[list[str], str | Sequence[str]]]
+    """Gives the start URLs and the sitemaps."""
+    logger: LoggerAdapter[Any]
+
+
+class PolicyParts(NamedTuple):
     """What a policy gets of its crawl."""
 
-    frontier: Frontier
+    ledger: Ledger
     graph: LinkGraph
     scope: Scope
     limits: Limits

@@ -10,12 +10,13 @@ from scrapy_htmlq.download.failures import (
     failure_finding,
     response_finding,
 )
+from scrapy_htmlq.download.log_in import outputs_of
 from scrapy_htmlq.ledger.findings import LIMIT, Finding
 from scrapy_htmlq.ledger.job import Role
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.plugin.documents import document
 from scrapy_htmlq.spiders.download.pages import as_page
-from scrapy_htmlq.spiders.hooks import outputs_of
+from scrapy_htmlq.spiders.found import found
 from scrapy_htmlq.spiders.links.extraction import PageLinks, page_links
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 
@@ -24,11 +25,10 @@ if TYPE_CHECKING:
     from scrapy.http import HtmlResponse, Response
 
     from scrapy_htmlq.ledger.limits import Limits
-    from scrapy_htmlq.spiders.hooks import Hooks
+    from scrapy_htmlq.ledger.visit import Visit
     from scrapy_htmlq.spiders.links.following import Follower
     from scrapy_htmlq.spiders.links.redirects import Redirects
-    from scrapy_htmlq.spiders.policy import Policy
-    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.spiders.policy import Hooks, Policy
 
 
 class Reader:
@@ -98,7 +98,7 @@ class Reader:
             return False
         visit.end(Outcome.PAGE, "" if status < 300 else str(status))
         limit, thorough = self._limits.links, self._policy.is_thorough
-        rendering = visit.result.rendering
+        rendering = found(visit).rendering
         if rendering is None:
             links = page_links(root, response.encoding, limit, thorough=thorough)
         else:
@@ -114,4 +114,6 @@ class Reader:
         if rendering and rendering.failure:  # items of its bare source would pass for the real ones
             visit.fail(rendering.failure)
             return False
+        if rendering and (lack := rendering.lack_of_data()):  # the data has a finding of its own
+            visit.end(Outcome.FAILED, lack.message)
         return True

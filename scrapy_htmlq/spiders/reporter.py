@@ -10,27 +10,23 @@ from scrapy import Request
 from scrapy.exceptions import CloseSpider, IgnoreRequest
 from twisted.python.failure import Failure
 
-from scrapy_htmlq.ledger.job import VISIT, Role
-from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.spiders.hooks import outputs_of
+from scrapy_htmlq.download.log_in import outputs_of
+from scrapy_htmlq.ledger.job import Role
 
 if TYPE_CHECKING:
+    from scrapy_htmlq.crawl.crawl import Crawl
     from scrapy_htmlq.ledger.findings import Finding
-    from scrapy_htmlq.spiders.engine import Engine
-    from scrapy_htmlq.spiders.hooks import Hooks
+    from scrapy_htmlq.ledger.visit import Visit
     from scrapy_htmlq.spiders.links.graph import LinkGraph
-    from scrapy_htmlq.spiders.policy import Policy
-    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.spiders.policy import Hooks, Policy
 
 
 class Reporter:
     """Announces a visit's findings, with their referrers, before the visit is settled."""
 
-    def __init__(self, engine: Engine, hooks: Hooks, policy: Policy, graph: LinkGraph) -> None:
-        self.failed_hosts: set[str] = set()
-        """The hosts of which a URL failed in this run."""
-        self.failed_starts = 0
-        self._engine, self._hooks, self._policy, self._graph = engine, hooks, policy, graph
+    def __init__(self, crawl: Crawl, hooks: Hooks, policy: Policy, graph: LinkGraph) -> None:
+        self._engine, self._visits = crawl.engine, crawl.visits
+        self._hooks, self._policy, self._graph = hooks, policy, graph
 
     def has_output(self, visit: Visit) -> bool:
         if visit.job.role is Role.CONCLUSION:
@@ -42,22 +38,11 @@ class Reporter:
         if origin is None:  # Scrapy's signals need something that its items come from
             origin = Failure(IgnoreRequest(visit.result.reason))  # type: ignore[no-untyped-call]
         if getattr(origin, "request", None) is None:
-            origin.request = Request("data:,", meta={VISIT: visit.number})  # type: ignore[union-attr]
+            origin.request = Request("data:,")  # type: ignore[union-attr]
         errors: list[Exception] = []
-        await self._engine.pass_on(self._outputs(visit, errors), origin)
+        await self._visits.give(visit, self._outputs(visit, errors), origin)
         if errors:
             raise errors[0]
-
-    def count(self, visit: Visit) -> None:
-        for finding in visit.result.findings:
-            self._engine.stats.inc_value(f"htmlq/site/findings/{finding.kind}")
-        # One whose callback raised has answered, and its links are followed.
-        is_read = (
-            visit.result.outcome in (None, Outcome.PAGE, Outcome.REDIRECT) or visit.result.leads
-        )
-        self.failed_starts += visit.job.is_start and not is_read
-        if visit.result.outcome is Outcome.FAILED:
-            self.failed_hosts.add(visit.job.host)
 
     async def _outputs(self, visit: Visit, errors: list[Exception]) -> AsyncIterator[Any]:
         try:
@@ -65,7 +50,6 @@ class Reporter:
                 async for output in self._announce(finding):
                     if isinstance(output, Request):
                         output.meta.setdefault("depth", visit.job.depth + 1)
-                        output.meta[VISIT] = visit.number
                     yield output
         except CloseSpider as stop:
             visit.result.is_interrupted = True

@@ -5,25 +5,22 @@ from __future__ import annotations
 import logging
 import re
 from collections.abc import AsyncIterator, Sequence
-from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from scrapy import Request, Spider, signals
+from scrapy import Request, Spider
+from scrapy.spiders import CrawlSpider, SitemapSpider
 
-from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.crawl.crawl import Crawl
+from scrapy_htmlq.crawl.requirements import require_scrapy
+from scrapy_htmlq.crawl.setup import in_one_sentence, install
 from scrapy_htmlq.ledger.findings import Finding, Referrer
-from scrapy_htmlq.ledger.limits import Limits
-from scrapy_htmlq.ledger.store import store_for
 from scrapy_htmlq.plugin.response import Html5Response
-from scrapy_htmlq.spiders.crawl import Crawl, Setup
-from scrapy_htmlq.spiders.hooks import Hooks
+from scrapy_htmlq.spiders.client import SiteClient, site_of
 from scrapy_htmlq.spiders.links.scope import TRACKING_PARAMS, Scope
 from scrapy_htmlq.spiders.links.within import Within
-from scrapy_htmlq.spiders.policy import Parts, Policy
-from scrapy_htmlq.spiders.rendering.options import render_options
-from scrapy_htmlq.spiders.requirements import require_scrapy
-from scrapy_htmlq.spiders.settings import configure, configure_rendering
+from scrapy_htmlq.spiders.policy import Hooks, Policy, PolicyParts
+from scrapy_htmlq.spiders.rendering.options import RenderOptions, render_options
+from scrapy_htmlq.spiders.settings import add_the_addon, configure, configure_rendering
 from scrapy_htmlq.web.urls import HTTP, hides_password, host_of, http_url
 
 if TYPE_CHECKING:
@@ -71,14 +68,14 @@ class SiteSpider(Spider):
 
     async def referrers(self, url: str) -> tuple[Referrer, ...]:
         """The links found so far that lead to a URL, directly or through redirects."""
-        return await self._htmlq_crawl.graph.referrers(http_url(url) or url)
+        return await site_of(self.crawler).graph.referrers(http_url(url) or url)
 
     async def remote_links(self) -> AsyncIterator[str]:
         """The URLs on other sites that the pages so far link to."""
-        crawl = self._htmlq_crawl
-        async for url in crawl.graph.targets():
+        site = site_of(self.crawler)
+        async for url in site.graph.targets():
             is_url = url.startswith(HTTP) and "#" not in url and http_url(url)
-            if is_url and not crawl.scope.is_local(host_of(url)):
+            if is_url and not site.scope.is_local(host_of(url)):
                 yield url
 
     async def start(self) -> AsyncIterator[Any]:
@@ -90,56 +87,56 @@ class SiteSpider(Spider):
             if (url := http_url(reference)) and not hides_password(reference):
                 yield Request(url, meta={"allow_offsite": True, "verbatim_url": True})
             else:
-                self._htmlq_crawl.intake.add_invalid(reference, "Not a valid http or https URL")
+                site_of(self.crawler).admission.add_invalid(
+                    reference, "Not a valid http or https URL"
+                )
+
+    @classmethod
+    def update_settings(cls, settings: BaseSettings) -> None:
+        super().update_settings(settings)
+        add_the_addon(settings)  # now, for `scrapy shell`, which builds no spider before its engine
 
     @classmethod
     def from_crawler(cls, crawler: Crawler, *args: Any, **kwargs: Any) -> Self:
         spider = super().from_crawler(crawler, *args, **kwargs)
         if crawler.settings.frozen:  # `scrapy shell` borrows a spider for a running engine
             return spider
+        with in_one_sentence():
+            require_scrapy()
+            _refuse_mixing(cls)
+            spider._htmlq_configure(crawler.settings)
+            install(crawler, spider.name, spider._htmlq_client)
         if cls.parse is not SiteSpider.parse and cls.parse_page is SiteSpider.parse_page:
             logger.warning("%s has parse but no parse_page, which is what gets pages", cls.__name__)
-        try:
-            require_scrapy()
-            spider._htmlq_setup = setup = spider._htmlq_configure(crawler.settings)
-        except (HtmlqError, ValueError) as error:
-            logger.error("%s", error)
-            raise error.with_traceback(None) from None
-        if folder := crawler.settings.get("JOBDIR"):
-            # Scrapy cannot read its own file if it was killed between opening and writing it.
-            state = Path(folder, "spider.state")
-            if state.exists() and not state.stat().st_size:
-                state.unlink()
-        crawler.signals.connect(setup.store.close, signals.engine_stopped)
         return spider
 
     # Private names start with _htmlq_, so that none is the name of a subclass's own helper.
-    _htmlq_setup: Setup
 
-    @cached_property
-    def _htmlq_crawl(self) -> Crawl:
+    _htmlq_rendering: RenderOptions | None
+
+    def _htmlq_client(self, crawl: Crawl) -> SiteClient:
         """Built with the engine, when a subclass has set all its attributes."""
         has_own_parse = type(self).parse is not SiteSpider.parse
-        page_callbacks = (None, self.parse_page, *[self.parse] * (not has_own_parse))
         hooks = Hooks(
-            self.parse_page, self.on_finding, self.prepare_request, page_callbacks, self.logger
-        )
-        return Crawl(
-            *(self.crawler, self._htmlq_setup, hooks, self._htmlq_policy),
-            scope=self._htmlq_scope(),
+            self.parse_page,
+            self.on_finding,
+            self.prepare_request,
+            page_callbacks=(None, self.parse_page, *[self.parse] * (not has_own_parse)),
             starts=lambda: (self._htmlq_start_urls(), self.sitemap_urls),
+            logger=self.logger,
         )
+        scope = self._htmlq_scope()
+        return SiteClient(crawl, hooks, self._htmlq_policy, scope, self._htmlq_rendering)
 
-    def _htmlq_configure(self, settings: BaseSettings, *, is_guarded: bool = False) -> Setup:
+    def _htmlq_configure(self, settings: BaseSettings, *, is_guarded: bool = False) -> None:
         configure(settings)
-        limits = Limits.from_settings(settings)
         self._htmlq_scope()  # a wrong pattern is to fail here, before anything is opened
-        if rendering := render_options(self.render or settings.get("HTMLQ_RENDER"), settings):
+        render = self.render or settings.get("HTMLQ_RENDER")
+        self._htmlq_rendering = render_options(render, settings)
+        if self._htmlq_rendering:
             configure_rendering(settings, is_guarded=is_guarded)
-        # Now, before any extension can touch the files of a crawl that is running already.
-        return Setup(limits, store_for(settings, self.name), rendering)
 
-    def _htmlq_policy(self, parts: Parts) -> Policy:
+    def _htmlq_policy(self, parts: PolicyParts) -> Policy:
         return Policy()
 
     def _htmlq_scope(self) -> Scope:
@@ -154,3 +151,12 @@ class SiteSpider(Spider):
             return (references or "").split()
         self.start_urls = list(references)  # a generator can be read once
         return self.start_urls
+
+
+def _refuse_mixing(cls: type) -> None:
+    for other in (CrawlSpider, SitemapSpider):
+        if issubclass(cls, other):
+            raise ValueError(
+                f"{cls.__name__} cannot be both a SiteSpider and a {other.__name__}: make it a"
+                f" {other.__name__} alone, and set HTMLQ_LEDGER to give it the ledger."
+            )

@@ -234,7 +234,7 @@ def test_a_later_check_replaces_the_findings_of_an_earlier_one(tmp_path):
 
 
 def test_a_crawl_of_format_1_keeps_what_its_feed_holds(tmp_path):
-    script = (Path(__file__).parents[1] / "spiders" / "samples" / "format-1.sql").read_text()
+    script = (Path(__file__).parents[1] / "ledger" / "samples" / "format-1.sql").read_text()
     Path("state").mkdir()
     with Site(fallback="<p>") as site:
         with closing(sqlite3.connect("state/htmlq.sqlite3")) as database:

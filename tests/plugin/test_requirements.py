@@ -8,7 +8,7 @@ import scrapy
 from scrapy.core.engine import ExecutionEngine
 
 from scrapy_htmlq import HtmlqError, spiders
-from scrapy_htmlq.spiders.requirements import UnsupportedSpider, unmet_need
+from scrapy_htmlq.crawl.requirements import UnsupportedSpider, unmet_need
 from tests.support.crawl import crawl
 from tests.support.site import Site
 from tests.support.versions import needs_scrapy

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from scrapy_htmlq.ledger.job import Job
-from scrapy_htmlq.ledger.limits import Limits
-from scrapy_htmlq.spiders.download.health import (
+from scrapy_htmlq.download.answers import diversion
+from scrapy_htmlq.download.health import (
     Ask,
     Doubt,
     HostHealth,
@@ -17,9 +16,10 @@ from scrapy_htmlq.spiders.download.health import (
     Verdict,
     Wait,
 )
-from scrapy_htmlq.spiders.download.host_queues import HostQueues
-from scrapy_htmlq.spiders.download.symptoms import diversion
-from scrapy_htmlq.spiders.queue.visit import Step, Visit
+from scrapy_htmlq.download.host_queues import HostQueues
+from scrapy_htmlq.ledger.job import Job
+from scrapy_htmlq.ledger.limits import Limits
+from scrapy_htmlq.ledger.visit import Step, Visit
 
 DOWN, FORBIDDEN = Symptom("500", 500), Symptom("403", 403)
 BUSY = Symptom("429", 429, is_refusal=True)

@@ -12,8 +12,8 @@ from scrapy.http import JsonRequest
 from scrapy_htmlq import parse
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.limits import Limits, variants_of
+from scrapy_htmlq.ledger.requests import Unstorable, dump_request, load_request
 from scrapy_htmlq.spiders.links.extraction import page_links
-from scrapy_htmlq.spiders.queue.serializing import Unstorable, dump_request, load_request
 from scrapy_htmlq.web.urls import http_url, key_of
 
 BASE = "http://site.test/dir/"

@@ -6,18 +6,18 @@ from types import SimpleNamespace
 import pytest
 from scrapy import Request
 from scrapy.settings import Settings
+from scrapy_htmlq.download.shared_delay import wait_for_turn
+from scrapy_htmlq.spiders.queue.frontier import Frontier
+from scrapy_htmlq.spiders.queue.opening import Opening
+from scrapy_htmlq.spiders.queue.supply import Supply
 
+from scrapy_htmlq.download.health import Hosts
+from scrapy_htmlq.download.host_queues import HostQueues
 from scrapy_htmlq.ledger.limits import Limits
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import SqliteStore, StateError
 from scrapy_htmlq.ledger.store.protocol import Turn
-from scrapy_htmlq.spiders.download.health import Hosts
-from scrapy_htmlq.spiders.download.host_queues import HostQueues
-from scrapy_htmlq.spiders.download.shared_delay import wait_for_turn
-from scrapy_htmlq.spiders.queue.frontier import Frontier
-from scrapy_htmlq.spiders.queue.opening import Opening
-from scrapy_htmlq.spiders.queue.supply import Supply
-from scrapy_htmlq.spiders.queue.visit import Visit
+from scrapy_htmlq.ledger.visit import Visit
 from tests.spiders.test_store import job, ledger, offer
 
 

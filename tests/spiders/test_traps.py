@@ -6,15 +6,15 @@ from itertools import count
 from urllib.parse import urlsplit
 
 import pytest
+from scrapy_htmlq.spiders.queue.gate import LISTED
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.limits import Limits
+from scrapy_htmlq.ledger.visit import Visit
+from scrapy_htmlq.spiders.links.admission import doubtful_priority
 from scrapy_htmlq.spiders.links.extraction import page_links
 from scrapy_htmlq.spiders.links.traps import Traps, family_of
-from scrapy_htmlq.spiders.queue.gate import LISTED
-from scrapy_htmlq.spiders.queue.intake import doubtful_priority
-from scrapy_htmlq.spiders.queue.visit import Visit
 from scrapy_htmlq.web.urls import names_file
 from tests.spiders.faults import Pages, findings_of, links, pages_of
 from tests.spiders.trap_sites import (

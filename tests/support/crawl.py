@@ -42,8 +42,9 @@ def crawl(spider, settings=None, *, folder=None, check=True, timeout=60, **argum
     with running_crawl(spider, settings, folder=folder, **arguments) as running:
         result = running.wait(timeout)
     if check:
-        assert result.returncode == 0, result.log
         assert "finish_reason" in result.stats, result.log
+        is_incomplete = result.stats["finish_reason"] == "htmlq_incomplete"
+        assert result.returncode == (3 if is_incomplete else 0), result.log
         assert "log_count/ERROR" not in result.stats, result.log
     return result
 

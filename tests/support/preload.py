@@ -11,7 +11,7 @@ from scrapy.settings import default_settings
 _MODULES = [
     *("pytest", "scrapy.cmdline", "scrapy.crawler", "scrapy.commands.crawl", "redis"),
     *("twisted.internet.asyncioreactor", "scrapy.core.engine", "scrapy.resolver"),
-    *("scrapy_htmlq.check.spider", "scrapy_htmlq.spiders.queue.scheduler"),
+    *("scrapy_htmlq.check.spider", "scrapy_htmlq.crawl.components"),
     *("scrapy_htmlq.plugin.link_extractor", "scrapy_htmlq.ledger.store.redis"),
 ]
 for _name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
@@ -25,6 +25,10 @@ if scrapy.version_info < (2, 15):  # some of its components import the reactor
 for _module in _MODULES:
     with suppress(ImportError):  # an older Scrapy lacks some
         import_module(_module)
+# Hundreds of crawls would each wait five seconds for a second look. tests/download has a clock.
+if health := sys.modules.get("scrapy_htmlq.download.health"):
+    health.SECOND_LOOK_SECONDS = 0.1
+
 assert "twisted.internet.reactor" not in sys.modules
 gc.freeze()
 gc.set_threshold(20_000)

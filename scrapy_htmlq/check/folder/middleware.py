@@ -13,7 +13,7 @@ from scrapy_htmlq.check.folder.host import StaticHost, is_page, is_xhtml
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
-from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.web.urls import host_of, http_url
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ class FolderMiddleware:
     @classmethod
     def from_crawler(cls, crawler: Crawler) -> Self:
         spider: Any = crawler.spider
-        return cls(spider.folder, external=crawl_of(crawler).policy.probes_remote_links)
+        return cls(spider.folder, external=site_of(crawler).policy.probes_remote_links)
 
     def process_request(self, request: Request) -> Response | None:
         url, role = http_url(request.url), request.meta.get(ROLE)

@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> int:
                 check_folder(arguments, host, results)
             else:
                 # Scrapy takes longer to import than most folders take to check.
-                from scrapy_htmlq.spiders.requirements import require_scrapy
+                from scrapy_htmlq.crawl.requirements import require_scrapy
 
                 require_scrapy()
                 from scrapy_htmlq.cli.check.site import check_site

@@ -13,7 +13,8 @@ from scrapy_htmlq.cli.check.folder import sitemap_for, wanted_by
 from scrapy_htmlq.cli.check.spiders import CommandSpider, FolderSpider
 from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.output import report
-from scrapy_htmlq.spiders.crawl import Crawl
+from scrapy_htmlq.crawl.crawl import Crawl
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.spiders.links.within import Within
 
 _ATTRIBUTES = ("base_url", "markup", "nu", "external", "external_fragments", "accept", "ignore")
@@ -21,7 +22,7 @@ _ATTRIBUTES = ("base_url", "markup", "nu", "external", "external_fragments", "ac
 
 def check_site(arguments: argparse.Namespace, host: StaticHost | None, results: Results) -> None:
     async def collect(crawl: Crawl) -> None:
-        policy = cast("CheckPolicy", crawl.policy)
+        policy = cast("CheckPolicy", site_of(crawl.parts.crawler).policy)
         async for finding in policy.conclusion():
             results.add(finding)
         async for url in policy.evidence.unchecked():

@@ -9,12 +9,17 @@ from typing import TYPE_CHECKING
 from scrapy_htmlq.ledger.limits import number_setting
 from scrapy_htmlq.ledger.store.protocol import (
     Batch,
+    Budget,
     Claim,
     Entry,
+    Line,
+    Mark,
     Offer,
+    Room,
     SharedStore,
     StateError,
     Store,
+    Wanted,
 )
 from scrapy_htmlq.ledger.store.sqlite import SqliteStore
 
@@ -23,13 +28,18 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Batch",
+    "Budget",
     "Claim",
     "Entry",
+    "Line",
+    "Mark",
     "Offer",
+    "Room",
     "SharedStore",
     "SqliteStore",
     "StateError",
     "Store",
+    "Wanted",
     "require_redis",
     "store_for",
 ]

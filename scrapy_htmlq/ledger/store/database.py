@@ -13,48 +13,38 @@ FILE_NAME = "htmlq.sqlite3"
 _LOCK_NAME = "htmlq.lock"
 _SECONDS_FOR_A_BUSY_FILE = 5
 
-_FINDINGS = """
-CREATE TABLE findings (id INTEGER PRIMARY KEY, digest BLOB NOT NULL UNIQUE, record TEXT NOT NULL);
+_SINCE_FORMAT_3 = """
+CREATE TABLE requests (
+    id INTEGER PRIMARY KEY,
+    key TEXT NOT NULL UNIQUE,
+    state TEXT NOT NULL, -- queued, held, hidden, or its outcome
+    is_seen INTEGER NOT NULL, -- if not, its entry is only noted
+    host TEXT,
+    url TEXT, -- unless it is the key
+    parent TEXT,
+    -- While it is queued or held:
+    data TEXT, priority INTEGER, rank INTEGER, deaths INTEGER, turn INTEGER,
+    -- With an outcome:
+    reason TEXT, -- as JSON
+    kept TEXT -- the whole entry, if it may be reopened
+);
+CREATE INDEX queue ON requests (host, priority DESC, turn) WHERE state = 'queued';
+CREATE INDEX kept ON requests (id) WHERE kept IS NOT NULL;
+CREATE TABLE records (
+    id INTEGER PRIMARY KEY, shelf TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+    UNIQUE (shelf, key)
+);
+CREATE INDEX shelves ON records (shelf, id);
 """
 _SINCE_FORMAT_1 = """
-CREATE TABLE urls (id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE, seen INTEGER NOT NULL);
-CREATE TABLE jobs (
-    id INTEGER PRIMARY KEY, -- of its key, in urls
-    url TEXT NOT NULL,
-    host TEXT NOT NULL,
-    data TEXT NOT NULL,
-    priority INTEGER NOT NULL,
-    rank INTEGER NOT NULL,
-    turn INTEGER NOT NULL,
-    state INTEGER NOT NULL -- 0 queued, 1 claimed, 2 parked
-);
-CREATE INDEX jobs_in_order ON jobs (state, host, priority DESC, turn);
+CREATE TABLE urls (id INTEGER PRIMARY KEY, url TEXT NOT NULL UNIQUE);
 CREATE TABLE links (
     target INTEGER, page INTEGER, places TEXT NOT NULL, PRIMARY KEY (target, page)
 ) WITHOUT ROWID;
 CREATE TABLE redirects (target TEXT, source TEXT, PRIMARY KEY (target, source)) WITHOUT ROWID;
 CREATE TABLE families (family TEXT PRIMARY KEY, size INTEGER NOT NULL) WITHOUT ROWID;
-CREATE TABLE sites (host TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE holds (host TEXT PRIMARY KEY, until REAL NOT NULL) WITHOUT ROWID;
-CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
 """
-_LEDGER = """
-CREATE TABLE ledger (
-    id INTEGER PRIMARY KEY, -- of its key, in urls
-    outcome TEXT NOT NULL,
-    url TEXT, -- unless it is the key
-    reason TEXT, -- as JSON
-    kept TEXT -- the whole entry, if it is not final
-);
-"""
-_SINCE_FORMAT_2 = _LEDGER + JOURNAL_TABLES
-# By the format that is found.
-_UPGRADES = {
-    0: _SINCE_FORMAT_1 + _FINDINGS + _SINCE_FORMAT_2,
-    1: "ALTER TABLE findings RENAME TO findings_1; DROP TABLE totals;"
-    + _FINDINGS
-    + _SINCE_FORMAT_2,
-}
 
 
 def lock(folder: Path) -> sqlite3.Connection:
@@ -72,7 +62,7 @@ def lock(folder: Path) -> sqlite3.Connection:
 def connect(folder: Path | None, *, is_writing: bool) -> sqlite3.Connection:
     """Open a folder's state. With no folder, a temporary file that even a kill removes.
 
-    Only for writing is the state begun, or brought to today's format.
+    Only for writing is the state begun.
     """
     if folder is not None and not (folder / FILE_NAME).exists():
         (folder / FILE_NAME).touch(0o600)  # stored requests may hold credentials
@@ -91,9 +81,12 @@ def connect(folder: Path | None, *, is_writing: bool) -> sqlite3.Connection:
             return database
         database.execute(f"PRAGMA journal_mode = {'WAL' if folder else 'MEMORY'}")
         database.executescript("PRAGMA synchronous = NORMAL; PRAGMA cache_size = -8192")
-        if found < FORMAT:
-            steps = _UPGRADES[found]
+        if not found:
+            steps = _SINCE_FORMAT_1 + _SINCE_FORMAT_3 + JOURNAL_TABLES
             database.executescript(f"BEGIN; {steps} PRAGMA user_version = {FORMAT}; COMMIT")
+        elif found < FORMAT:  # for the migration to fill, anew if an earlier one was killed
+            steps = "DROP TABLE IF EXISTS requests; DROP TABLE IF EXISTS records;"
+            database.executescript(f"BEGIN; {steps} {_SINCE_FORMAT_3} COMMIT")
     except BaseException:
         database.close()
         raise

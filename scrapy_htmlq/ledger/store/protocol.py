@@ -1,16 +1,18 @@
 """What a store does for one crawl and any number of workers. It holds text and JSON only.
 
-A key is unseen, due (its job is queued or claimed), or has an entry in the ledger. A note on an
-unseen key is an entry too, until a job with that key is queued.
+A key is unseen, due (its job is queued, or held by a worker), hidden, or has an entry in the
+ledger. A noted entry leaves its key unseen, and goes when a job with that key is queued.
 """
 
 from __future__ import annotations
 
+import json
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol, runtime_checkable
+from enum import IntEnum
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from scrapy_htmlq.dom import HtmlqError
 from scrapy_htmlq.ledger.findings import Place
@@ -18,34 +20,40 @@ from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store.journal import Addition, Journal
 
-FORMAT = 2
+FORMAT = 3
+NEWS = "news"
+"""The shelf whose records reach every worker with its next claim."""
+
+to_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
 class StateError(HtmlqError):
     """The crawl's state cannot be read or written."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Offer:
     """A job for the queue. It is dropped if its key is seen, except as these fields say."""
 
     job: Job
-    family: str = ""
-    """The job's rank counts the jobs of this family."""
+    variants: str = ""
+    """The job's rank counts the offers that name the same."""
     lifts_below: float = -math.inf
-    """It takes the place of a waiting job with its key whose priority is lower than this."""
+    """It takes the place of a queued job with its key whose priority is lower than this."""
     reopens: Outcome | None = None
     """It is queued again if its key has this outcome."""
     link: str = ""
     """The key of a bare link to the same URL. If that is seen, the job is a duplicate..."""
     replaces_link: bool = False
-    """...unless this is set. Then it is queued, and the link is withdrawn if that still waits."""
-    is_parked: bool = False
-    """It is not due unless its host is or becomes a site."""
-    parked_reason: str = ""
-    """With this, it stands in the ledger as excluded until then."""
-    is_counted: bool = False
-    """It counts as a duplicate if it is dropped."""
+    """...unless this is set. Either way, a job that is queued hides the link."""
+
+
+class Mark(NamedTuple):
+    """An answer that other URLs gave too. It is provisional until a second look."""
+
+    signature: str
+    job: Job
+    """The request that got it."""
 
 
 @dataclass(slots=True)
@@ -55,19 +63,48 @@ class Entry:
     job: Job
     outcome: Outcome
     reason: str = ""
-    findings: list[dict[str, Any]] = field(default_factory=list)
     is_final: bool = True
-    """If not, the job is kept for the next run, and its findings stand only until then."""
+    """If not, the next run judges the job again."""
     is_stored: bool = True
     """If not, the job cannot be rebuilt, and has to be yielded again."""
+    marks: Sequence[Mark] = ()
+    """Those of its own answer, and of the requests that are one unit with it."""
+
+    def to_kept(self) -> str | None:
+        """The whole entry as JSON, if it may be reopened."""
+        if self.is_final and not self.marks:
+            return None
+        job = self.job
+        marks = [
+            [mark.signature, mark.job.key, mark.job.url, mark.job.data()] for mark in self.marks
+        ]
+        return to_json(
+            {
+                "job": [job.key, job.url, job.data()],
+                "numbers": {"priority": job.priority, "rank": job.rank, "deaths": job.deaths},
+                "entry": [self.outcome, self.reason, self.is_final, self.is_stored],
+                "marks": marks,
+            }
+        )
+
+    @classmethod
+    def from_kept(cls, text: str | bytes) -> Entry:
+        record = json.loads(text)
+        job = Job.from_data(*record["job"], **record["numbers"])
+        outcome, reason, is_final, is_stored = record["entry"]
+        marks = [Mark(signature, Job.from_data(*data)) for signature, *data in record["marks"]]
+        return cls(job, Outcome(outcome), reason, is_final, is_stored, marks)
 
 
 class Line(NamedTuple):
-    """What is listed of a URL."""
+    """What is listed of a request."""
 
     url: str
     outcome: Outcome
-    reason: str
+    reason: str = ""
+    digest: str = ""
+    """Of its key."""
+    parent: str = ""
 
 
 @dataclass(slots=True)
@@ -76,35 +113,51 @@ class Batch:
 
     holds: dict[str, float] = field(default_factory=dict)
     """Hosts, and for how many seconds from now none of their jobs is handed out."""
-    sites: list[str] = field(default_factory=list)
     additions: list[Addition] = field(default_factory=list)
     settled: list[Entry] = field(default_factory=list)
-    """Of claimed jobs, or of work that was done without a stored job. The first for a key holds."""
-    dropped: list[Job] = field(default_factory=list)
-    """Claimed jobs that leave no entry."""
+    """That of a claimed job counts if the job is still due. Any other counts if it is not."""
+    returned: list[Job] = field(default_factory=list)
+    """Claimed jobs that go back into the queue, as they are now."""
     offers: list[Offer] = field(default_factory=list)
-    outranked: list[str] = field(default_factory=list)
-    """Keys of links that another request stands for. They are seen, and withdrawn if waiting."""
+    hidden: list[str] = field(default_factory=list)
+    """Keys of links that another request stands for. One that is done keeps its entry."""
     noted: list[Entry] = field(default_factory=list)
-    """Of jobs that were not queued. Their keys stay unseen, and those that are seen are left."""
+    """Of jobs that were not queued. Keys that are seen are left alone."""
     erased: list[str] = field(default_factory=list)
-    """Keys whose noted entries go."""
+    """Keys whose entries go, so that they are unseen again."""
+    unlinked: list[str] = field(default_factory=list)
+    """Pages whose links so far go."""
     links: dict[str, dict[str, list[Place]]] = field(default_factory=dict)
     """For each page, its links by target."""
     redirects: dict[str, str] = field(default_factory=dict)
-    notes: dict[str, Any] = field(default_factory=dict)
+    records: dict[tuple[str, str], str | None] = field(default_factory=dict)
+    """By shelf and key. None deletes one."""
+
+
+@dataclass(frozen=True, slots=True)
+class Wanted:
+    """The jobs that a worker has room for."""
+
+    hosts: int = 0
+    """Of so many hosts, in turn..."""
+    per_host: int = 0
+    skip: Collection[str] = ()
+    """...other than these, and those that are on hold or given up."""
+    given_up: Collection[str] = ()
+    urgent: Mapping[str, int] = field(default_factory=dict)
+    """Besides, the jobs of these hosts whose priority is higher than the one named."""
 
 
 @dataclass(slots=True)
 class Claim:
     """A worker's next jobs, and how the whole crawl stands."""
 
-    jobs: list[Job]
-    unfinished: int
-    """Jobs that are queued or claimed, by any worker."""
-    entries: Counter[Outcome]
-    sites: list[str]
-    """The sites that no earlier claim of this worker named."""
+    jobs: list[Job] = field(default_factory=list)
+    unfinished: int = 0
+    """Jobs that are queued or held, by any worker."""
+    entries: Counter[Outcome] = field(default_factory=Counter)
+    news: list[str] = field(default_factory=list)
+    """The records on that shelf that this worker has neither written nor been given before."""
     stranded: int = 0
     """Those of the unfinished jobs that wait for a host that this worker has given up."""
     ask_again: float | None = None
@@ -113,6 +166,23 @@ class Claim:
     """Whether another worker's `start()` may yet add jobs."""
     is_first: bool = True
     """Whether this worker joined a crawl that all others had left in good order."""
+
+
+class Budget(NamedTuple):
+    """How many requests may end as a page, over all runs and workers."""
+
+    pages: float = math.inf
+    host_pages: float = math.inf
+
+
+class Room(IntEnum):
+    """Whether a budget has room for one more page."""
+
+    GRANTED = 0
+    NOT_YET = 1
+    """It depends on how the requests end that are under way."""
+    CRAWL_IS_FULL = 2
+    HOST_IS_FULL = 3
 
 
 class Turn(NamedTuple):
@@ -127,11 +197,11 @@ class Turn(NamedTuple):
 class StateReader(Protocol):
     """Reads a crawl's state. Every method raises StateError when that is out of reach."""
 
-    async def seen(self, keys: Collection[str]) -> set[str]:
-        """Those of the keys that are seen."""
-
     async def counts(self) -> Counter[Outcome]:
-        """How many URLs have each outcome. The unfinished jobs count as due."""
+        """How many requests have each outcome. The unfinished jobs count as due."""
+
+    async def seen(self, keys: Collection[str]) -> dict[str, Line]:
+        """Those of the keys that are seen. A hidden one is given as excluded."""
 
     def lines(self, outcome: Outcome) -> AsyncIterator[Line]:
         """The entries with an outcome."""
@@ -140,10 +210,12 @@ class StateReader(Protocol):
         """The unfinished jobs."""
 
     def kept(self) -> AsyncIterator[Entry]:
-        """The entries that are not final."""
+        """The entries that are not final, or have marks."""
 
-    async def note(self, key: str) -> Any:
-        """The value last written, or None."""
+    async def records(self, shelf: str, keys: Sequence[str]) -> list[str | None]: ...
+
+    def shelf(self, shelf: str) -> AsyncIterator[str]:
+        """All its records."""
 
     async def links_to(self, target: str) -> dict[str, list[Place]]:
         """The links to a target, by page."""
@@ -152,12 +224,6 @@ class StateReader(Protocol):
 
     def targets(self) -> AsyncIterator[str]:
         """All that is linked to, each once."""
-
-    def findings(self) -> AsyncIterator[dict[str, Any]]:
-        """The findings of the final entries, oldest first; equal ones once."""
-
-    async def format_1(self) -> Format1 | None:
-        """What the state held in format 1, as long as that is not yet in the ledger."""
 
     async def close(self) -> None:
         """Give back the jobs that are claimed and not settled."""
@@ -175,36 +241,17 @@ class Store(StateReader, Protocol):
     @property
     def journal(self) -> Journal: ...
 
-    async def commit(self, batch: Batch) -> int:
-        """Returns how many counted offers were duplicates."""
+    async def commit(self, batch: Batch) -> list[Offer]:
+        """Returns the offers that were dropped."""
 
-    async def claim(
-        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
-    ) -> Claim:
-        """Take jobs of up to `hosts` hosts, in turn, that are not held, skipped or given up.
+    async def claim(self, wanted: Wanted) -> Claim:
+        """A host's jobs come by falling priority, then oldest first.
 
-        A host's jobs come by falling priority, then oldest first. They stay this worker's
-        until they are settled, or it closes or dies.
+        They stay this worker's until they are settled or returned, or it closes or dies.
         """
 
-
-class Format1(Protocol):
-    """What the migration reads of a state of format 1, which had no ledger."""
-
-    def findings(self) -> AsyncIterator[dict[str, Any]]: ...
-
-    def pages(self) -> AsyncIterator[str]:
-        """The pages that have links."""
-
-    async def sites(self) -> list[str]: ...
-
-    def parked(self) -> AsyncIterator[Job]: ...
-
-    async def prepare(self) -> None:
-        """Make the state ready for the ledger's entries."""
-
-    async def discard(self) -> None:
-        """Drop the findings, and the jobs that were parked for a later run."""
+    async def reserve(self, jobs: Sequence[Job], budget: Budget) -> list[Room]:
+        """A job that is granted room counts as a page until it is settled or returned."""
 
 
 @runtime_checkable

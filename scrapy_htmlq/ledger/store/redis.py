@@ -5,31 +5,36 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from collections.abc import AsyncIterator, Collection
+from collections.abc import AsyncIterator, Collection, Sequence
 from time import monotonic
 from typing import Any
-from urllib.parse import unquote
 
 from scrapy_htmlq.ledger.clock import SYSTEM_CLOCK, Clock
 from scrapy_htmlq.ledger.findings import Place
-from scrapy_htmlq.ledger.job import Job
+from scrapy_htmlq.ledger.job import Job, digest
 from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.ledger.store.protocol import Batch, Claim, Entry, Line, Turn
-from scrapy_htmlq.ledger.store.records import load_kept, to_json
-from scrapy_htmlq.ledger.store.redis_journal import RedisJournal
-from scrapy_htmlq.ledger.store.redis_records import (
-    digest,
-    payload,
-    queued_job,
-    stored_job,
-    word,
+from scrapy_htmlq.ledger.store.protocol import (
+    Batch,
+    Budget,
+    Claim,
+    Entry,
+    Line,
+    Offer,
+    Room,
+    Turn,
+    Wanted,
+    to_json,
 )
+from scrapy_htmlq.ledger.store.redis_journal import RedisJournal
+from scrapy_htmlq.ledger.store.redis_records import job_of, line_of, name_of, payload, word
 from scrapy_htmlq.ledger.store.redis_session import Session
 from scrapy_htmlq.ledger.store.redis_thread import CallThread
 
 _ROWS_AT_ONCE = 1000
+_KEYS_AT_ONCE = 10_000
 _RENEWALS_PER_LEASE = 4
 _SHORTEST_POLL, _LONGEST_POLL = 0.05, 0.5
+_UNFINISHED = b"unfinished"
 
 
 class RedisStore:
@@ -48,58 +53,71 @@ class RedisStore:
         is_writing: bool = True,
     ) -> None:
         self.is_starting = True
+        self.is_migrating = False
+        """While it is, a commit counts only if no other worker has finished the migration."""
         self._is_first: bool | None = None
         self._session = Session(url, name, lease, timeout, clock, is_writing=is_writing)
         self._thread = CallThread(self._session.keep_lease, lease / _RENEWALS_PER_LEASE)
         self.journal = RedisJournal(self._session, self._thread)
-        self._held: dict[Any, int] = {}  # the deaths of each job
-        self._sites: set[str] = set()
-        self._sites_read = self._outages = 0
+        self._held: set[str] = set()
+        self._news_read = "0"
         self._poll = _SHORTEST_POLL
 
     @property
     def how_to_restart(self) -> str:
         return f"delete the keys {self._session.prefix}* or set another HTMLQ_FRONTIER_NAME"
 
-    async def commit(self, batch: Batch) -> int:
+    async def commit(self, batch: Batch) -> list[Offer]:
         changes = payload(batch, self.journal.rows(batch.additions))
-        duplicates = await self._thread.run(self._session.commit, to_json(changes))
-        for job in (*(entry.job for entry in batch.settled), *batch.dropped):
-            self._held.pop(job.id, None)
-        return duplicates
+        changes["is_migrating"] = self.is_migrating
+        dropped = await self._thread.run(self._session.commit, to_json(changes))
+        jobs = (*(entry.job for entry in batch.settled), *batch.returned)
+        self._held.difference_update(job.key for job in jobs if job.id)
+        self._held.difference_update(batch.hidden)
+        return [batch.offers[number - 1] for number in dropped]
 
-    async def claim(
-        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
-    ) -> Claim:
-        if self._outages != self._session.outages:  # the list may have been cut and regrown
-            self._outages, self._sites_read = self._session.outages, 0
+    async def claim(self, wanted: Wanted) -> Claim:
+        given_up = list(map(word, wanted.given_up))
+        urgent = {word(host): str(floor) for host, floor in wanted.urgent.items()}
         arguments = {
-            "hosts": 0 if any(self._held.values()) else hosts,
-            "per_host": per_host,
-            "skip": list(map(word, {*skip, *given_up})),
-            "given_up": list(map(word, given_up)),
+            "hosts": wanted.hosts,
+            "per_host": wanted.per_host,
+            "skip": [*map(word, wanted.skip), *given_up],
+            "given_up": given_up,
+            "urgent": {host: floor for host, floor in urgent.items() if host not in given_up},
             "is_joining": self._is_first is None,
             "is_starting": self.is_starting,
             "is_empty_handed": not self._held,
-            "known_sites": self._sites_read,
+            "news_read": self._news_read,
         }
-        rows, unfinished, counts, listed, stranded, starting, is_first = await self.call(
+        rows, counts, news, latest, stranded, starting, is_first = await self.call(
             "claim", arguments
         )
+        self._news_read = latest.decode()
         if self._is_first is None:
             self._is_first = bool(is_first)
-        jobs = [queued_job(*row) for row in rows]
-        self._held.update((job.id, job.deaths) for job in jobs)
+        # A Redis that has lost a claim, or has taken this worker for dead, hands a job out again.
+        jobs = [job for job in map(job_of, rows) if job.key not in self._held]
+        self._held.update(job.key for job in jobs)
+        unfinished, entries = _counts_of(counts)
         if not unfinished and not self.is_starting:
             await self._thread.run(self._session.check_eviction)
-        self._sites_read += len(listed)
-        sites = [host for host in map(unquote, listed) if host not in self._sites]
-        self._sites.update(sites)
         self._poll = _SHORTEST_POLL if jobs else min(self._poll * 1.25, _LONGEST_POLL)
-        entries = _entry_counts(counts)
         return Claim(
-            jobs, unfinished, entries, sites, stranded, self._poll, bool(starting), self._is_first
+            jobs,
+            unfinished,
+            entries,
+            news=[value.decode() for value in news],
+            stranded=stranded,
+            ask_again=self._poll,
+            others_are_starting=bool(starting),
+            is_first=self._is_first,
         )
+
+    async def reserve(self, jobs: Sequence[Job], budget: Budget) -> list[Room]:
+        limits = {name: most for name, most in budget._asdict().items() if most < math.inf}
+        named = [(digest(job.key), word(job.host)) for job in jobs]
+        return list(map(Room, await self.call("reserve", limits | {"jobs": named})))
 
     async def turn(self, host: str, slot: str = "", delay: float = 0) -> Turn:
         def ask() -> Turn:
@@ -109,65 +127,66 @@ class RedisStore:
 
         return await self._thread.run(ask)
 
-    async def seen(self, keys: Collection[str]) -> set[str]:
-        found: set[str] = set()
-        listed = list(keys)
-        for start in range(0, len(listed), _ROWS_AT_ONCE):
-            some = listed[start : start + _ROWS_AT_ONCE]
-            answers = await self._read("SMISMEMBER", "seen", *map(digest, some))
-            found.update(key for key, is_seen in zip(some, answers, strict=True) if is_seen)
-        return found
-
     async def counts(self) -> Counter[Outcome]:
-        unfinished = int(await self._read("HGET", None, "unfinished") or 0)
-        entries = _entry_counts(await self._read("HGETALL", "counts"))
+        unfinished, entries = _counts_of(await self.read("HGETALL", "totals"))
         return entries + Counter({Outcome.DUE: unfinished})
 
+    async def seen(self, keys: Collection[str]) -> dict[str, Line]:
+        digests = list(map(name_of, keys))
+        rows = zip(keys, digests, await self.fields("requests", digests), strict=True)
+        lines = {key: line_of(name, row) for key, name, row in rows if row}
+        return {key: line for key, (line, is_seen) in lines.items() if is_seen}
+
     async def lines(self, outcome: Outcome) -> AsyncIterator[Line]:
-        async for row in self.hash_values("ledger", start=f"{outcome} ".encode()):
-            url, reason = json.loads(row.partition(b" ")[2])
-            yield Line(url, outcome, reason)
+        async for name, row in self.hash_items("requests", start=f"{outcome} ".encode()):
+            yield line_of(name.decode(), row)[0]
 
     async def due_jobs(self) -> AsyncIterator[Job]:
-        async for jobs in self.due_rows():
-            for job in jobs:
-                yield job
+        met: set[int] = set()  # a job may move from a list to a worker meanwhile, or back
+        async for rows in self._listed_jobs():
+            parts = [row.split(b" ", 5)[3:5] for row in rows]
+            states = await self.fields("requests", [name.decode() for name, _ in parts])
+            for row, (name, ticket), state in zip(rows, parts, states, strict=True):
+                words = (state or b"").split(b" ")
+                is_queued = words[0] == b"queued" and words[4] == ticket
+                if (is_queued or words[0] == b"held") and hash(name) not in met:
+                    met.add(hash(name))
+                    job = job_of(row)
+                    job.rank = int(words[3]) if is_queued else job.rank
+                    yield job
 
     async def kept(self) -> AsyncIterator[Entry]:
-        async for row in self.hash_values("kept"):
-            yield load_kept(row)
+        async for _, row in self.hash_items("kept-entries"):
+            yield Entry.from_kept(row)
 
-    async def note(self, key: str) -> Any:
-        return json.loads(await self._read("HGET", "notes", digest(key)) or "null")
+    async def records(self, shelf: str, keys: Sequence[str]) -> list[str | None]:
+        rows = await self.fields(f"records:{shelf}", list(map(digest, keys)))
+        return [row and row.decode() for row in rows]
+
+    async def shelf(self, shelf: str) -> AsyncIterator[str]:
+        async for _, row in self.hash_items(f"records:{shelf}"):
+            yield row.decode()
 
     async def links_to(self, target: str) -> dict[str, list[Place]]:
         links = {}
         async for rows in self.list_rows(f"links:{digest(target)}"):
             sources, places = zip(*(row.decode().split(" ", 1) for row in rows), strict=True)
-            pages = await self._read("HMGET", "sources", *sources)
-            for page, listed in zip(pages, places, strict=True):
-                links[json.loads(page)] = [(line, text) for line, text in json.loads(listed)]
+            pages = list(map(json.loads, await self.fields("sources", sources)))
+            floors = await self.fields("unlinked", list(map(digest, pages)))
+            for page, source, floor, listed in zip(pages, sources, floors, places, strict=True):
+                if int(source) > int(floor or 0):
+                    links[page] = [(line, text) for line, text in json.loads(listed)]
         return links
 
     async def redirects_to(self, target: str) -> list[str]:
-        return sorted(map(json.loads, await self._read("SMEMBERS", f"redirects:{digest(target)}")))
+        return sorted(map(json.loads, await self.read("SMEMBERS", f"redirects:{digest(target)}")))
 
     async def targets(self) -> AsyncIterator[str]:
+        may_be_unlinked = await self.read("EXISTS", "unlinked")
         async for rows in self.list_rows("targets"):
-            for row in rows:
-                yield json.loads(row)
-
-    async def findings(self) -> AsyncIterator[dict[str, Any]]:
-        async for rows in self.list_rows("findings"):
-            for row in rows:
-                yield json.loads(row)
-
-    async def format_1(self) -> RedisFormat1 | None:
-        found, is_upgrading = await self._read("HMGET", None, "format", "upgrading")
-        if found != b"1" and not is_upgrading:
-            return None
-        hosts = await self._thread.run(self._session.parked_hosts)
-        return RedisFormat1(self, hosts, "findings-1" if is_upgrading else "findings")
+            for target in map(json.loads, rows):
+                if not may_be_unlinked or await self.links_to(target):
+                    yield target
 
     async def leave(self) -> None:
         await self._thread.run(self._session.leave)
@@ -179,85 +198,56 @@ class RedisStore:
     async def call(self, script: str, arguments: Any) -> Any:
         return await self._thread.run(self._session.call, script, arguments)
 
-    async def _read(self, *command: str | int | None) -> Any:
-        return await self.call("read", command)
+    async def keys(self, pattern: str) -> list[str]:
+        """The crawl's keys that match, without their prefix."""
+        found: set[str] = set()
+        cursor = None
+        while cursor != "0":
+            after, some = await self.read("SCAN", pattern, cursor or "0", "COUNT", _KEYS_AT_ONCE)
+            cursor = after.decode()
+            found.update(key.decode().split(":", 3)[3] for key in some)
+        return sorted(found)
 
     async def list_rows(self, key: str) -> AsyncIterator[list[bytes]]:
         start = 0
-        while rows := await self._read("LRANGE", key, start, start + _ROWS_AT_ONCE - 1):
+        while rows := await self.read("LRANGE", key, start, start + _ROWS_AT_ONCE - 1):
             yield rows
             if len(rows) < _ROWS_AT_ONCE:
                 return
             start += len(rows)
 
-    async def hash_values(self, key: str, start: bytes = b"") -> AsyncIterator[bytes]:
-        """Those that begin with `start`."""
-        met: set[bytes] = set()  # a scan may give a field twice
+    async def hash_items(self, key: str, start: bytes = b"") -> AsyncIterator[tuple[bytes, bytes]]:
+        """The fields whose values begin with `start`."""
+        met: set[int] = set()  # a scan may give a field twice
         cursor = None
         while cursor != "0":
-            after, pairs = await self._read("HSCAN", key, cursor or "0", "COUNT", _ROWS_AT_ONCE)
+            after, pairs = await self.read("HSCAN", key, cursor or "0", "COUNT", _ROWS_AT_ONCE)
             cursor = after.decode()
             for name, value in zip(pairs[::2], pairs[1::2], strict=True):
-                if value.startswith(start) and name not in met:
-                    met.add(name)
-                    yield value
+                if value.startswith(start) and hash(name) not in met:
+                    met.add(hash(name))
+                    yield name, value
 
-    async def due_rows(self) -> AsyncIterator[list[Job]]:
-        for queue in sorted(await self._read("SMEMBERS", "queues")):
-            stream, first = f"queue:{queue.decode()}", "-"
-            while rows := await self._read("XRANGE", stream, first, "+", "COUNT", _ROWS_AT_ONCE):
-                yield [queued_job(b"%b %b" % (entry, queue), *row[1::2]) for entry, row in rows]
-                first = f"({rows[-1][0].decode()}"
+    async def _listed_jobs(self) -> AsyncIterator[list[bytes]]:
+        """As `job_of` takes them. Some may no longer be due."""
+        for worker in await self.read("ZRANGE", "workers", 0, -1):
+            yield await self.read("HVALS", f"hands:{worker.decode()}")
+        for host in await self.read("ZRANGE", "turns", 0, -1):
+            for priority in await self.read("ZRANGE", f"levels:{host.decode()}", 0, -1):
+                async for rows in self.list_rows(f"jobs:{priority.decode()}:{host.decode()}"):
+                    yield [b"%b %b 0 %b" % (host, priority, row) for row in rows]
 
+    async def fields(self, key: str, names: Sequence[str]) -> list[Any]:
+        rows = []
+        for start in range(0, len(names), _ROWS_AT_ONCE):
+            rows += await self.read("HMGET", key, *names[start : start + _ROWS_AT_ONCE])
+        return rows
 
-class RedisFormat1:
-    """What the migration reads of a crawl of format 1."""
-
-    def __init__(self, store: RedisStore, parked_hosts: list[str], findings_key: str) -> None:
-        self._store, self._hosts, self._findings = store, parked_hosts, findings_key
-
-    async def prepare(self) -> None:
-        """Give the waiting jobs the digests by which format 2 finds them."""
-        store = self._store
-        async for jobs in store.due_rows():
-            due = [(digest(job.key), job.id) for job in jobs]
-            await store.call("upgrade", {"due": due, "parked": []})
-        for host in self._hosts:
-            rows: list[tuple[str, int, str]] = []
-            async for job, (priority, rank, record) in self._parked_at(host):
-                row = f"{priority} {rank} {digest(job.key)} {record}"
-                rows.append((host, len(rows), row))
-            await store.call("upgrade", {"due": [], "parked": rows})
-
-    async def findings(self) -> AsyncIterator[dict[str, Any]]:
-        async for rows in self._store.list_rows(self._findings):
-            for row in rows:
-                yield json.loads(row)
-
-    async def pages(self) -> AsyncIterator[str]:
-        async for row in self._store.hash_values("sources"):
-            yield json.loads(row)
-
-    async def sites(self) -> list[str]:
-        return [unquote(row) async for rows in self._store.list_rows("site-list") for row in rows]
-
-    async def parked(self) -> AsyncIterator[Job]:
-        for host in self._hosts:
-            async for job, _ in self._parked_at(host):
-                yield job
-
-    async def discard(self) -> None:
-        rounds = [host for host in self._hosts if host.startswith(word("round "))]
-        await self._store.call("upgrade", {"due": [], "parked": [], "discarded": rounds})
-
-    async def _parked_at(self, host: str) -> AsyncIterator[tuple[Job, list[str]]]:
-        async for rows in self._store.list_rows(f"parked:{host}"):
-            for row in rows:
-                # The record starts at the first bracket, whether or not a digest is there yet.
-                parts = [*row.split(b" ", 2)[:2], row[row.index(b"[") :]]
-                yield stored_job(*parts), [part.decode() for part in parts]
+    async def read(self, *command: str | int | None) -> Any:
+        return await self.call("read", command)
 
 
-def _entry_counts(pairs: list[bytes]) -> Counter[Outcome]:
-    named = zip(pairs[::2], pairs[1::2], strict=True)
-    return +Counter({Outcome(name.decode()): int(count) for name, count in named})
+def _counts_of(pairs: list[bytes]) -> tuple[int, Counter[Outcome]]:
+    counts = dict(zip(pairs[::2], map(int, pairs[1::2]), strict=True))
+    entries = Counter({outcome: counts.get(outcome.encode(), 0) for outcome in Outcome})
+    return counts.get(_UNFINISHED, 0), +entries

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from secrets import randbits
 from typing import Any, NoReturn
 
+from scrapy_htmlq.ledger.job import digest
 from scrapy_htmlq.ledger.store.journal import BLANK, Addition, FeedLockLost
-from scrapy_htmlq.ledger.store.protocol import Batch
-from scrapy_htmlq.ledger.store.records import to_json
-from scrapy_htmlq.ledger.store.redis_records import digest, payload
+from scrapy_htmlq.ledger.store.protocol import Batch, to_json
+from scrapy_htmlq.ledger.store.redis_records import payload
 from scrapy_htmlq.ledger.store.redis_session import Session
 from scrapy_htmlq.ledger.store.redis_thread import CallThread
 

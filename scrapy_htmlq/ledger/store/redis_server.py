@@ -24,7 +24,8 @@ _SCRIPTS = {
     "renew": (" flags=allow-oom", ["common", "leases", "renew"]),
     "leave": (" flags=allow-oom", ["common", "leases", "leave"]),
     "turn": (" flags=allow-oom", ["common", "turn"]),
-    "upgrade": ("", ["common", "upgrade"]),
+    "reserve": ("", ["common", "reserve"]),
+    "migrated": (" flags=allow-oom", ["common", "migrated"]),
     "read": (" flags=no-writes", ["common", "read"]),
 }
 _PASSING = (

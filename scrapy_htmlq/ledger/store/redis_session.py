@@ -67,17 +67,13 @@ class Session:
         self._has_lease |= script == "claim"
         return result
 
-    def commit(self, payload: str, repeat_as: str | None = None) -> int:
-        duplicates: int = self._persist("commit", payload)
+    def commit(self, payload: str, repeat_as: str | None = None) -> list[int]:
+        duplicates: list[int] = self._persist("commit", payload)
         self._commits += 1
         self._journal.append((self._clock.now(), repeat_as or payload))
         while self._journal[0][0] < self._clock.now() - _JOURNAL_SECONDS:
             self._journal.popleft()
         return duplicates
-
-    def parked_hosts(self) -> list[str]:
-        start = f"{self.prefix}{self.crawl_id}:parked:"
-        return [key.removeprefix(start) for key in self._server.keys(f"{start}*")]
 
     def keep_lease(self) -> None:
         try:

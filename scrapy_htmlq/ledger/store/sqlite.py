@@ -5,30 +5,52 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections import Counter
-from collections.abc import Collection
-from contextlib import ExitStack
-from hashlib import blake2b
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from itertools import islice
 from json.encoder import encode_basestring_ascii
 from pathlib import Path
+from typing import NamedTuple
 
 from scrapy_htmlq.ledger.findings import Place
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store.database import explain, lock
-from scrapy_htmlq.ledger.store.protocol import Batch, Claim, Entry, Offer
-from scrapy_htmlq.ledger.store.records import dump_kept, to_json
-from scrapy_htmlq.ledger.store.sqlite_journal import SqliteJournal
-from scrapy_htmlq.ledger.store.sqlite_reader import (
-    CLAIMED,
-    JOBS,
-    PARKED,
-    QUEUED,
-    SqliteReader,
-    job_of,
+from scrapy_htmlq.ledger.store.protocol import (
+    NEWS,
+    Batch,
+    Budget,
+    Claim,
+    Entry,
+    Offer,
+    Room,
+    StateError,
+    Wanted,
+    to_json,
 )
+from scrapy_htmlq.ledger.store.sqlite_journal import SqliteJournal
+from scrapy_htmlq.ledger.store.sqlite_reader import HELD, HIDDEN, JOBS, QUEUED, SqliteReader, job_of
 
 _CACHED_IDS = 20_000
+_LOWEST = -(2**63)
+_HIGHEST = 2**63 - 1
+_PUT = "REPLACE INTO requests VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_NO_JOB = (None,) * 5
+
+
+class _Row(NamedTuple):
+    """How a key stands."""
+
+    id: int | None = None
+    state: str = ""
+    is_seen: bool = False
+    host: str = ""
+    priority: int = 0
+    rank: int = 0
+
+    @property
+    def is_due(self) -> bool:
+        return self.state in (QUEUED, HELD)
 
 
 class SqliteStore(SqliteReader):
@@ -37,6 +59,8 @@ class SqliteStore(SqliteReader):
     def __init__(self, folder: Path | None) -> None:
         self.durable = folder is not None
         self._ids: dict[str, int] = {}
+        self._reserved: dict[str, str] = {}  # the host of each key
+        self._held: set[int] = set()
         with ExitStack() as opened:
             try:
                 if folder:
@@ -52,19 +76,22 @@ class SqliteStore(SqliteReader):
             self._opened = opened.pop_all()
 
     def _load(self) -> None:
+        self._states: Counter[str] = Counter()
+        self._pages: Counter[str] = Counter()  # by host
+        self._queued: dict[str, int] = {}  # by host, in the order of their turns
         with self.transaction():
-            self._run("UPDATE jobs SET state = ? WHERE state = ?", (QUEUED, CLAIMED))
-            self._sites = {host for (host,) in self._run("SELECT host FROM sites")}
-            self._new_sites = list(self._sites)
+            self._run(
+                "UPDATE requests SET state = 'queued', deaths = deaths + 1 WHERE state = 'held'"
+            )
+            for row in self._run("SELECT state, host, count(*) FROM requests GROUP BY state, host"):
+                self._count(*row)
             self._holds: dict[str, float] = dict(self._run("SELECT host, until FROM holds"))
-            queued = self._run("SELECT host, count(*) FROM jobs WHERE state = 0 GROUP BY host")
-            self._queued_hosts: dict[str, int] = dict(queued)  # in the order of their turns
-            self._unfinished = sum(self._queued_hosts.values())
-            self._turn: int = self._run("SELECT max(turn) FROM jobs").fetchone()[0] or 0
-            entries = self._run("SELECT outcome, count(*) FROM ledger GROUP BY outcome")
-            self._entries = Counter({Outcome(outcome): count for outcome, count in entries})
+            last = self._run("SELECT max(turn) FROM requests WHERE state = 'queued'")
+            self._turn: int = last.fetchone()[0] or 0
+            news = self._run("SELECT * FROM records WHERE shelf = ? ORDER BY id", (NEWS,))
+            self._news = {(shelf, key): value for _, shelf, key, value in news}
 
-    async def commit(self, batch: Batch) -> int:
+    async def commit(self, batch: Batch) -> list[Offer]:
         try:
             with self.transaction():
                 return self._write(batch)
@@ -72,60 +99,192 @@ class SqliteStore(SqliteReader):
             self._ids.clear()  # some were rolled back
             raise
 
-    async def claim(
-        self, hosts: int, per_host: int, skip: Collection[str] = (), given_up: Collection[str] = ()
-    ) -> Claim:
+    async def claim(self, wanted: Wanted) -> Claim:
         now = time.time()
         self._holds = {host: until for host, until in self._holds.items() if until > now}
-        barred = {*skip, *given_up, *self._holds}
-        free = (host for host in self._queued_hosts if host not in barred)
+        barred = {*wanted.given_up, *self._holds}
+        skipped = {*barred, *wanted.skip}
+        free = (host for host in self._queued if host not in skipped)
+        floors = {host: floor for host, floor in wanted.urgent.items() if host not in barred}
+        floors |= dict.fromkeys(islice(free, wanted.hosts), _LOWEST)
         jobs = []
         with self.transaction():
-            for host in list(islice(free, hosts)):
-                jobs += self._take(host, per_host)
-        sites, self._new_sites = self._new_sites, []
-        stranded = sum(self._queued_hosts.get(host, 0) for host in given_up)
-        ask_again = min(self._holds.values()) - now if self._holds else None
-        return Claim(jobs, self._unfinished, self._entries.copy(), sites, stranded, ask_again)
+            for host, floor in floors.items():
+                jobs += self._take(host, wanted.per_host, floor)
+        news, self._news = list(self._news.values()), {}
+        return Claim(
+            jobs,
+            unfinished=self._states[QUEUED] + self._states[HELD],
+            entries=+Counter({outcome: self._states[outcome] for outcome in Outcome}),
+            news=news,
+            stranded=sum(self._queued.get(host, 0) for host in wanted.given_up),
+            ask_again=min(self._holds.values()) - now if self._holds else None,
+        )
+
+    async def reserve(self, jobs: Sequence[Job], budget: Budget) -> list[Room]:
+        for job in jobs:
+            self._reserved.pop(job.key, None)
+        reserved, pages, rooms = Counter(self._reserved.values()), self._states[Outcome.PAGE], []
+        for job in jobs:
+            of_host = self._pages[job.host]
+            if pages >= budget.pages:
+                rooms.append(Room.CRAWL_IS_FULL)
+            elif of_host >= budget.host_pages:
+                rooms.append(Room.HOST_IS_FULL)
+            elif (
+                pages + len(self._reserved) >= budget.pages
+                or of_host + reserved[job.host] >= budget.host_pages
+            ):
+                rooms.append(Room.NOT_YET)
+            else:
+                rooms.append(Room.GRANTED)
+                self._reserved[job.key] = job.host
+                reserved[job.host] += 1
+        return rooms
+
+    def alter(self, script: str) -> None:
+        """Run SQL as one transaction, and go on as if the file were newly opened."""
+        with self.transaction():
+            self._database.executescript(f"BEGIN; {script} COMMIT")
+        self._load()
 
     async def close(self) -> None:
+        held, self._held = [(number,) for number in self._held], set()
+        if held:
+            with suppress(StateError), self.transaction():  # on a full disk, it passes for a death
+                self._run_many("UPDATE requests SET state = 'queued' WHERE id = ?", held)
         self._opened.close()
 
-    def _write(self, batch: Batch) -> int:
+    def _write(self, batch: Batch) -> list[Offer]:
         for host, seconds in batch.holds.items():
             until = self._holds[host] = max(self._holds.get(host, 0), time.time() + seconds)
             self._run("REPLACE INTO holds VALUES (?, ?)", (host, until))
-        for host in batch.sites:
-            self._add_site(host)
         self.journal.add(batch.additions)
         for entry in batch.settled:
-            self._settle(entry)
-        for job in batch.dropped:
-            self._release(job)
-        duplicates = sum(not self._admit(offer) and offer.is_counted for offer in batch.offers)
-        for number in map(self._id, batch.outranked):
-            self._outrank(number)
+            self._reserved.pop(entry.job.key, None)
+            if (row := self._row(entry.job.key)).is_due == (entry.job.id is not None):
+                self._enter(row, entry)
+        for job in batch.returned:
+            self._reserved.pop(job.key, None)
+            if (row := self._row(job.key)).is_due:
+                self._enqueue(row, job, job.rank)
+        dropped = [offer for offer in batch.offers if not self._admit(offer)]
+        for key in batch.hidden:
+            self._reserved.pop(key, None)
+            self._hide(key)
         for entry in batch.noted:
-            if not self._is_seen(number := self._id(entry.job.key)):
-                self._erase(number)
-                self._enter(number, entry)
-        for number in map(self._id, batch.erased):
-            if not self._is_seen(number):
-                self._erase(number)
+            if not (row := self._row(entry.job.key)).is_seen:
+                self._enter(row, entry, is_seen=False)
+        for row in map(self._row, batch.erased):
+            if not row.is_due:
+                self._replace(row)
+                self._run("DELETE FROM requests WHERE id = ?", (row.id,))
+        self._write_graph(batch)
+        for place, value in batch.records.items():
+            self._news.pop(place, None)
+            if value is None:
+                self._run("DELETE FROM records WHERE shelf = ? AND key = ?", place)
+            else:
+                self._run("REPLACE INTO records VALUES (NULL, ?, ?, ?)", (*place, value))
+        return dropped
+
+    def _row(self, key: str) -> _Row:
+        query = "SELECT id, state, is_seen, host, priority, rank FROM requests WHERE key = ?"
+        return _Row(*self._run(query, (key,)).fetchone() or ())
+
+    def _replace(self, row: _Row, state: str = "", host: str = "") -> None:
+        """Keep the counts, for a row that is about to get another state."""
+        if row.id is not None:
+            self._count(row.state, row.host, -1)
+            self._held.discard(row.id)
+        if state:
+            self._count(state, host, 1)
+
+    def _count(self, state: str, host: str, change: int) -> None:
+        self._states[state] += change
+        if state == Outcome.PAGE:
+            self._pages[host] += change
+        elif state == QUEUED:
+            if count := self._queued.get(host, 0) + change:
+                self._queued[host] = count
+            else:
+                del self._queued[host]
+
+    def _enter(self, row: _Row, entry: Entry, *, is_seen: bool = True) -> None:
+        job, state = entry.job, entry.outcome.value
+        self._replace(row, state, job.host)
+        reason = to_json(entry.reason) if entry.reason else None
+        names = row.id, job.key, state, is_seen, job.host, _url_of(job), job.parent
+        self._run(_PUT, (*names, *_NO_JOB, reason, entry.to_kept()))
+
+    def _enqueue(self, row: _Row, job: Job, rank: int) -> None:
+        self._replace(row, QUEUED, job.host)
+        self._turn += 1
+        priority = max(_LOWEST + 1, min(job.priority, _HIGHEST))
+        names = row.id, job.key, QUEUED, True, job.host, _url_of(job), job.parent
+        numbers = priority, rank, job.deaths, self._turn
+        self._run(_PUT, (*names, to_json(job.data()), *numbers, None, None))
+
+    def _admit(self, offer: Offer) -> bool:
+        """Queue a job. False if it is a duplicate."""
+        job, row = offer.job, self._row(offer.job.key)
+        if not row.is_seen:
+            if offer.link and not offer.replaces_link and self._row(offer.link).is_seen:
+                return False
+            if offer.link:
+                self._hide(offer.link)
+            rank = self._next_rank(offer.variants) if offer.variants else job.rank
+        elif row.state == offer.reopens:
+            rank = job.rank
+        elif row.state == QUEUED and row.priority < offer.lifts_below:
+            rank = row.rank
+        else:
+            return False
+        self._enqueue(row, job, rank)
+        return True
+
+    def _next_rank(self, variants: str) -> int:
+        found = self._run("SELECT size FROM families WHERE family = ?", (variants,))
+        rank: int = sum(found.fetchone() or (), 1)
+        self._run("REPLACE INTO families VALUES (?, ?)", (variants, rank))
+        return rank
+
+    def _hide(self, key: str) -> None:
+        if (row := self._row(key)).is_due or not row.is_seen:
+            self._replace(row, HIDDEN)
+            self._run(_PUT, (row.id, key, HIDDEN, True, "", None, None, *_NO_JOB, None, None))
+
+    def _take(self, host: str, count: int, floor: int) -> list[Job]:
+        rows = self._run(
+            f"{JOBS} WHERE state = 'queued' AND host = ? AND priority > ?"
+            " ORDER BY priority DESC, turn LIMIT ?",
+            (host, floor, count),
+        ).fetchall()
+        self._run_many("UPDATE requests SET state = 'held' WHERE id = ?", [row[:1] for row in rows])
+        self._held.update(row[0] for row in rows)
+        self._states[QUEUED] -= len(rows)
+        self._states[HELD] += len(rows)
+        if left := self._queued.pop(host, 0) - len(rows):
+            self._queued[host] = left
+        return [job_of(*row) for row in rows]
+
+    def _write_graph(self, batch: Batch) -> None:
+        if batch.unlinked:  # it is rare, and no index is kept for it
+            pages = to_json(list(map(self._id, batch.unlinked)))
+            self._run("DELETE FROM links WHERE page IN (SELECT value FROM json_each(?))", (pages,))
         for page, links in batch.links.items():
-            self._add_links(page, links)
-        for source, target in batch.redirects.items():
-            self._run("INSERT OR IGNORE INTO redirects VALUES (?, ?)", (target, source))
-        for key, value in batch.notes.items():
-            self._run("REPLACE INTO notes VALUES (?, ?)", (key, to_json(value)))
-        return duplicates
+            source = self._id(page)
+            rows = [(self._id(target), source, _places_json(at)) for target, at in links.items()]
+            self._run_many("REPLACE INTO links VALUES (?, ?, ?)", rows)
+        for source_key, target in batch.redirects.items():
+            self._run("INSERT OR IGNORE INTO redirects VALUES (?, ?)", (target, source_key))
 
     def _id(self, url: str) -> int:
         if number := self._ids.get(url):
             return number
         if len(self._ids) >= _CACHED_IDS:
             self._ids.clear()
-        added = self._run("INSERT OR IGNORE INTO urls VALUES (NULL, ?, 0)", (url,))
+        added = self._run("INSERT OR IGNORE INTO urls (url) VALUES (?)", (url,))
         if added.rowcount:
             number = added.lastrowid
         else:
@@ -134,133 +293,9 @@ class SqliteStore(SqliteReader):
         self._ids[url] = number
         return number
 
-    def _is_seen(self, number: int) -> bool:
-        return bool(self._run("SELECT seen FROM urls WHERE id = ?", (number,)).fetchone()[0])
 
-    def _see(self, number: int) -> bool:
-        """Mark a key as seen, and say whether it is new. What was noted of it goes."""
-        if not self._run("UPDATE urls SET seen = 1 WHERE id = ? AND NOT seen", (number,)).rowcount:
-            return False
-        self._erase(number)
-        return True
-
-    def _outcome(self, number: int) -> Outcome | None:
-        row = self._run("SELECT outcome FROM ledger WHERE id = ?", (number,)).fetchone()
-        return Outcome(row[0]) if row else None
-
-    def _erase(self, number: int) -> None:
-        if outcome := self._outcome(number):
-            self._run("DELETE FROM ledger WHERE id = ?", (number,))
-            self._entries[outcome] -= 1
-
-    def _enter(self, number: int, entry: Entry) -> None:
-        job = entry.job
-        url = None if job.url == job.key else job.url
-        reason = to_json(entry.reason) if entry.reason else None
-        kept = None if entry.is_final else dump_kept(entry)
-        row = number, entry.outcome.value, url, reason, kept
-        self._run("INSERT INTO ledger VALUES (?, ?, ?, ?, ?)", row)
-        self._entries[entry.outcome] += 1
-        for record in map(to_json, entry.findings if entry.is_final else ()):
-            digest = blake2b(record.encode(), digest_size=16).digest()
-            self._run("INSERT OR IGNORE INTO findings VALUES (NULL, ?, ?)", (digest, record))
-
-    def _release(self, job: Job) -> bool:
-        """Take a claimed job out of the queue. False if it was no longer there."""
-        count = self._run("DELETE FROM jobs WHERE id = ? AND state = 1", (job.id,)).rowcount
-        self._unfinished -= count
-        return bool(count)
-
-    def _settle(self, entry: Entry) -> None:
-        job = entry.job
-        if isinstance(job.id, int):
-            number, is_first = job.id, self._release(job)
-        else:
-            self._see(number := self._id(job.key))
-            due = self._run("SELECT 1 FROM jobs WHERE id = ? AND state < 2", (number,)).fetchone()
-            is_first = not due and not self._outcome(number)
-        if is_first:
-            self._enter(number, entry)
-
-    def _admit(self, offer: Offer) -> bool:
-        """Queue or park a job. False if it is a duplicate."""
-        job, number = offer.job, self._id(offer.job.key)
-        link = self._id(offer.link) if offer.link else None
-        if link and not offer.replaces_link and self._is_seen(link) and not self._is_seen(number):
-            return False
-        rank = job.rank
-        if self._see(number):
-            if link:
-                self._outrank(link)
-            if offer.family:
-                found = self._run("SELECT size FROM families WHERE family = ?", (offer.family,))
-                rank = sum(found.fetchone() or (), 1)
-                self._run("REPLACE INTO families VALUES (?, ?)", (offer.family, rank))
-        elif offer.reopens and self._outcome(number) is offer.reopens:
-            self._erase(number)
-        else:
-            return self._lift(number, offer)
-        state = PARKED if offer.is_parked and job.host not in self._sites else QUEUED
-        self._turn += 1
-        self._run(
-            "REPLACE INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            (number, job.url, job.host, to_json(job.data()), job.priority, rank, self._turn, state),
-        )
-        self._count_queued(job.host, state == QUEUED)
-        if state == PARKED and offer.parked_reason:
-            self._enter(number, Entry(job, Outcome.EXCLUDED, offer.parked_reason))
-        return True
-
-    def _lift(self, number: int, offer: Offer) -> bool:
-        job = offer.job
-        waiting = self._run("SELECT priority FROM jobs WHERE id = ? AND state = 0", (number,))
-        if (row := waiting.fetchone()) is None or row[0] >= offer.lifts_below:
-            return False
-        values = job.url, to_json(job.data()), job.priority, number
-        self._run("UPDATE jobs SET url = ?, data = ?, priority = ? WHERE id = ?", values)
-        return True
-
-    def _outrank(self, number: int) -> None:
-        self._see(number)
-        waiting = self._run("SELECT host FROM jobs WHERE id = ? AND state = 0", (number,))
-        if row := waiting.fetchone():
-            self._run("DELETE FROM jobs WHERE id = ?", (number,))
-            self._count_queued(row[0], -1)
-
-    def _add_links(self, page: str, links: dict[str, list[Place]]) -> None:
-        source = self._id(page)
-        rows = [
-            (self._id(target), source, _places_json(places)) for target, places in links.items()
-        ]
-        self._run_many("REPLACE INTO links VALUES (?, ?, ?)", rows)
-
-    def _add_site(self, host: str) -> None:
-        if host not in self._sites:
-            self._sites.add(host)
-            self._new_sites.append(host)
-            self._run("INSERT INTO sites VALUES (?)", (host,))
-            parked = self._run("SELECT id FROM jobs WHERE state = 2 AND host = ?", (host,))
-            for (number,) in parked.fetchall():
-                self._erase(number)
-            freed = self._run("UPDATE jobs SET state = 0 WHERE state = 2 AND host = ?", (host,))
-            self._count_queued(host, freed.rowcount)
-
-    def _count_queued(self, host: str, change: int) -> None:
-        self._unfinished += change
-        if count := self._queued_hosts.get(host, 0) + change:
-            self._queued_hosts[host] = count
-        else:
-            self._queued_hosts.pop(host, None)
-
-    def _take(self, host: str, count: int) -> list[Job]:
-        rows = self._run(
-            f"{JOBS} WHERE state = 0 AND host = ? ORDER BY priority DESC, turn LIMIT ?",
-            (host, count),
-        ).fetchall()
-        self._run_many("UPDATE jobs SET state = 1 WHERE id = ?", [row[:1] for row in rows])
-        if left := self._queued_hosts.pop(host) - len(rows):
-            self._queued_hosts[host] = left
-        return [job_of(*row) for row in rows]
+def _url_of(job: Job) -> str | None:
+    return None if job.url == job.key else job.url
 
 
 def _places_json(places: list[Place]) -> str:

@@ -21,7 +21,7 @@ from scrapy_htmlq.ledger.findings import UNVERIFIED
 from scrapy_htmlq.ledger.job import ASKED_FOR, ROLE, Role
 from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.web.urls import host_of, http_url
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class AddressGuard:
         self._has_reactor = crawler.settings.getbool("TWISTED_REACTOR_ENABLED")
         if self.is_strict:
             _require_twisted_look_ups(crawler.settings)
-        self._scope = crawl_of(crawler).scope
+        self._scope = site_of(crawler).scope
         self._resolver: _FilteringResolver | None = None
         self._is_site_private: bool | None = None
         crawler.signals.connect(self._release, signals.engine_stopped)

@@ -8,7 +8,7 @@ from scrapy.http import Headers
 from w3lib.http import basic_auth_header
 
 from scrapy_htmlq.ledger.job import ROLE, Role
-from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.web.urls import host_of, http_url, keeps_origin
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class CredentialsMiddleware:
     """Takes the project's credentials off requests that leave the site, or leave https."""
 
     def __init__(self, crawler: Crawler) -> None:
-        self._scope, settings = crawl_of(crawler).scope, crawler.settings
+        self._scope, settings = site_of(crawler).scope, crawler.settings
         defaults = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))
         self._custom = {name: values for name, values in defaults.items() if name not in _HARMLESS}
         self._login = _login(settings["HTTPAUTH_USER"], settings["HTTPAUTH_PASS"])

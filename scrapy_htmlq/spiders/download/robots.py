@@ -21,13 +21,13 @@ from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.crawl.crawl import crawl_of
+from scrapy_htmlq.download.answers import retry_after
 from scrapy_htmlq.download.failures import RobotsUnreachable, describe, status_finding
 from scrapy_htmlq.ledger.job import ASKED_FOR, ROLE, Role
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.spiders.crawl import crawl_of
-from scrapy_htmlq.spiders.download.symptoms import retry_after
-from scrapy_htmlq.spiders.queue.requests import IDENTITY_META
+from scrapy_htmlq.spiders.requests import IDENTITY_META
 from scrapy_htmlq.web.urls import host_of, http_url, origin_of
 
 if TYPE_CHECKING:
@@ -77,9 +77,9 @@ class RobotsExtension:
 
     def _open(self) -> None:
         crawl = crawl_of(self._crawler)
-        self._hosts, self._now = crawl.hosts, crawl.engine.now
+        self._hosts, self._now = crawl.parts.hosts, crawl.engine.now
         internals.replace_robots_source(self._crawler, self._rules_for)
-        if not crawl.frontier.shared:  # or else the workers take turns in the store
+        if not crawl.ledger.shared:  # or else the workers take turns in the store
             internals.before_each_transfer(self._crawler, self._take_turn)
 
     async def _rules_for(self, request: Request) -> RobotParser | None:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, LIMIT, Finding
 from scrapy_htmlq.ledger.job import Job, Role
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
+from scrapy_htmlq.spiders.found import Lead, found
+from scrapy_htmlq.spiders.links.admission import ABOVE_DOUBTFUL, with_role
 from scrapy_htmlq.spiders.links.scope import REMOTE
 from scrapy_htmlq.spiders.links.sitemaps import (
     read_sitemap,
 )
-from scrapy_htmlq.spiders.queue.intake import ABOVE_DOUBTFUL
-from scrapy_htmlq.spiders.queue.visit import Lead
 from scrapy_htmlq.web.redirects import location_reference, refresh_reference
 from scrapy_htmlq.web.urls import http_url
 
@@ -22,13 +22,13 @@ if TYPE_CHECKING:
     from scrapy.http import Response
 
     from scrapy_htmlq.dom import Node
+    from scrapy_htmlq.ledger.ledger import Ledger
+    from scrapy_htmlq.ledger.visit import Visit
+    from scrapy_htmlq.spiders.links.admission import Admission
     from scrapy_htmlq.spiders.links.extraction import PageLinks
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.links.scope import Scope
     from scrapy_htmlq.spiders.links.traps import Traps
-    from scrapy_htmlq.spiders.queue.frontier import Frontier
-    from scrapy_htmlq.spiders.queue.intake import Intake
-    from scrapy_htmlq.spiders.queue.visit import Visit
     from scrapy_htmlq.spiders.rendering.result import Rendering
 
 _LONGEST_POLICY = 200
@@ -38,10 +38,10 @@ class Follower:
     """Records the links of a page or a sitemap, and makes the new ones a visit's leads."""
 
     def __init__(
-        self, frontier: Frontier, scope: Scope, graph: LinkGraph, intake: Intake, traps: Traps
+        self, ledger: Ledger, scope: Scope, graph: LinkGraph, admission: Admission, traps: Traps
     ) -> None:
-        self._frontier, self._scope, self._graph = frontier, scope, graph
-        self._intake, self._traps = intake, traps
+        self._ledger, self._scope, self._graph = ledger, scope, graph
+        self._admission, self._traps = admission, traps
 
     def links(
         self,
@@ -51,7 +51,7 @@ class Follower:
         links: PageLinks,
         unwanted: Collection[str],
     ) -> None:
-        page, scope, knows = visit.job, self._scope, self._frontier.knows
+        page, scope, knows = visit.job, self._scope, self._ledger.knows
         header = response.headers.get("Referrer-Policy") or b""
         policy = header.decode("latin-1")[-_LONGEST_POLICY:]
         recorded, jobs, fresh = self._graph.links_of(page.url), [], 0
@@ -62,18 +62,18 @@ class Follower:
             if knows(key, ABOVE_DOUBTFUL) or url in unwanted:
                 continue
             if url in links.bad:
-                self._intake.add_invalid(url, "Not a valid URL")
+                self._admission.add_invalid(url, "Not a valid URL")
                 continue
             is_asset = url in links.assets
-            job = Job(key, url, Role.PAGE, page.depth + (not is_asset), page.url, policy)
-            job.heritage = page.heritage
-            fresh += not (is_asset or knows(key)) and scope.is_local(job.host)
+            job = Job(key, url, depth=page.depth + (not is_asset), source=page.url)
+            job.start_meta, job.referrer_policy = page.start_meta, policy
+            fresh += not (is_asset or self._ledger.has_met(key)) and scope.is_local(job.host)
             jobs.append(job)
         if root and self._traps.is_barren(visit, root, links, fresh):
             for job in jobs:
                 job.is_doubtful = job.url not in links.assets
-            visit.result.doubtful_keys = {job.key for job in jobs if job.is_doubtful}
-        visit.result.leads += map(Lead, jobs)
+            found(visit).doubtful_keys = {job.key for job in jobs if job.is_doubtful}
+        found(visit).leads += map(Lead, jobs)
 
     def missed(self, rendering: Rendering, links: PageLinks, *, thorough: bool) -> set[str]:
         """Report what a rendered page had to do without. Returns the URLs that are no pages."""
@@ -81,7 +81,7 @@ class Follower:
         findings = rendering.add_missed(links, thorough=thorough)
         for finding in findings:
             refusal = Refusal(finding.kind, finding.message, finding.status)
-            self._intake.add_refusal(finding.url, refusal)
+            self._admission.add_refusal(finding.url, refusal)
         return {finding.url for finding in findings} - linked
 
     def add_refresh(self, links: PageLinks, response: Response) -> bool:
@@ -109,13 +109,13 @@ class Follower:
             for url in filter(None, (http_url(reference, job.url) for reference in references)):
                 url = scope.relocate(url)
                 recorded[key := scope.key_of(url)] = [(None, "")]
-                listed = Job(key, url, role, depth, heritage=job.heritage)
+                listed = Job(key, url, role, depth=depth, start_meta=job.start_meta)
                 # Only robots.txt may vouch for a sitemap on another host.
                 is_vouched_for = is_robots_txt or listed.host == job.host
                 if role is Role.PAGE or is_vouched_for or scope.is_local(listed.host):
-                    visit.result.leads.append(Lead(listed))
+                    found(visit).leads.append(Lead(listed))
                 else:
-                    self._intake.add(listed, is_parked=True, reason=REMOTE)
+                    self._admission.exclude(with_role(listed, role), REMOTE)
         visit.end(Outcome.FILE, "A sitemap")
         if sitemap.problem:
             kind = LIMIT if sitemap.is_too_large else BROKEN_LINK

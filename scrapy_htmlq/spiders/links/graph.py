@@ -5,43 +5,47 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Callable
 
 from scrapy_htmlq.ledger.findings import Place, Referrer
-from scrapy_htmlq.spiders.queue.frontier import Frontier
+from scrapy_htmlq.ledger.ledger import Ledger
+from scrapy_htmlq.ledger.tables import Table
+
+_HOPS: Table[tuple[int, str]] = Table("redirect", tuple)
+"""The status and the target of each URL that redirects."""
 
 
 class LinkGraph:
     """Records links and redirects in the store, and reads them back for findings."""
 
-    def __init__(self, frontier: Frontier, key_of: Callable[[str], str]) -> None:
+    def __init__(self, ledger: Ledger, key_of: Callable[[str], str]) -> None:
         self.key_of = key_of
-        self._frontier = frontier
-        self._store = frontier.store
+        self._ledger = ledger
+        self._store = ledger.store
 
     def links_of(self, page: str) -> dict[str, list[Place]]:
         """Where to record a page's links, by the keys of their targets."""
-        return self._frontier.write().links.setdefault(page, {})
+        return self._ledger.write().links.setdefault(page, {})
 
     def note_yield(self, page: str, url: str) -> None:
         self.links_of(page)[f"yielded {self.key_of(url)}"] = [(None, "")]
 
     def note_redirect(self, source: str, status: int | None, target: str) -> None:
         """Without a status, it leads referrers on but is no hop of a chain."""
-        batch, key = self._frontier.write(), self.key_of(source)
-        batch.redirects[key] = self.key_of(target)
+        key = self.key_of(source)
+        self._ledger.write().redirects[key] = self.key_of(target)
         if status:
-            batch.notes[f"redirect {key}"] = [status, target]
+            self._ledger.put(_HOPS, key, (status, target))
 
     def forget_redirect(self, source: str) -> None:
-        self._frontier.write().notes[f"redirect {self.key_of(source)}"] = None
+        self._ledger.put(_HOPS, self.key_of(source), None)
 
     async def targets(self) -> AsyncIterator[str]:
-        await self._frontier.flush()
+        await self._ledger.flush()
         async for target in self._store.targets():
             yield target
 
     async def referrers(self, url: str, *, direct: bool = False) -> tuple[Referrer, ...]:
         """The links found so far that lead to a URL, through redirects too unless `direct`."""
-        if self._frontier.is_dirty:
-            await self._frontier.flush()
+        if self._ledger.is_dirty:
+            await self._ledger.flush()
         targets = [self.key_of(url)]
         met = set(targets)
         for target in () if direct else targets:
@@ -70,14 +74,14 @@ class LinkGraph:
         key = self.key_of(url)
         while key not in met and len(hops) < most:
             met.add(key)
-            if not (hop := await self._store.note(f"redirect {key}")):
+            if not (hop := await self._ledger.get(_HOPS, key)):
                 break
-            hops.append((hop[0], hop[1]))
+            hops.append(hop)
             key = self.key_of(hop[1])
         return hops
 
     async def loop_through(self, url: str, most: int) -> list[str]:
         """The URLs of the redirect loop that a URL is on, ending with that one."""
-        await self._frontier.flush()
+        await self._ledger.flush()
         urls = [target for _, target in await self.redirects_from(url, most)]
         return urls if urls and self.key_of(urls[-1]) == self.key_of(url) else []

@@ -9,29 +9,38 @@ from scrapy_htmlq.download.failures import redirect_finding, redirect_target
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, Finding
 from scrapy_htmlq.ledger.job import Hop, Job, Role
 from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.spiders.download.symptoms import followed_to
-from scrapy_htmlq.spiders.queue.visit import Lead
-from scrapy_htmlq.web.urls import host_of, http_url, keeps_origin
+from scrapy_htmlq.spiders.found import Lead, found
+from scrapy_htmlq.web.urls import host_of, http_url, keeps_origin, key_of
 
 if TYPE_CHECKING:
     from scrapy import Request
     from scrapy.crawler import Crawler
     from scrapy.http import Response
 
+    from scrapy_htmlq.ledger.visit import Visit
+    from scrapy_htmlq.spiders.links.admission import Admission
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.links.scope import Scope
-    from scrapy_htmlq.spiders.queue.intake import Intake
-    from scrapy_htmlq.spiders.queue.requests import Requests
-    from scrapy_htmlq.spiders.queue.visit import Visit
+    from scrapy_htmlq.spiders.requests import Requests
 
 
 class Redirects:
     """Turns a redirect into a lead, and finds loops."""
 
     def __init__(
-        self, crawler: Crawler, scope: Scope, graph: LinkGraph, intake: Intake, requests: Requests
+        self,
+        crawler: Crawler,
+        scope: Scope,
+        graph: LinkGraph,
+        admission: Admission,
+        requests: Requests,
     ) -> None:
-        self._scope, self._graph, self._intake, self._requests = scope, graph, intake, requests
+        self._scope, self._graph, self._admission, self._requests = (
+            scope,
+            graph,
+            admission,
+            requests,
+        )
         self._stats = crawler.stats
         self._is_enabled = crawler.settings.getbool("REDIRECT_ENABLED")
         self._most = crawler.settings.getint("REDIRECT_MAX_TIMES")
@@ -69,7 +78,7 @@ class Redirects:
 
         is_local = self._enter(visit, status, target)
         request = _redirected(request, target, status) if request and is_local else None
-        visit.result.leads.append(Lead(onward, request))
+        found(visit).leads.append(Lead(onward, request))
         return None
 
     def follow_request(self, visit: Visit, redirected: Request) -> None:
@@ -78,12 +87,14 @@ class Redirects:
         status = redirected.meta["redirect_reasons"][-1]
         if target is None:
             visit.end(Outcome.REDIRECT, f"{status} to no valid URL")
-            self._intake.add_invalid(redirected.url, "Not a valid http or https URL")
+            self._admission.add_invalid(redirected.url, "Not a valid http or https URL")
             return
         self._graph.note_redirect(job.url, None, target)
         self._enter(visit, status, target)
+        if redirected.headers.get("Authorization") == self._scope.login_for(target):
+            redirected.headers.pop("Authorization", None)  # it is added again, and never stored
         onward = replace(self._next_hop(job, status, target), via=())
-        visit.result.leads.append(Lead(onward, self._requests.as_yielded(redirected, visit)))
+        found(visit).leads.append(Lead(onward, self._requests.as_yielded(redirected, visit)))
 
     def arrive(self, visit: Visit, response: Response) -> bool:
         """Take note if the download handler has followed redirects. False if out of scope."""
@@ -93,12 +104,12 @@ class Redirects:
             return True
         self._graph.note_redirect(job.url, None, target)
         if job.is_start:
-            self._intake.add_site(host_of(target))
+            self._admission.add_site(host_of(target), job)
         elif self._scope.why_out(target):
             self._enter(visit, "Redirect", target)
-            visit.result.leads.append(Lead(Job(key, target, depth=job.depth)))
+            found(visit).leads.append(Lead(Job(key, target, depth=job.depth)))
             return False
-        self._intake.outrank_link(key)
+        self._admission.hide_link(key)
         return True
 
     def _next_hop(self, job: Job, status: int, target: str) -> Job:
@@ -109,13 +120,13 @@ class Redirects:
             role=Role.SITEMAP if job.role is Role.SITEMAP else Role.PAGE,
             via=(*job.via, Hop(job.url, status)),
             request=None,
-            **_UNSTORED,
+            **_AFRESH,
         )
 
     def _enter(self, visit: Visit, how: object, target: str) -> bool:
         """Give the visit its outcome, and say whether the target is local."""
         if visit.job.is_start:
-            self._intake.add_site(host_of(target))
+            self._admission.add_site(host_of(target), visit.job)
         is_local = self._scope.is_local(host_of(target))
         is_leaving = not is_local and self._scope.is_local(visit.job.host)
         if is_leaving:
@@ -124,7 +135,20 @@ class Redirects:
         return is_local
 
 
-_UNSTORED: dict[str, Any] = {"id": None, "rank": 0, "deaths": 0}
+# What belongs to one hop alone.
+_AFRESH: dict[str, Any] = {
+    "id": None,
+    **dict.fromkeys(("rank", "deaths", "looks", "retries"), 0),
+    **dict.fromkeys(("answer", "led_to"), ""),
+    "is_again": False,
+}
+
+
+def followed_to(request: Request, response: Response) -> str | None:
+    """Where the download handler has followed redirects to, as an API such as Zyte's does."""
+    if response.url == request.url or not (url := http_url(response.url)):
+        return None
+    return None if key_of(url) == key_of(http_url(request.url) or "") else url
 
 
 def _redirected(request: Request, target: str, status: int) -> Request:
@@ -134,7 +158,8 @@ def _redirected(request: Request, target: str, status: int) -> Request:
         changes["headers"] = None
         for name in ("http_user", "http_pass"):
             request.meta.pop(name, None)
-    if status not in (307, 308) and request.method != "GET":
+    is_form = status in (301, 302) and request.method == "POST"
+    if is_form or (status == 303 and request.method not in ("GET", "HEAD")):
         request.headers.pop("Content-Type", None)
         changes |= {"method": "GET", "body": None}
     redirected: Request = request.replace(**changes)

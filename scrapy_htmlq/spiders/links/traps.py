@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from scrapy_htmlq.dom import Node
     from scrapy_htmlq.ledger.job import Job
     from scrapy_htmlq.ledger.limits import Limits
+    from scrapy_htmlq.ledger.visit import Visit
     from scrapy_htmlq.spiders.links.extraction import PageLinks
-    from scrapy_htmlq.spiders.queue.visit import Visit
 
 Loaded = Callable[["Node", "PageLinks"], None]
 

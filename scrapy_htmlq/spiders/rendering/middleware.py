@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 from scrapy import signals
 from scrapy.utils.asyncio import is_asyncio_available
 
+from scrapy_htmlq.crawl.crawl import crawl_of
 from scrapy_htmlq.ledger.findings import ERROR, LIMIT, Finding
 from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.ledger.outcome import Refusal
@@ -17,8 +18,9 @@ from scrapy_htmlq.plugin.playwright.chromium import BrowserError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.plugin.response import wrap
 from scrapy_htmlq.plugin.settings import STOCK_PARSER, Options
-from scrapy_htmlq.spiders.crawl import crawl_of
+from scrapy_htmlq.spiders.client import site_of
 from scrapy_htmlq.spiders.download.pages import as_page
+from scrapy_htmlq.spiders.found import found
 from scrapy_htmlq.spiders.links.extraction import PageLinks
 from scrapy_htmlq.spiders.rendering.resources import Resources
 from scrapy_htmlq.spiders.rendering.result import Rendering
@@ -35,7 +37,7 @@ logger = logging.getLogger(__name__)
 
 # What opening a tab may take, on top of a page's own time, before the browser counts as hung.
 _OPENING_SECONDS = 60
-_RENDERED_ROLES = (Role.PAGE, Role.CALLBACK, Role.RELOAD)
+_RENDERED_ROLES = (Role.PAGE, Role.CALLBACK, Role.RELOAD, Role.WITNESS, Role.SECOND_LOOK)
 
 
 class RenderMiddleware:
@@ -45,12 +47,12 @@ class RenderMiddleware:
         if not is_asyncio_available():
             raise BrowserError("Rendering needs Scrapy's default TWISTED_REACTOR, that of asyncio")
         self._crawler = crawler
-        crawl = crawl_of(crawler)
-        assert crawl.rendering is not None
-        assert crawl.browser is not None
-        self._options, self._browser = crawl.rendering, crawl.browser
-        self._scope, self._policy = crawl.scope, crawl.policy
-        self._visits, self._follower, self._fail = crawl.visits, crawl.follower, crawl.frontier.fail
+        site, parts = site_of(crawler), crawl_of(crawler).parts
+        assert site.rendering is not None
+        assert site.browser is not None
+        self._options, self._browser = site.rendering, site.browser
+        self._scope, self._policy, self._follower = site.scope, site.policy, site.follower
+        self._visit_of, self._fail = parts.visit_of, parts.ledger.fail
         self._parsers = Options.from_settings(crawler.settings)
         self._tabs = asyncio.Semaphore(self._options.tabs)
         crawler.signals.connect(self._browser.close, signals.spider_closed)
@@ -71,9 +73,9 @@ class RenderMiddleware:
         except BrowserError as error:
             self._fail(error)  # the page stays undone, for a resumed crawl
             raise Refusal(ERROR, f"Not rendered: {error}") from None
-        if request.meta[ROLE] == Role.PAGE and (visit := self._visits.of(request)):
-            visit.result.rendering = rendering
-        elif failure := rendering.failure:
+        if request.meta[ROLE] == Role.PAGE and (visit := self._visit_of(request)):
+            found(visit).rendering = rendering
+        elif failure := rendering.failure or rendering.lack_of_data():
             raise Refusal(failure.kind, failure.message, failure.status)
         elif request.meta[ROLE] == Role.CALLBACK:
             self._follower.missed(rendering, PageLinks(), thorough=False)

@@ -17,8 +17,8 @@ from scrapy_htmlq.ledger.findings import UNVERIFIED
 from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.ledger.outcome import Refusal
 from scrapy_htmlq.plugin import internals
-from scrapy_htmlq.spiders.queue.requests import size_limit
 from scrapy_htmlq.spiders.rendering.options import RENDER_SLOT
+from scrapy_htmlq.spiders.requests import size_limit
 from scrapy_htmlq.web.urls import host_of, origin_of
 
 if TYPE_CHECKING:

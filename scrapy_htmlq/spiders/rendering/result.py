@@ -38,6 +38,15 @@ class Rendering:
     missed: dict[str, Finding] = field(default_factory=dict)
     """The scripts and data that it had to do without, by URL."""
     scripts: set[str] = field(default_factory=set)
+    failed_data: Finding | None = None
+    """The first request for data that its own site failed."""
+
+    def lack_of_data(self) -> Finding | None:
+        """Such a page shows only part of itself, so it has failed too."""
+        if (missed := self.failed_data) is None:
+            return None
+        message = f"Rendered without {missed.url}: {missed.message}"
+        return Finding(BROKEN_LINK, self.served.url, None, message)
 
     def add_destination(self, url: str) -> None:
         if len(self.destinations) < MOST_DESTINATIONS and url not in self.destinations:

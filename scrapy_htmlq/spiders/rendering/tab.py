@@ -32,7 +32,7 @@ navigation.addEventListener("navigate", (event) => {{
 }});
 """
 _GLANCE = 0.05
-# Parts of the time limit: a download that drags on must not cost the whole page.
+# PolicyParts of the time limit: a download that drags on must not cost the whole page.
 _DOWNLOADING, _SETTLING = 0.5, 0.6
 
 

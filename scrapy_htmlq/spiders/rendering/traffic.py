@@ -19,7 +19,7 @@ from scrapy.http import Headers, Response
 
 from scrapy_htmlq.dom.parsing.encoding import web_encoding
 from scrapy_htmlq.download.failures import failure_finding, response_finding, status_finding
-from scrapy_htmlq.ledger.findings import UNVERIFIED, Finding
+from scrapy_htmlq.ledger.findings import BROKEN_LINK, UNVERIFIED, Finding
 from scrapy_htmlq.plugin.decoding import is_xhtml
 from scrapy_htmlq.web.urls import http_url
 
@@ -151,6 +151,7 @@ class Traffic:
         return response
 
     def _miss(self, kind: str, finding: Finding) -> None:
+        has_failed = finding.kind == BROKEN_LINK or finding.status == 429
         if kind == "Script":
             self._rendering.scripts.add(finding.url)
         elif kind in _DATA and finding.kind == UNVERIFIED:
@@ -158,6 +159,8 @@ class Traffic:
         elif kind not in _DATA or not self._resources.is_local(finding.url):
             return
         self._rendering.missed[finding.url] = finding
+        if kind in _DATA and has_failed and self._resources.is_local(finding.url):
+            self._rendering.failed_data = self._rendering.failed_data or finding
 
 
 def _for_browser(response: Response) -> dict[str, Any]:

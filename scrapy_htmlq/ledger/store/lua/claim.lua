@@ -1,42 +1,37 @@
--- Hands out jobs, each as {id, rank, record, deaths}, and says how the crawl stands.
-local held, jobs = prefix .. "held:" .. worker, {}
+-- Hands out jobs, as they stand in hands:WORKER, and says how the crawl stands.
+
+local hands, turns, jobs = prefix .. "hands:" .. worker, prefix .. "turns", {}
 local DAMAGED = redis.error_reply("DAMAGED keys are missing")
+local SPARE_HOSTS = 100 -- some may turn out to have no job left
 
-local function hand_out(queue, entries, deaths)
-  for _, entry in ipairs(entries) do
-    local job = entry[1] .. " " .. queue
-    call("SADD", held, job)
-    jobs[#jobs + 1] = { job, entry[2][2], entry[2][4], deaths }
+local function hand_out(host, priority, job)
+  local digest, ticket = string.match(job, "^(%S+) (%S+)")
+  local state, _, rest = row_of(digest)
+  local rank, valid_ticket = string.match(rest or "", "^%S+ (%S+) (%S+)$")
+  if state == "queued" and ticket == valid_ticket then
+    jobs[#jobs + 1] = table.concat({ host, priority, rank, job }, " ")
+    call("HSET", requests, digest, "held " .. host .. " " .. worker)
+    call("HSET", hands, digest, jobs[#jobs])
   end
-  return #entries
 end
 
--- Jobs that were given back come first. Returns how many of `count` are still wanted.
-local function take_from(queue, count)
-  local stream = prefix .. "queue:" .. queue
-  for _, pending in ipairs(call("XPENDING", stream, GROUP, "-", "+", count, NOBODY)) do
-    count = count - hand_out(queue, call("XCLAIM", stream, GROUP, worker, 0, pending[1]), 0)
-  end
-  if count == 0 then
-    return 0
-  end
-  local read = call("XREADGROUP", "GROUP", GROUP, worker, "COUNT", count, "STREAMS", stream, ">")
-  return count - hand_out(queue, read and read[1][2] or {}, 0)
-end
-
-local function take_turn(host)
-  local priorities, count = prefix .. "priorities:" .. host, args.per_host
-  while count > 0 do
-    local priority = call("ZRANGE", priorities, -1, -1)[1]
+local function take_turn(host, floor)
+  local levels, enough = prefix .. "levels:" .. host, #jobs + args.per_host
+  while true do
+    local priority = call("ZRANGE", levels, -1, -1)[1]
     if not priority then
-      return call("ZREM", prefix .. "hosts", host)
+      return call("ZREM", turns, host)
+    elseif #jobs >= enough or tonumber(priority) <= floor then
+      return call("ZADD", turns, now(), host)
     end
-    count = take_from(priority .. ":" .. host, count)
-    if count > 0 then
-      call("ZREM", priorities, priority)
+    local list = prefix .. "jobs:" .. priority .. ":" .. host
+    for _, job in ipairs(call("LPOP", list, enough - #jobs) or {}) do
+      hand_out(host, priority, job)
+    end
+    if call("EXISTS", list) == 0 then
+      call("ZREM", levels, priority)
     end
   end
-  call("ZADD", prefix .. "hosts", now(), host)
 end
 
 local function take_turns()
@@ -44,96 +39,72 @@ local function take_turns()
   for _, host in ipairs(args.skip) do
     skipped[host] = true
   end
-  local most = wanted + #args.skip + 100 -- some may turn out to have no job left
-  for _, host in ipairs(call("ZRANGEBYSCORE", prefix .. "hosts", "-inf", now(), "LIMIT", 0, most)) do
+  local most = wanted + #args.skip + SPARE_HOSTS
+  for _, host in ipairs(call("ZRANGEBYSCORE", turns, "-inf", now(), "LIMIT", 0, most)) do
     if wanted > 0 and not skipped[host] then
-      take_turn(host)
+      take_turn(host, -math.huge)
+      args.urgent[host] = nil
       wanted, before = wanted - (#jobs > before and 1 or 0), #jobs
     end
   end
 end
 
--- A job that a dead worker held runs alone, so that another death can only be its own doing.
-local function take_suspect()
-  repeat
-    local job = call("LPOP", prefix .. "suspects")
-    if not job then
-      return
-    end
-    local stream, entry, queue = locate(job)
-    if call("EXISTS", stream) == 1 then
-      local deaths = call("HGET", prefix .. "deaths", job) or 1
-      hand_out(queue, call("XCLAIM", stream, GROUP, worker, 0, entry), deaths)
-    end
-  until #jobs > 0
-end
-
 local function is_any_job_in_sight()
-  if call("EXISTS", prefix .. "hosts", prefix .. "suspects") > 0 then
+  if call("EXISTS", turns) == 1 then
     return true
   end
   for _, other in ipairs(call("ZRANGE", prefix .. "workers", 0, -1)) do
-    if call("EXISTS", prefix .. "held:" .. other) == 1 then
+    if call("EXISTS", prefix .. "hands:" .. other) == 1 then
       return true
     end
   end
 end
 
-local totals = call("HMGET", crawl, "seen", "unfinished", "examiner")
-local unfinished, examiner = tonumber(totals[2]) or 0, totals[3]
-if call("SCARD", prefix .. "seen") ~= (tonumber(totals[1]) or 0) then
-  return DAMAGED
+local function others_news()
+  local news, latest = {}, args.news_read
+  local changed = call("ZRANGEBYSCORE", prefix .. "news-times", "(" .. latest, "+inf", "WITHSCORES")
+  for index = 1, #changed, 2 do
+    if call("HGET", prefix .. "news-authors", changed[index]) ~= worker then
+      news[#news + 1] = call("HGET", prefix .. "records:news", changed[index]) or nil
+    end
+    latest = changed[index + 1]
+  end
+  return news, latest
 end
 
--- The count alone must not end a crawl: at its second start after a torn append-only file,
--- Redis applies the first half of the torn batch.
-if unfinished <= 0 then
-  unfinished = 0
-  for _, queue in ipairs(call("SMEMBERS", prefix .. "queues")) do
-    unfinished = unfinished + call("XLEN", prefix .. "queue:" .. queue)
-  end
+local size = tonumber(call("HGET", crawl, "size")) or 0
+if call("HLEN", requests) ~= size or (size > 0 and call("EXISTS", prefix .. "totals") == 0) then
+  return DAMAGED
 end
 
 local is_first = args.is_joining and call("EXISTS", prefix .. "workers") == 0
 renew(false)
 for _, dead in ipairs(call("ZRANGEBYSCORE", prefix .. "workers", "-inf", now())) do
   remove(dead, true)
-  examiner = examiner ~= dead and examiner
 end
 call(args.is_starting and "SADD" or "SREM", prefix .. "starting", worker)
 if args.is_empty_handed then
-  give_back(worker, false) -- the jobs of a claim whose reply was lost
+  give_back(worker, 0) -- the jobs of a claim whose reply was lost
 end
 
 if args.hosts > 0 then
-  if args.is_empty_handed then
-    take_suspect()
-  end
-  -- One worker takes nothing new until its hands are free for the suspects. The others go on.
-  local has_suspects = call("EXISTS", prefix .. "suspects") == 1
-  if has_suspects and not examiner then
-    examiner = worker
-    call("HSET", crawl, "examiner", worker)
-  elseif examiner and not has_suspects then
-    examiner = false
-    call("HDEL", crawl, "examiner")
-  end
-  if #jobs == 0 and examiner ~= worker then
-    take_turns()
-  end
+  take_turns()
+  local unfinished = tonumber(call("HGET", prefix .. "totals", "unfinished")) or 0
   if #jobs == 0 and args.is_empty_handed and unfinished > 0 and not is_any_job_in_sight() then
     return DAMAGED
+  end
+end
+for host, floor in pairs(args.urgent) do
+  if hold_end(host) <= now() then
+    take_turn(host, tonumber(floor))
   end
 end
 
 local stranded = 0
 for _, host in ipairs(args.given_up) do
-  for _, priority in ipairs(call("ZRANGE", prefix .. "priorities:" .. host, 0, -1)) do
-    stranded = stranded + call("XLEN", prefix .. "queue:" .. priority .. ":" .. host)
-  end
+  stranded = stranded + (call("HGET", prefix .. "host-totals", "unfinished " .. host) or 0)
 end
-
 local others_starting = call("SCARD", prefix .. "starting") - (args.is_starting and 1 or 0)
-local sites = call("LRANGE", prefix .. "site-list", args.known_sites, -1)
-local counts = call("HGETALL", prefix .. "counts")
-return { jobs, unfinished, counts, sites, stranded, others_starting, is_first and 1 or 0 }
+local news, latest = others_news()
+local totals = call("HGETALL", prefix .. "totals")
+return { jobs, totals, news, latest, stranded, others_starting, is_first and 1 or 0 }

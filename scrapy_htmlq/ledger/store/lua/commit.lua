@@ -1,219 +1,164 @@
 -- Writes one batch, unless it was written before and only the reply was lost.
--- Returns how many counted offers were duplicates.
+-- Returns the numbers of the offers that were dropped, from 1.
+
 if stored_commits > commits then
-  return 0
+  return {}
+elseif args.is_migrating and call("HEXISTS", crawl, "migrating") == 0 then
+  call("HSET", crawl, "commits:" .. worker, commits + 1)
+  return {} -- another worker has finished the migration, and the crawl has gone on since
 end
 
-local totals = call("HMGET", crawl, "seen", "unfinished", "turn", "sources", "stamp")
-local seen, unfinished = totals[1] or 0, totals[2] or 0
-local turn, sources = totals[3] or 0, totals[4] or 0
--- With the time, an entry's id is never used again, even if Redis loses its last writes.
-local stamp = digits(math.max(now(), tonumber(totals[5]) or 0))
-local due, ledger = prefix .. "due", prefix .. "ledger"
-local offered, counts, duplicates = {}, {}, 0
+local numbers = call("HMGET", crawl, "size", "sources", "tickets")
+local size, sources, tickets = numbers[1] or 0, numbers[2] or 0, numbers[3] or 0
+local kept = prefix .. "kept-entries"
+local totals, host_totals, dropped = {}, {}, {}
 
-local function enqueue(digest, queue, rank, record)
-  local stream = prefix .. "queue:" .. queue
-  if not offered[queue] then
-    offered[queue] = true
-    if call("EXISTS", stream) == 0 then
-      call("XGROUP", "CREATE", stream, GROUP, "0", "MKSTREAM")
-      call("SADD", prefix .. "queues", queue)
-    end
-    offer(queue)
+local function count(state, host, change)
+  local name = is_due(state) and "unfinished" or state
+  totals[name] = (totals[name] or 0) + change
+  if name == "unfinished" or name == "page" then
+    host_totals[name .. " " .. host] = (host_totals[name .. " " .. host] or 0) + change
   end
-  turn, unfinished = turn + 1, unfinished + 1
-  local entry = call("XADD", stream, stamp .. "-" .. digits(turn), "rank", rank, "job", record)
-  call("HSET", due, digest, entry .. " " .. queue)
+  size = size + change
 end
 
--- Takes a job out of its queue. False if another worker has done so.
-local function dequeue(digest, job)
-  local stream, entry, queue = locate(job)
-  if call("XDEL", stream, entry) == 0 then
-    return false
-  end
-  unfinished = unfinished - 1
-  call("XACK", stream, GROUP, entry)
-  call("HDEL", due, digest)
-  if call("XLEN", stream) == 0 then
-    local priority, host = string.match(queue, "^(.-):(.*)$")
-    call("DEL", stream)
-    call("SREM", prefix .. "queues", queue)
-    call("ZREM", prefix .. "priorities:" .. host, priority)
-    offered[queue] = nil
-  end
-  return true
-end
-
-local function release(digest, job, deaths)
-  call("SREM", prefix .. "held:" .. worker, job)
-  if deaths > 0 then
-    call("HDEL", prefix .. "deaths", job)
-  end
-  return dequeue(digest, job)
-end
-
--- Takes out a job that no worker holds, if its priority is below a bound. Returns its rank.
-local function withdraw(digest, below)
-  local job = call("HGET", due, digest)
-  if not job then
-    return nil
-  end
-  local stream, entry, queue = locate(job)
-  if below and tonumber(string.match(queue, "^(.-):")) >= below then
-    return nil
-  end
-  local found = call("XRANGE", stream, entry, entry)[1]
-  local holder = found and call("XPENDING", stream, GROUP, entry, entry, 1)[1]
-  if found and (not holder or holder[2] == NOBODY) then
-    dequeue(digest, job)
-    return found[2][2]
-  end
-end
-
-local function outcome_of(digest)
-  return string.match(call("HGET", ledger, digest) or "", "^%l+")
-end
-
-local function erase(digest)
-  local outcome = outcome_of(digest)
-  if outcome then
-    call("HDEL", ledger, digest)
-    call("HDEL", prefix .. "kept", digest)
-    counts[outcome] = (counts[outcome] or 0) - 1
-  end
-end
-
-local function enter(digest, entry)
-  local outcome, line, kept, findings = unpack(entry)
-  if call("HSET", ledger, digest, outcome .. " " .. line) == 1 then
-    counts[outcome] = (counts[outcome] or 0) + 1
-  end
-  if kept ~= "" then
-    call("HSET", prefix .. "kept", digest, kept)
-  end
-  for _, finding in ipairs(findings) do
-    if call("SADD", prefix .. "finding-digests", finding[1]) == 1 then
-      call("RPUSH", prefix .. "findings", finding[2])
+-- Gives a key another row, or none. `state` and `host` are those of the row that it has.
+local function put(digest, state, host, row)
+  if state then
+    count(state, host, -1)
+    if not is_due(state) then
+      call("HDEL", kept, digest)
     end
   end
-end
-
-local function is_seen(digest)
-  return call("SISMEMBER", prefix .. "seen", digest) == 1
-end
-
--- Marks a key as seen, and says whether it is new. What was noted of it goes.
-local function see(digest)
-  if call("SADD", prefix .. "seen", digest) == 0 then
-    return false
-  end
-  seen = seen + 1
-  erase(digest)
-  return true
-end
-
-local function outrank(digest)
-  return see(digest) or withdraw(digest)
-end
-
--- Queues or parks a job. False if it is a duplicate.
-local function admit(job)
-  local digest, rank = job.digest, job.rank or 0
-  if job.link and not job.replaces_link and is_seen(job.link) and not is_seen(digest) then
-    return false
-  elseif see(digest) then
-    if job.link then
-      outrank(job.link)
-    end
-    rank = job.family and call("HINCRBY", prefix .. "families", job.family, 1) or rank
-  elseif job.reopens and outcome_of(digest) == job.reopens then
-    erase(digest)
+  if row then
+    local new_state, new_host = string.match(row, "^(%S+) (%S*)")
+    count(new_state, new_host, 1)
+    call("HSET", requests, digest, row)
   else
-    rank = job.lifts_below and withdraw(digest, tonumber(job.lifts_below))
-    if not rank then
+    call("HDEL", requests, digest)
+  end
+end
+
+local function is_seen(state, _, rest)
+  return state and string.sub(rest, 1, #"noted ") ~= "noted "
+end
+
+local function enter(entry, state, host)
+  put(entry.digest, state, host, entry.row)
+  if entry.kept then
+    call("HSET", kept, entry.digest, entry.kept)
+  end
+end
+
+local function enqueue(job, rank, state, host)
+  tickets = tickets + 1
+  local row = { "queued", job.host, job.priority, rank, digits(tickets) }
+  local listed = { job.digest, digits(tickets), job.deaths, job.record }
+  put(job.digest, state, host, table.concat(row, " "))
+  list_job("RPUSH", job.host, job.priority, table.concat(listed, " "))
+end
+
+local function release(digest, is_claimed)
+  if is_claimed then
+    call("HDEL", prefix .. "hands:" .. worker, digest)
+  end
+  call("HDEL", prefix .. "reserved:" .. worker, digest)
+end
+
+local function hide(digest)
+  local state, host, rest = row_of(digest)
+  if is_due(state) or not is_seen(state, host, rest) then
+    put(digest, state, host, "hidden  ")
+  end
+end
+
+-- Queues a job. False if it is a duplicate.
+local function admit(job)
+  local state, host, rest = row_of(job.digest)
+  local rank = job.rank
+  if not is_seen(state, host, rest) then
+    if job.link and not job.replaces_link and is_seen(row_of(job.link)) then
+      return false
+    elseif job.link then
+      hide(job.link)
+    end
+    rank = job.variants and call("HINCRBY", prefix .. "families", job.variants, 1) or rank
+  elseif state == "queued" and job.lifts_below then
+    local priority
+    priority, rank = string.match(rest, "^(%S+) (%S+)")
+    if tonumber(priority) >= tonumber(job.lifts_below) then
       return false
     end
+  elseif state ~= job.reopens then
+    return false
   end
-  if job.is_parked and call("SISMEMBER", prefix .. "sites", job.host) == 0 then
-    local parked = table.concat({ job.priority, rank, digest, job.record }, " ")
-    call("RPUSH", prefix .. "parked:" .. job.host, parked)
-    if job.parked_entry then
-      enter(digest, job.parked_entry)
-    end
-  else
-    enqueue(digest, job.priority .. ":" .. job.host, rank, job.record)
-  end
+  enqueue(job, rank, state, host)
   return true
+end
+
+local function write_record(shelf, digest, value)
+  if value == "" then
+    call("HDEL", prefix .. "records:" .. shelf, digest)
+  else
+    call("HSET", prefix .. "records:" .. shelf, digest, value)
+  end
+  if shelf == "news" then
+    local latest = call("ZRANGE", prefix .. "news-times", -1, -1, "WITHSCORES")[2]
+    call("ZADD", prefix .. "news-times", digits(math.max(now(), (tonumber(latest) or 0) + 1)), digest)
+    call("HSET", prefix .. "news-authors", digest, worker)
+  end
 end
 
 for host, duration in pairs(args.holds) do
   call("ZREMRANGEBYSCORE", prefix .. "holds", "-inf", now())
   call("ZADD", prefix .. "holds", "GT", now() + duration, host)
-  call("ZADD", prefix .. "hosts", "XX", "GT", now() + duration, host)
+  call("ZADD", prefix .. "turns", "XX", "GT", now() + duration, host)
 end
-
-for _, host in ipairs(args.sites) do
-  if call("SADD", prefix .. "sites", host) == 1 then
-    call("RPUSH", prefix .. "site-list", host)
-    for _, parked in ipairs(call("LRANGE", prefix .. "parked:" .. host, 0, -1)) do
-      local priority, rank, digest, record = string.match(parked, "^(%S+) (%S+) (%S+) (.*)$")
-      erase(digest)
-      enqueue(digest, priority .. ":" .. host, rank, record)
-    end
-    call("DEL", prefix .. "parked:" .. host)
-  end
-end
-
 for _, addition in ipairs(args.additions) do
   add_items(addition)
 end
-
 for key, note in pairs(args.files or {}) do
   note_file(key, note)
 end
-
-for _, settled in ipairs(args.settled) do
-  local digest, job, deaths, entry = unpack(settled)
-  local is_first -- two workers may have done the same
-  if job ~= "" then
-    is_first = release(digest, job, deaths)
-  else
-    is_first = see(digest) or not (outcome_of(digest) or call("HEXISTS", due, digest) == 1)
-  end
-  if is_first then
-    enter(digest, entry)
+for _, entry in ipairs(args.settled) do
+  release(entry.digest, entry.is_claimed)
+  local state, host = row_of(entry.digest)
+  if is_due(state) == entry.is_claimed then -- two workers may have done the same
+    enter(entry, state, host)
   end
 end
-
-for _, dropped in ipairs(args.dropped) do
-  release(unpack(dropped))
-end
-
-for _, job in ipairs(args.offers) do
-  if not admit(job) and job.is_counted then
-    duplicates = duplicates + 1
+for _, job in ipairs(args.returned) do
+  release(job.digest, true)
+  local state, host, holder = row_of(job.digest)
+  if state == "queued" or (state == "held" and holder == worker) then
+    enqueue(job, job.rank, state, host)
   end
 end
-
-for _, digest in ipairs(args.outranked) do
-  outrank(digest)
-end
-
-for _, noted in ipairs(args.noted) do
-  if not is_seen(noted[1]) then
-    erase(noted[1])
-    enter(noted[1], noted[2])
+for number, job in ipairs(args.offers) do
+  if not admit(job) then
+    dropped[#dropped + 1] = number
   end
 end
-
+for _, digest in ipairs(args.hidden) do
+  release(digest, true)
+  hide(digest)
+end
+for _, entry in ipairs(args.noted) do
+  local state, host, rest = row_of(entry.digest)
+  if not is_seen(state, host, rest) then
+    enter(entry, state, host)
+  end
+end
 for _, digest in ipairs(args.erased) do
-  if not is_seen(digest) then
-    erase(digest)
+  local state, host = row_of(digest)
+  if not is_due(state) then
+    put(digest, state, host, nil)
   end
 end
 
+for _, page in ipairs(args.unlinked) do
+  call("HSET", prefix .. "unlinked", page, digits(sources))
+end
 for _, page in ipairs(args.links) do
   sources = sources + 1
   local source = digits(sources)
@@ -225,21 +170,21 @@ for _, page in ipairs(args.links) do
     end
   end
 end
-
 for _, redirect in ipairs(args.redirects) do
   call("SADD", prefix .. "redirects:" .. redirect[1], redirect[2])
 end
-
-for digest, value in pairs(args.notes) do
-  call("HSET", prefix .. "notes", digest, value)
+for _, record in ipairs(args.records) do
+  write_record(unpack(record))
 end
 
-for outcome, change in pairs(counts) do
-  call("HINCRBY", prefix .. "counts", outcome, change)
+for name, change in pairs(totals) do
+  call("HINCRBY", prefix .. "totals", name, change)
 end
-
-call(
-  "HSET", crawl, "seen", seen, "unfinished", unfinished, "turn", turn,
-  "sources", sources, "stamp", stamp, "commits:" .. worker, commits + 1
-)
-return duplicates
+for name, change in pairs(host_totals) do
+  if change ~= 0 and call("HINCRBY", prefix .. "host-totals", name, change) == 0 then
+    call("HDEL", prefix .. "host-totals", name)
+  end
+end
+call("HSET", crawl, "size", size, "sources", sources, "tickets", tickets)
+call("HSET", crawl, "commits:" .. worker, commits + 1)
+return dropped

@@ -1,6 +1,6 @@
 -- The lists of items that this worker is to write, and their lengths.
 local lists = args.with_orphans and call("HGETALL", prefix .. "item-lists") or { args.list, worker }
-local is_over = (tonumber(call("HGET", crawl, "unfinished")) or 0) == 0
+local is_over = (tonumber(call("HGET", prefix .. "totals", "unfinished")) or 0) == 0
 local extent = {}
 for index = 1, #lists, 2 do
   local list, owner = lists[index], lists[index + 1]

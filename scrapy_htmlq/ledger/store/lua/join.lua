@@ -1,19 +1,26 @@
 -- Begins a crawl unless it exists. Returns its format and its id.
+-- One of an older format is marked for migration, unless a worker of that format is alive.
+
 local crawl, call = KEYS[1], redis.call
-local time = call("TIME")
+local NEVER_CAUGHT_UP = -2147483648
 if call("EXISTS", crawl) == 0 then
   call("HSET", crawl, "format", ARGV[1], "id", ARGV[2])
 end
-local state = call("HMGET", crawl, "format", "id")
+local format, id = unpack(call("HMGET", crawl, "format", "id"))
 
--- From format 1, unless a worker of that format is still alive. upgrade.lua does the rest.
-local prefix = string.sub(crawl, 1, -#"crawl" - 1) .. state[2] .. ":"
-if state[1] == "1" and call("ZCOUNT", prefix .. "workers", time[1] .. "000000", "+inf") == 0 then
-  if call("EXISTS", prefix .. "findings") == 1 then
-    call("RENAME", prefix .. "findings", prefix .. "findings-1")
+if id and tonumber(format) < tonumber(ARGV[1]) then
+  local workers = string.sub(crawl, 1, -#"crawl" - 1) .. id .. ":workers"
+  if call("ZCOUNT", workers, call("TIME")[1] .. "000000", "+inf") == 0 then
+    -- One that is only paused stops at its next call, as it does when Redis has lost its commits.
+    for _, field in ipairs(call("HKEYS", crawl)) do
+      if string.match(field, "^commits:") then
+        call("HSET", crawl, field, NEVER_CAUGHT_UP)
+      end
+    end
+    for _, worker in ipairs(call("ZRANGE", workers, 0, -1)) do
+      call("HSET", crawl, "commits:" .. worker, NEVER_CAUGHT_UP)
+    end
+    call("HSET", crawl, "format", ARGV[1], "migrating", format)
   end
-  call("DEL", prefix .. "finding-digests")
-  call("HSET", crawl, "format", ARGV[1], "upgrading", 1)
-  state[1] = ARGV[1]
 end
-return state
+return call("HMGET", crawl, "format", "id")

@@ -9,9 +9,8 @@ end
 
 -- Whether no other worker has finished the same work.
 local function is_ours(addition)
-  if addition.job ~= "" then
-    local stream, entry = locate(addition.job)
-    return #call("XRANGE", stream, entry, entry) == 1
+  if addition.job ~= "" and not is_due(row_of(addition.job)) then
+    return false
   end
   return (call("HGET", prefix .. "provisional-items", addition.digest) or "[]") == addition.earlier
 end

@@ -11,31 +11,30 @@ local function renew(was_outage)
   call("ZADD", workers, now() + lease, worker)
 end
 
-local function give_back(holder, has_died)
-  local held = prefix .. "held:" .. holder
-  for _, job in ipairs(call("SMEMBERS", held)) do
-    local stream, entry, queue = locate(job)
-    if #call("XRANGE", stream, entry, entry) == 1 then
-      if has_died then
-        call("HINCRBY", prefix .. "deaths", job, 1)
-      end
-      if call("HEXISTS", prefix .. "deaths", job) == 1 then
-        call("RPUSH", prefix .. "suspects", job)
-      else
-        call("XCLAIM", stream, GROUP, NOBODY, 0, entry, "JUSTID")
-        offer(queue)
-      end
+local function give_back(holder, deaths_more)
+  local hands = prefix .. "hands:" .. holder
+  local held = {}
+  for index, job in ipairs(call("HVALS", hands)) do
+    held[index] = { string.match(job, "^(%S*) (%S+) (%S+) (%S+) (%S+) (%S+) (.*)$") }
+  end
+  table.sort(held, function(one, other) -- by ticket, so that the oldest ends up in front
+    return tonumber(one[5]) > tonumber(other[5])
+  end)
+  for _, job in ipairs(held) do
+    local host, priority, rank, digest, ticket, deaths, record = unpack(job)
+    local state, _, by = row_of(digest)
+    if state == "held" and by == holder then
+      call("HSET", requests, digest, table.concat({ "queued", host, priority, rank, ticket }, " "))
+      local listed = { digest, ticket, deaths + deaths_more, record }
+      list_job("LPUSH", host, priority, table.concat(listed, " "))
     end
   end
-  call("DEL", held)
+  call("DEL", hands)
 end
 
 local function remove(holder, has_died)
-  give_back(holder, has_died)
+  give_back(holder, has_died and 1 or 0)
+  call("DEL", prefix .. "reserved:" .. holder)
   call("ZREM", prefix .. "workers", holder)
   call("SREM", prefix .. "starting", holder)
-  if call("HGET", crawl, "examiner") == holder then
-    call("HDEL", crawl, "examiner")
-  end
 end
-

@@ -1,1 +1,0 @@
-"""What is due: jobs, their store, and Scrapy's scheduler over it."""
