@@ -44,6 +44,9 @@ class _Parser(argparse.ArgumentParser):
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command. An HtmlqError or OSError from a subcommand becomes one line and status 2."""
     use_utf_8()
+    # At the first cookie, Scrapy's tldextract would download the public suffix list. It has a copy.
+    # This has to come before anything imports it.
+    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     if sys.stdout is None:
         report("standard output is closed")
         return TROUBLE

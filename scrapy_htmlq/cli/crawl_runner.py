@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import gc
 import logging
-import os
 import sys
 import warnings
 from collections.abc import Awaitable, Callable
@@ -16,11 +15,12 @@ from typing import Any
 from scrapy import signals
 from scrapy.crawler import CrawlerProcess
 from scrapy.settings import Settings
+from scrapy.utils.log import get_scrapy_root_handler
 from twisted.logger import globalLogBeginner
 from twisted.python.failure import Failure
 
 from scrapy_htmlq.cli.crawl_progress import Progress
-from scrapy_htmlq.cli.output import CommandError, describe
+from scrapy_htmlq.cli.output import CommandError, describe, no_command
 from scrapy_htmlq.crawl.account import INCOMPLETE
 from scrapy_htmlq.crawl.crawl import Crawl, crawl_of
 from scrapy_htmlq.spiders.site import SiteSpider
@@ -53,6 +53,13 @@ class _Errors(logging.Handler):
             self.first = record.getMessage() + (f": {cause!r}" if cause else "")
 
 
+class _Harmless(logging.Formatter):
+    """Scrapy's log quotes pages too."""
+
+    def format(self, record: logging.LogRecord) -> str:
+        return "\n".join(map(no_command, super().format(record).split("\n")))
+
+
 def run_crawl(
     spider: type[SiteSpider],
     starts: list[str],
@@ -67,8 +74,6 @@ def run_crawl(
     `attributes` are the spider's own, and `-s` outranks `settings`. `on_close` can still read the
     store. The spider's name is what messages call the crawl.
     """
-    # At the first cookie, Scrapy's tldextract would download the public suffix list. It has a copy.
-    os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     given = _settings(arguments, f"{spider.name}-{host_of(requestable(starts[0]))}", settings or {})
     is_logging = given.getbool("LOG_ENABLED")
     if not is_logging:
@@ -85,6 +90,10 @@ def run_crawl(
             if crawl.was_finished:
                 ending.how_to_restart = crawl.ledger.how_to_restart
 
+    def escape_log() -> None:
+        if log := get_scrapy_root_handler():  # which Scrapy replaces until the crawl starts
+            log.setFormatter(_Harmless(given["LOG_FORMAT"], given["LOG_DATEFORMAT"]))
+
     try:
         process = CrawlerProcess(given)
         crawler = process.create_crawler(spider)
@@ -98,6 +107,7 @@ def run_crawl(
     progress = Progress(crawler, sys.stderr)
     if sys.stderr.isatty() and not (is_logging and not given["LOG_FILE"]):
         crawler.signals.connect(progress.start, signals.spider_opened)
+    crawler.signals.connect(escape_log, signals.spider_opened)
     crawler.signals.connect(close, signals.spider_closed)
     process.crawl(
         crawler,

@@ -5,22 +5,22 @@ from __future__ import annotations
 import argparse
 import hashlib
 import logging
-import shlex
-from collections.abc import Iterator
+from collections.abc import AsyncIterator
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import CloseSpider
 
-from scrapy_htmlq.check.kinds import counted
-from scrapy_htmlq.cli.crawl_content import Content
+from scrapy_htmlq.cli.crawl_content import Content, is_shell
 from scrapy_htmlq.cli.crawl_facts import FACTS, facts_of
 from scrapy_htmlq.cli.crawl_formats import ENCODER, feed_settings
 from scrapy_htmlq.cli.crawl_progress import make_room
+from scrapy_htmlq.cli.crawl_records import Fate, PageRecords
 from scrapy_htmlq.cli.crawl_runner import run_crawl
+from scrapy_htmlq.cli.crawl_summary import Summary
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, report
-from scrapy_htmlq.cli.page_files import write_page
+from scrapy_htmlq.cli.page_files import remove_page, write_page
 from scrapy_htmlq.cli.record_table import lists_of
 from scrapy_htmlq.crawl.crawl import crawl_of
 from scrapy_htmlq.feeds.disk import force_to_disk
@@ -33,7 +33,6 @@ from scrapy_htmlq.spiders.site import SiteSpider
 from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
-    from scrapy_htmlq.crawl.account import Account
     from scrapy_htmlq.crawl.crawl import Crawl
     from scrapy_htmlq.ledger.findings import Finding
     from scrapy_htmlq.plugin.response import Html5Response
@@ -130,31 +129,55 @@ class _PagesSpider(SiteSpider):
     name = "crawl"
     harvest: _Harvest
 
-    def parse_page(self, response: Html5Response) -> Iterator[dict[str, Any]]:
-        harvest, page, url = self.harvest, response.document, without_password(response.url)
-        if self.watch:
-            if (fields := self.watch.extract(page)) is None:
-                return
-            item = {harvest.url_field: url, **fields}
-        else:
-            facts = facts_of(response)
-            if (markdown := harvest.content.markdown(page)) is None:
-                make_room()
-                report(f"{url}: --select finds nothing")
-                return
-            item = {"url": url, **facts, "markdown": markdown}
+    async def parse_page(self, response: Html5Response) -> AsyncIterator[dict[str, Any]]:
+        harvest, url = self.harvest, without_password(response.url)
+        item = (
+            self._extract(self.watch, response, url)
+            if self.watch
+            else await self._read(response, url)
+        )
         try:
-            if harvest.folder:
+            if harvest.folder and item:
                 path = write_page(harvest.folder, **item)
                 if crawl_of(self.crawler).ledger.store.durable:  # no later run would write it again
                     force_to_disk(path)
-            if harvest.prints:
+            elif harvest.folder:  # it may have been the original in a run that was killed
+                remove_page(harvest.folder, url)
+            if harvest.prints and item:
                 make_room()
                 print(ENCODER.encode(item), flush=True)
         except OSError as error:
             harvest.error = harvest.error or error
             raise CloseSpider("unwritable") from error  # which leaves the page to be done
-        yield item
+        if item:
+            yield item
+
+    def _extract(self, watch: Watch, response: Html5Response, url: str) -> dict[str, Any] | None:
+        if (fields := watch.extract(response.document)) is None:
+            self._records.add_other(url, Fate.UNMATCHED, is_shell=self._is_shell(response, None))
+            return None
+        self._records.add_other(url, Fate.WRITTEN, is_shell=False)
+        return {self.harvest.url_field: url, **fields}
+
+    async def _read(self, response: Html5Response, url: str) -> dict[str, Any] | None:
+        facts = facts_of(response)
+        markdown = self.harvest.content.markdown(response.document)
+        shell = self._is_shell(response, markdown)
+        if markdown is None:
+            self._records.add_other(url, Fate.UNMATCHED, is_shell=shell)
+            make_room()
+            report(f"{url}: --select finds nothing")
+            return None
+        fate = await self._records.add(url, markdown, noindex="noindex" in facts, is_shell=shell)
+        return {"url": url, **facts, "markdown": markdown} if fate is Fate.WRITTEN else None
+
+    def _is_shell(self, response: Html5Response, markdown: str | None) -> bool:
+        is_rendered = self.settings.getbool("HTMLQ_RENDER")
+        return not is_rendered and is_shell(response.document, markdown)
+
+    @cached_property
+    def _records(self) -> PageRecords:
+        return PageRecords(crawl_of(self.crawler).ledger)
 
     def closed(self, reason: str) -> None:
         # A run that resumes may rightly have met only pages of other templates.
@@ -180,10 +203,10 @@ class _PagesSpider(SiteSpider):
 
 def crawl_site(arguments: argparse.Namespace) -> int:
     harvest = _Harvest(arguments)
-    accounts: list[Account] = []
+    summaries: list[Summary] = []
 
     async def close(crawl: Crawl) -> None:
-        accounts.append(crawl.account)
+        summaries.append(await Summary.of(crawl))
 
     ending = run_crawl(
         *(_PagesSpider, arguments.start, arguments, {"harvest": harvest}),
@@ -192,27 +215,15 @@ def crawl_site(arguments: argparse.Namespace) -> int:
     )
     if harvest.error:
         raise harvest.error
-    if ending.trouble or not accounts:
+    if ending.trouble or not summaries:
         report(ending.trouble or "the crawl did not start")
         return TROUBLE
     if ending.how_to_restart:
         report(f"an earlier run has finished this crawl; to crawl again, {ending.how_to_restart}")
-    return _conclude(accounts[0], harvest, arguments.state)
-
-
-def _conclude(account: Account, harvest: _Harvest, state: str | None) -> int:
-    counts = account.counts
-    summary = [counted(counts[Outcome.PAGE], "page")]
-    others = (Outcome.GONE, Outcome.EXCLUDED, Outcome.FAILED)
-    summary += [f"{counts[outcome]:,} {outcome}" for outcome in others if counts[outcome]]
-    report(", ".join(summary))
-    if account.gaps:
-        report(f"the crawl is incomplete: {'; '.join(account.gaps)}")
-    if not all(outcome.is_final for outcome in +counts):
-        advice = "with --state DIR, a second run would do only what is missing"
-        if state:
-            advice = f"run it again to try what is missing, or see `status {shlex.quote(state)}`"
-        report(advice)
-    if account.gaps:
+    (summary,) = summaries
+    for line in summary.lines(arguments):
+        report(line)
+    if summary.account.gaps:
         return TROUBLE
-    return PAGES_LACKING if counts[Outcome.FAILED] or harvest.complaints.has_any else COMPLETE
+    is_misfit = harvest.complaints.has_any if harvest.wrapper else summary.nothing_matched
+    return PAGES_LACKING if summary.account.counts[Outcome.FAILED] or is_misfit else COMPLETE

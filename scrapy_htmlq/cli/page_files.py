@@ -33,6 +33,10 @@ def write_page(folder: Path, url: str, markdown: str, **facts: str | bool) -> Pa
     return draft.replace(path)
 
 
+def remove_page(folder: Path, url: str) -> None:
+    folder.joinpath(*file_name(url)).unlink(missing_ok=True)
+
+
 def file_name(url: str) -> list[str]:
     """The steps to a URL's file, which depend on nothing else and are no other URL's.
 

@@ -4,9 +4,12 @@ import codecs
 import csv
 import json
 import os
+import pty
 import random
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -69,7 +72,9 @@ def test_a_line_for_each_page_that_robots_txt_allows(crawl):
 
 def test_a_file_for_each_page(crawl, tmp_path):
     links = ["/a", "/a/", "/a/index", "/A", "/a.md/b", "/a?b", "/..%2f..%2fout", "/" + "é" * 200]
-    with Site({"/": page('"Home": 1', *links)}, fallback=page("Other")) as site:
+    with Site(
+        {"/": page('"Home": 1', *links)}, fallback=lambda request: page(request.path)
+    ) as site:
         done = crawl(site.url(), "--folder", "pages")
     assert (done.returncode, done.stdout) == (0, "")
     files = [path for path in tmp_path.rglob("*") if path.is_file()]
@@ -159,10 +164,12 @@ def test_the_options_say_where_the_content_is(crawl):
     with Site({"/": page("Home") + facts, "/a": page("A")}) as site:
         words = "--select", ".facts", "--select", "aside", "--remove", ".ad"
         done = crawl(site.url(), *words, "--no-links", "--no-images")
+        unfit = crawl(site.url("/a"), "--select", ".facts")
         whole = crawl(site.url("/a"), "--select", "body")
     assert [row["markdown"] for row in lines(done.stdout)] == ["Weight 40 kg\n\nBlue\n\nAsk us"]
     assert f"{site.url('/a')}: --select finds nothing" in done.stderr
     assert done.returncode == 0
+    assert (unfit.returncode, unfit.stdout) == (1, "")
     assert lines(whole.stdout)[0]["markdown"].endswith("Tea.\n\nImprint")
 
 
@@ -290,3 +297,92 @@ def test_a_password_in_the_start_url_is_not_written(crawl):
         done = crawl(site.url().replace("//", "//ann:secret@"))
     assert (done.returncode, len(lines(done.stdout))) == (0, 2)
     assert "secret" not in done.stdout + done.stderr
+
+
+def test_pages_with_the_same_markdown_are_written_once_and_the_summary_counts(crawl):
+    article = page("Cones", text="<a href=#heat>Heat</a> " + "matters. " * 9)
+    draft = page("Glaze", "/final")
+    shell = "<div id=app>Loading…</div><script src=/app.js></script>"
+    routes = {
+        "/": page("Home", "/a", "/draft", "/app", "/1.pdf", "/2.pdf", "/3"),
+        "/a": article + "<nav><a href=/a?highlight=x>Search</a></nav>",
+        "/a?highlight=x": article,
+        "/draft": "<meta name=robots content=noindex>" + draft,
+        "/final": draft,
+        "/app": shell,
+        **{f"/{n}.pdf": Reply(f"%PDF{n}", content_type="application/pdf") for n in (1, 2)},
+        "/3": Reply("PK", content_type="application/zip"),
+        "/map.xml": Reply("<urlset/>", content_type="application/xml"),
+    }
+    with Site(routes) as site:
+        done = crawl(site.url(), "--sitemap", "/map.xml")
+    paths = [row["url"].removeprefix(site.url("")) for row in lines(done.stdout)]
+    assert paths == ["/", "/a", "/app", "/draft", "/final"]
+    assert done.stderr.splitlines() == [
+        "scrapy-htmlq: 6 pages (not written: 1 duplicate),"
+        " 3 skipped files (2 application/pdf, 1 application/zip)",
+        "scrapy-htmlq: 1 page had scripts and next to no content: try --render",
+    ]
+
+
+def test_each_markdown_is_written_once_through_kills(tmp_path):
+    def serve(request):
+        number = int(request.path[1:] or 0)
+        if len(site.paths) in (20, 45):
+            process.kill()
+        children = (f"/{n}" for n in range(1, 80) if n // 4 == number)
+        return page(f"Text {number % 25}", request.path, *children)
+
+    words = "--state", "state", "-o", "out.jsonl", "--folder", "pages", "-sAUTOTHROTTLE_ENABLED=0"
+    options = {"cwd": tmp_path, "env": os.environ | {"no_proxy": "*"}, "stderr": subprocess.PIPE}
+    statuses = []
+    with Site(fallback=serve) as site:
+        for _ in range(3):
+            process = subprocess.Popen([*COMMAND, "crawl", *QUICK, site.url(), *words], **options)
+            summary = process.communicate(timeout=120)[1].decode()
+            statuses.append(process.returncode)
+    assert statuses == [-9, -9, 0]
+    assert "80 pages (not written: 55 duplicates)" in summary
+    rows = lines((tmp_path / "out.jsonl").read_text())
+    assert sorted(row["title"] for row in rows) == sorted(f"Text {n}" for n in range(25))
+    files = {tmp_path.joinpath("pages", *file_name(row["url"])) for row in rows}
+    assert set(tmp_path.rglob("*.md")) == files
+
+
+def test_a_higher_budget_goes_on_from_the_last(crawl, tmp_path):
+    home = page("Home", *(f"/{n}" for n in range(9)))
+    with Site({"/": home}, fallback=lambda request: page(request.path)) as site:
+        for most in (4, 7):
+            done = crawl(site.url(), "--max-pages", str(most), "--state", "state", "-o", "out.json")
+            assert (done.returncode, "--max-pages is reached" in done.stderr) == (0, True)
+            assert "run it again" not in done.stderr
+            assert len(json.loads((tmp_path / "out.json").read_text())) == most
+
+
+def test_a_terminal_shows_progress():
+    def slow(request):
+        is_shown.wait(60)
+        return page("A")
+
+    is_shown, shown = threading.Event(), b""
+    ours, theirs = pty.openpty()
+    with Site({"/": page("Home", "/a"), "/a": slow}) as site:
+        options = {"stdout": subprocess.DEVNULL, "env": os.environ | {"no_proxy": "*"}}
+        with subprocess.Popen([*COMMAND, "crawl", *QUICK, site.url()], stderr=theirs, **options):
+            os.close(theirs)
+            with suppress(OSError):  # Linux's way to say that the other end has closed
+                while chunk := os.read(ours, 4096):
+                    shown += chunk
+                    if b"1 page, 1 to go" in shown:
+                        is_shown.set()
+    os.close(ours)
+    assert is_shown.is_set()
+    assert shown.endswith(b"\x1b[Kscrapy-htmlq: 2 pages\r\n")
+
+
+def test_no_page_gives_a_ci_runner_a_command_through_the_log(crawl):
+    with Site({"/": page("##[error]Home")}) as site:
+        done = crawl(site.url(), "-s", "LOG_LEVEL=DEBUG")
+    assert lines(done.stdout)[0]["title"] == "##[error]Home"
+    assert "error]Home" in done.stderr
+    assert "##[" not in done.stdout + done.stderr

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.links.traps import Traps
     from scrapy_htmlq.spiders.rendering.result import Rendering
 
+SITEMAP_READ = "A sitemap"
+"""Its reason in the ledger, where other files have their type."""
 _LONGEST_POLICY = 200
 
 
@@ -116,7 +118,7 @@ class Follower:
                     found(visit).leads.append(Lead(listed))
                 else:
                     self._admission.exclude(with_role(listed, role), REMOTE)
-        visit.end(Outcome.FILE, "A sitemap")
+        visit.end(Outcome.FILE, SITEMAP_READ)
         if sitemap.problem:
             kind = LIMIT if sitemap.is_too_large else BROKEN_LINK
             visit.fail(Finding(kind, job.url, response.status, sitemap.problem))

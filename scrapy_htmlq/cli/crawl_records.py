@@ -1,0 +1,114 @@
+"""What `scrapy-htmlq crawl` made of each page. It is part of the crawl's state."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from scrapy.utils.defer import maybe_deferred_to_future
+from twisted.internet.defer import DeferredLock
+
+from scrapy_htmlq.ledger.tables import Table, Value
+
+if TYPE_CHECKING:
+    from scrapy_htmlq.ledger.ledger import Ledger
+
+_MOST_UNWRITTEN = 2000
+
+
+class Fate(StrEnum):
+    """Whether a page gave a row, and why not. The values are stored."""
+
+    WRITTEN = "written"
+    DUPLICATE = "duplicate"
+    UNMATCHED = "unmatched"
+    """The selector or the wrapper found nothing on it."""
+
+
+class PageRecord(NamedTuple):
+    """The last reading of a page."""
+
+    fate: Fate
+    digest: str = ""
+    """Of its Markdown."""
+    noindex: bool = False
+    is_shell: bool = False
+
+
+@dataclass
+class Tally:
+    """The pages of all runs."""
+
+    fates: Counter[Fate] = field(default_factory=Counter)
+    shells: int = 0
+
+
+def _load(values: list[Any]) -> PageRecord:
+    return PageRecord(Fate(values[0]), *values[1:])
+
+
+_PAGES: Table[PageRecord] = Table("page", _load, shelf="crawl pages")
+"""By URL."""
+_ORIGINALS: Table[str] = Table("original", str, shelf="crawl originals")
+"""By the digest of some Markdown, the URL that it was written for."""
+
+
+class PageRecords:
+    """A record is committed no later than its page's outcome, so it holds through a kill."""
+
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._unwritten: dict[tuple[str, str], Any] = {}
+        self._lock = DeferredLock()
+
+    async def add(
+        self, url: str, markdown: str, *, noindex: bool = False, is_shell: bool = False
+    ) -> Fate:
+        """Say whether a page is to be written. One that is read again is no copy of itself."""
+        digest = _digest(url, markdown)
+        await maybe_deferred_to_future(self._lock.acquire())
+        try:
+            first = await self._get(_ORIGINALS, digest)
+            original = await self._get(_PAGES, first) if first and first != url else None
+            # An index leaves out a page with noindex, which therefore cannot stand for one without.
+            is_copy = original and original.digest == digest and noindex >= original.noindex
+            fate = Fate.DUPLICATE if is_copy else Fate.WRITTEN
+            if not is_copy:
+                self._put(_ORIGINALS, digest, url)
+            self._put(_PAGES, url, PageRecord(fate, digest, noindex, is_shell))
+            if len(self._unwritten) > _MOST_UNWRITTEN:
+                await self._ledger.flush()
+                self._unwritten.clear()
+            return fate
+        finally:
+            self._lock.release()
+
+    def add_other(self, url: str, fate: Fate, *, is_shell: bool) -> None:
+        """For a page that gave no Markdown."""
+        self._unwritten.pop((_PAGES.name, url), None)
+        self._ledger.put(_PAGES, url, PageRecord(fate, is_shell=is_shell))
+
+    def _put(self, table: Table[Value], key: str, value: Value) -> None:
+        self._unwritten[table.name, key] = value
+        self._ledger.put(table, key, value)
+
+    async def _get(self, table: Table[Value], key: str) -> Value | None:
+        return self._unwritten.get((table.name, key)) or await self._ledger.get(table, key)
+
+
+async def tally_of(ledger: Ledger) -> Tally:
+    await ledger.flush()
+    tally = Tally()
+    async for record in ledger.values(_PAGES):
+        tally.fates[record.fate] += 1
+        tally.shells += record.is_shell
+    return tally
+
+
+def _digest(url: str, markdown: str) -> str:
+    """Links within a page are absolute, and so differ between two addresses of it."""
+    text = markdown.replace(f"{url}#", "#")
+    return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()
