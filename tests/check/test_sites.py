@@ -10,7 +10,8 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from tests.spiders.faults import closed_port, links
-from tests.spiders.test_check import HEAD, check
+from tests.spiders.test_check import ENVIRONMENT, HEAD, check
+from tests.support.processes import run
 from tests.support.site import Reply, Site, redirect
 
 HASTY = "-sRETRY_TIMES=0", "-sHTMLQ_MAX_OUTAGE=0.1"
@@ -275,9 +276,8 @@ def test_a_folders_links_to_other_sites(tmp_path):
 def test_a_served_site_that_is_built_for_a_path(tmp_path):
     routes = {"/": HEAD + links("/manual/a", "/manual/b/"), "/a": HEAD, "/b/": HEAD}
     with Site(routes) as site:
-        bare = check(
-            site.url(), "--report", tmp_path / "r.html", "-o", tmp_path / "r.sarif", *HASTY
-        )
+        words = "check", site.url(), "-o", tmp_path / "r.sarif", *HASTY
+        bare = run(["scrapy_htmlq.cli", *words], env=ENVIRONMENT)
         based = check(site.url(), "--base-url", "/manual")
         site.routes["/"] += links("/a", "/b/", "/b/?c")
         section_gone = check(site.url(), *HASTY)
@@ -285,7 +285,7 @@ def test_a_served_site_that_is_built_for_a_path(tmp_path):
     assert (based.returncode, based.findings) == (0, [])
     assert "--base-url" not in section_gone.stdout + section_gone.stderr
     # Code scanning takes no location with a scheme.
-    (run,) = json.loads((tmp_path / "r.sarif").read_text())["runs"]
-    (place,) = run["results"][0]["locations"]
+    (log,) = json.loads((tmp_path / "r.sarif").read_text())["runs"]
+    (place,) = log["results"][0]["locations"]
     assert place["physicalLocation"]["artifactLocation"] == {"uri": f"127.0.0.1%3A{site.port}/"}
     assert place["message"] == {"text": site.url()}

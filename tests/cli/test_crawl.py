@@ -336,7 +336,7 @@ def test_each_markdown_is_written_once_through_kills(tmp_path):
     words = "--state", "state", "-o", "out.jsonl", "--folder", "pages", "-sAUTOTHROTTLE_ENABLED=0"
     options = {"cwd": tmp_path, "env": os.environ | {"no_proxy": "*"}, "stderr": subprocess.PIPE}
     statuses = []
-    with Site(fallback=serve) as site:
+    with Site({"/robots.txt": Reply(status=404)}, fallback=serve) as site:
         for _ in range(3):
             process = subprocess.Popen([*COMMAND, "crawl", *QUICK, site.url(), *words], **options)
             summary = process.communicate(timeout=120)[1].decode()

@@ -6,12 +6,12 @@ from itertools import count
 from urllib.parse import urlsplit
 
 import pytest
-from scrapy_htmlq.spiders.queue.gate import LISTED
 
 from scrapy_htmlq import parse
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.limits import Limits
 from scrapy_htmlq.ledger.visit import Visit
+from scrapy_htmlq.spiders.client import LISTED
 from scrapy_htmlq.spiders.links.admission import doubtful_priority
 from scrapy_htmlq.spiders.links.extraction import page_links
 from scrapy_htmlq.spiders.links.traps import Traps, family_of
