@@ -76,4 +76,4 @@ def test_every_public_name_is_in_the_reference(module):
     for name in {"Node", "Scraper", "Wrapper", "Watch", "SiteSpider", "CheckSpider"} & {*names}:
         names += [member for member in vars(getattr(module, name)) if member[0] != "_"]
     missing = [name for name in names if not re.search(rf"[`.]{name}\b", page)]
-    assert set(missing) <= {"name", "start", "parse", "from_crawler"}  # as on any spider
+    assert set(missing) <= {"name", "start", "parse", "from_crawler", "update_settings"}  # Scrapy's
