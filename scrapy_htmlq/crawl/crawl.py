@@ -70,8 +70,6 @@ class Crawl:
 
     def __init__(self, crawler: Crawler, setup: Setup) -> None:
         self.is_open = False
-        self.was_finished = False
-        """Whether earlier runs had left nothing to do."""
         self.parts = parts = Parts(crawler, setup.store, setup.limits, self._ask)
         self.ledger, self.engine = parts.ledger, parts.engine
         self.visits = Visits(parts)
@@ -81,6 +79,7 @@ class Crawl:
         self._start_requests = self._start_items = 0
         self._start_failure: str | None = None
         self._reviewed: Counter[Outcome] | None = None
+        self._entries_if_finished: Counter[Outcome] | None = None
         self._command = setup.command
         make_client = setup.make_client
         self.client = make_client(self) if make_client else Client(parts)
@@ -104,6 +103,11 @@ class Crawl:
             is_unstarted=have_starts_failed or not (counts[Outcome.PAGE] or gave_only_items),
             start_failure=self._start_failure,
         )
+
+    @property
+    def was_finished(self) -> bool:
+        """Whether earlier runs had left nothing to do, and judging again has changed nothing."""
+        return self._entries_if_finished == counts_of(self.ledger.standing)
 
     # Opening and closing
 
@@ -135,7 +139,9 @@ class Crawl:
             internals.limit_idle_connections(self._crawler, _MOST_IDLE_CONNECTIONS)
             self.parts.intake.open()
             if not self.ledger.error:
-                self.was_finished = await resuming.resume(self.ledger, self.client)
+                before = self.ledger.standing.entries
+                if await resuming.resume(self.ledger, self.client):
+                    self._entries_if_finished = before
                 self.client.begin()
         except Exception as error:
             self.ledger.fail(error)
@@ -172,6 +178,10 @@ class Crawl:
         if self.is_open and not self.ledger.error:
             state = "REDIS_URL" if self.ledger.shared else self._crawler.settings["JOBDIR"]
             self._set_stats(self.ledger.standing)
+            if self.was_finished and self.account.is_complete:
+                message = "This crawl has finished already, with %d pages. To crawl them again, %s."
+                pages = self.ledger.standing.entries[Outcome.PAGE]
+                logger.warning(message, pages, self.ledger.how_to_restart)
             self.account.give(
                 self._crawler.stats, shlex.quote(str(state)) if state else None, reason
             )
@@ -254,6 +264,8 @@ class Crawl:
         await self.client.prepare(visit)
         request = self.client.build_again(visit).replace(callback=NO_CALLBACK, errback=None)
         request.meta.update(_ONE_LOAD_META, **{ROLE: role})
+        request.meta.pop("playwright_include_page", None)  # nobody would close it
+        request.cookies = {}  # the jar has them, or newer ones
         self._crawler.stats.inc_value(f"htmlq/site/extra_requests/{role}")
         return await self._crawler.engine.download_async(request)
 

@@ -9,7 +9,7 @@ from scrapy_htmlq.download.answers import Answers
 from scrapy_htmlq.download.health import Hosts
 from scrapy_htmlq.download.host_queues import HostQueues
 from scrapy_htmlq.download.judge import Judge
-from scrapy_htmlq.download.log_in import LogIn
+from scrapy_htmlq.download.log_in import LogIn, log_in_of
 from scrapy_htmlq.download.recovery import Recovery
 from scrapy_htmlq.download.second_look import SecondLooks
 from scrapy_htmlq.download.session import Session
@@ -49,7 +49,7 @@ class Parts:
         self.intake = Intake(spider, ledger, engine)
         self.journal = ItemJournal(crawler, engine, ledger, self.visit_of)
         self.session = Session(crawler, ledger)
-        self.log_in = log_in = LogIn(getattr(spider, "log_in", None), engine, limits)
+        self.log_in = log_in = LogIn(log_in_of(spider), engine, limits)
         self.answers = Answers(crawler, can_log_in=log_in.is_defined)
         self.hosts = hosts = Hosts(limits, engine.now, can_log_in=log_in.is_defined)
         self.queues = HostQueues(hosts, engine.slot_of, engine.now)

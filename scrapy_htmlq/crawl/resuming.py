@@ -43,15 +43,7 @@ async def resume(ledger: Ledger, client: Client) -> bool:
         counts = counts and f" (tried again: {counts})"
         logger.info("%s: %d pages done, %d to go%s", verb, pages, claim.unfinished, counts)
         return False
-    if not before.entries.total() or claim.others_are_starting:
-        return False
-    if not claim.entries[Outcome.CUT]:  # or else the closing lines say what to do
-        logger.warning(
-            "This crawl has finished already, with %d pages. To crawl them again, %s.",
-            pages,
-            ledger.how_to_restart,
-        )
-    return True
+    return bool(before.entries.total()) and not claim.others_are_starting
 
 
 async def judge_again(ledger: Ledger, client: Client) -> None:

@@ -25,6 +25,7 @@ _WAIT_FOR_FIRST_REQUEST, _WAIT_FOR_THE_REST = 60, 5  # of start(), which may nev
 
 _WIDTH_WITHOUT_A_LIMIT = 64
 _PORTIONS_AHEAD = 4
+_WORK_PER_STORED_STATE = 4  # so a large spider.state takes at most a fifth of the time
 _PAST_BUDGET = {
     Room.NOT_YET: "Past the budget of pages",
     Room.CRAWL_IS_FULL: "Past HTMLQ_MAX_PAGES",
@@ -97,9 +98,10 @@ class Supply:
 
     def _patience(self) -> float:
         """State that no other worker waits for can gather while there is enough to download."""
+        least = self._parts.session.cost * _WORK_PER_STORED_STATE
         if self._ledger.shared or self._urgent or self._queues.shortest() <= self._width // 2:
-            return 0
-        return _GATHERING_TO_KEEP if self._ledger.store.durable else _GATHERING
+            return least
+        return max(least, _GATHERING_TO_KEEP if self._ledger.store.durable else _GATHERING)
 
     def _run_in(self, seconds: float) -> None:
         if self.is_open:

@@ -285,6 +285,7 @@ class Visits:
         result = visit.result
         self._journal.add(visit, is_cut_off=True)
         self._parts.intake.discard(visit)
+        self._close_tab(visit)
         self._let_go(visit)
         visit.result, visit.marks = Result(), []
         if step is Step.LEAVE_DUE:
@@ -298,6 +299,16 @@ class Visits:
             visit.sent = None
             self._parts.hosts[visit.job.host].note_claimed_look(kind_of(visit.job.answer))
             self._queue(visit)
+
+    def _close_tab(self, visit: Visit) -> None:
+        """scrapy-playwright has left one open for a callback that does not get this answer."""
+        given = visit.as_yielded[0] if visit.as_yielded else {}
+        if (
+            visit.sent
+            and "playwright_page" not in given
+            and (tab := visit.sent.meta.get("playwright_page"))
+        ):
+            self._engine.spawn(tab.close())
 
     def _leave_due(self, visit: Visit, answer: Answer) -> None:
         if visit.job.host in self._parts.recovery.given_up:

@@ -218,6 +218,8 @@ class HostHealth:
         self._is_busy = False
         if answer is None or not self._is_false(answer):
             if self._is_out:
+                if self._witnesses and self.witness() is not self._witnesses[-1]:
+                    self._witnesses.pop()  # it may have broken, or need a session that is lost
                 self._is_out, self._recovered_at = False, self._now()
                 self._end_trouble()
             self._believe(before=asked_at)
@@ -256,6 +258,8 @@ class HostHealth:
         if is_last and self._bad < _MANY:
             return 0
         wait = min(SECOND_LOOK_SECONDS, self._limits.retry_after, self._limits.outage)
+        if not is_last and any(not visit.job.is_second_look for visit in self._under_way):
+            return wait  # more bad answers may come, and one new log-in is to serve them all
         return max(0, self._last_bad + wait - self._now())
 
     def renew_session(self) -> None:

@@ -104,6 +104,7 @@ class Judge:
 
     def weigh_blocked(self, visit: Visit, answer: Answer) -> Step:
         visit.result.answer = answer
+        visit.result.is_unchanged = visit.job.is_again and answer.signature == visit.job.answer
         if visit.is_log_in:
             return Step.GO_ON
         step = self._recovery.blocked(visit, answer)

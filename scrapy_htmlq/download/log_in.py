@@ -5,9 +5,9 @@ from __future__ import annotations
 import inspect
 import logging
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
-from scrapy import Request
+from scrapy import Request, Spider
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import arg_to_iter
 from twisted.internet.defer import Deferred
@@ -100,6 +100,16 @@ class LogIn:
             waiting, self._waiting = self._waiting, []
             for done in waiting:
                 done.callback(None)
+
+
+def log_in_of(spider: Spider) -> Callable[[], Any] | None:
+    """Many a spider has a callback of that name, which takes a response."""
+    method: Any = getattr(spider, "log_in", None)
+    try:
+        inspect.signature(method).bind()
+    except TypeError:
+        return None
+    return cast("Callable[[], Any]", method)
 
 
 async def outputs_of(result: Any) -> AsyncIterator[Any]:

@@ -134,15 +134,16 @@ class Recovery:
             self._share_pause(host)
         # One refusal by a rate limiter, or one expired session, is routine.
         is_routine = answer.kind is Kind.REFUSAL or (may_be_session and self._log_in.is_defined)
+        is_turned_away = answer.kind in (Kind.DENIAL, Kind.REDIRECT, Kind.PAGE)
+        advice = f" {LOG_IN_ADVICE}" * (is_turned_away and not self._log_in.is_defined)
         if health.given_up and host not in self.given_up:
             self.given_up[host] = health.given_up
-            advice = f" {LOG_IN_ADVICE}" * (may_be_session and not self._log_in.is_defined)
             logger.warning("Giving %s up for this run: %s.%s", host, health.given_up.reason, advice)
             self.on_giving_up(host)
         elif health.rounds > is_routine and host not in self._reported:
             self._reported.add(host)
-            message = "%s is in trouble: %s. Waiting up to %g s (HTMLQ_MAX_OUTAGE)"
-            logger.warning(message, host, answer.reason, self._limits.outage)
+            message = "%s is in trouble: %s. Waiting up to %g s (HTMLQ_MAX_OUTAGE).%s"
+            logger.warning(message, host, answer.reason, self._limits.outage, advice)
 
     def _share_pause(self, host: str) -> None:
         until = self._hosts[host].paused_until

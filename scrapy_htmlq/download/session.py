@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from http.cookiejar import Cookie
 from pathlib import Path
+from time import thread_time
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from scrapy import signals
@@ -43,6 +44,8 @@ class Session:
     def __init__(self, crawler: Crawler, ledger: Ledger) -> None:
         self.is_own = False
         """Whether this worker has logged in by itself, and so takes no other's cookies."""
+        self.cost = 0.0
+        """The seconds that `spider.state` adds to each commit."""
         self._crawler, self._ledger = crawler, ledger
         self._spider: Any = crawler.spider
         self._changed: set[tuple[Any, str]] = set()
@@ -96,9 +99,10 @@ class Session:
                 text = _COOKIES.encode(_Cookies(jar, domain, list(map(_fields_of, cookies))))
                 self._put(batch, _COOKIES.place(to_json([jar, domain])), text)
         state = getattr(self._spider, "state", None)
-        if state or self._state is not None:
-            self._state = state
+        if isinstance(state, dict) and (state or self._state is not None):
+            began, self._state = thread_time(), state
             self._put(batch, _STATE.place(""), self._encode(state))
+            self.cost = thread_time() - began
 
     def _encode(self, state: Any) -> str | None:
         try:

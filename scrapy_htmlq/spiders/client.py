@@ -207,7 +207,8 @@ class SiteClient(Client):
         self._list(visit, Finding(UNVERIFIED, visit.job.url, answer.status, why), Outcome.DUE, "")
 
     def report(self, visit: Visit) -> Coroutine[Any, Any, None] | None:
-        has_output = self._reporter.has_output(visit) and not visit.is_log_in
+        is_news = not (visit.is_log_in or visit.result.is_unchanged)
+        has_output = is_news and self._reporter.has_output(visit)
         return self._reporter.report(visit) if has_output else None
 
     def finish(self, visit: Visit) -> None:

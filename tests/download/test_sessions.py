@@ -3,7 +3,7 @@
 import threading
 
 import pytest
-from scrapy import FormRequest, Request
+from scrapy import FormRequest, Request, Spider
 
 from scrapy_htmlq.spiders import Blocked
 from tests.spiders.faults import Pages, findings_of, links, pages_of
@@ -19,8 +19,11 @@ class Member(Pages):
     name = "member"
     deny = ["/login"]
 
-    async def start(self):
+    def log_in(self):
         yield Request(f"{self.url}login", self.fill_in)
+
+    async def start(self):
+        yield Request(f"{self.url}0")
         yield Request(f"{self.url}prices", self.prices)
 
     def fill_in(self, response):
@@ -29,7 +32,8 @@ class Member(Pages):
         )
 
     def enter(self, response):
-        yield response.follow("/0")
+        if "wrong" in response.text:
+            raise Blocked("a wrong password")
 
     def prices(self, response):
         yield {"prices": True}
@@ -45,7 +49,7 @@ class Club(Site):
 
     def __init__(self, lifetime=999, bounce=None, is_root_public=False):
         routes = {"/login": lambda _: str(len(self.visits)), "/session": self.log_in}
-        super().__init__(routes | {"/prices": "<p>", "/welcome": "<p>"}, fallback=self.page)
+        super().__init__(routes | {"/prices": "<p>prices", "/welcome": "<p>"}, fallback=self.page)
         self.lifetime, self.bounce, self.is_root_public = lifetime, bounce, is_root_public
         self.uses, self.lock, self.is_open = {}, threading.Lock(), True
 
@@ -63,10 +67,11 @@ class Club(Site):
                 return self.bounce or redirect(f"/login?next={handler.path}")
             self.uses[cookie] += 1
         number = int(handler.path[1:])
-        return links(*(f"/{child}" for child in range(3 * number + 1, min(3 * number + 4, SIZE))))
+        children = range(3 * number + 1, min(3 * number + 4, SIZE))
+        return f"<h1>{number}</h1>" + links(*(f"/{child}" for child in children))
 
 
-def test_a_resumed_crawl_logs_in_without_dont_filter_and_repeats_no_item(state, tmp_path):
+def test_each_run_logs_in_first_and_repeats_no_item(state, tmp_path):
     with Club() as site:
         arguments = {"folder": tmp_path, "url": site.url()}
         crawl(Member, state | {"CLOSESPIDER_ITEMCOUNT": 5}, **arguments)
@@ -74,8 +79,8 @@ def test_a_resumed_crawl_logs_in_without_dont_filter_and_repeats_no_item(state, 
         before = len(site.visits)
         assert "finished already" in crawl(Member, state, **arguments).log
     assert (pages_of(result.items), result.items.count({"prices": True})) == (ALL, 1)
-    assert (site.paths.count("/session"), site.paths.count("/prices")) == (2, 1)
-    assert len(site.visits) == before
+    assert (site.paths.count("/session"), site.paths.count("/prices")) == (3, 1)
+    assert site.paths[:3] == site.paths[before:] == ["/login", "/session", "/welcome"]
 
 
 @pytest.mark.parametrize(
@@ -94,7 +99,7 @@ def test_a_lost_session_is_logged_in_again(bounce, is_root_public):
     assert (pages_of(result.items), findings_of(result.items)) == (ALL, {})
     assert result.stats["finish_reason"] == "finished"
     assert 2 <= result.stats["htmlq/site/log_ins"] == site.paths.count("/session") - 1 <= 4
-    assert result.items.count({"prices": True}) == site.paths.count("/prices") == 1
+    assert result.items.count({"prices": True}) == 1
 
 
 @pytest.mark.parametrize("bounce", [None, "<p>captcha"])
@@ -104,7 +109,7 @@ def test_the_cache_holds_neither_a_log_in_nor_a_bounce_against_it(tmp_path, boun
         assert pages_of(crawl(Member, settings, url=site.url()).items) == ALL
         site.visits.clear()
         assert pages_of(crawl(Member, settings, url=site.url()).items) == ALL
-    assert set(site.paths) <= {"/session"}
+    assert set(site.paths) == {"/login", "/session", "/welcome"}
 
 
 @pytest.mark.parametrize("place", ["/session?again", "/users/sign_in"])
@@ -137,7 +142,7 @@ def test_a_session_that_is_not_recovered_leaves_its_pages_due(tmp_path, bounce):
     assert (pages_of(second.items), second.stats["finish_reason"]) == (ALL, "finished")
 
 
-def test_a_page_that_is_always_blocked_or_logs_out_is_left_due_alone(tmp_path):
+def test_a_page_that_is_always_blocked_or_logs_out_costs_no_other(tmp_path):
     def log_out(handler):
         site.uses[handler.headers["Cookie"]] = site.lifetime
         return redirect("/login")
@@ -149,24 +154,24 @@ def test_a_page_that_is_always_blocked_or_logs_out_is_left_due_alone(tmp_path):
     assert set(ALL) - set(pages_of(result.items)) == {"/25", "/30"}
     assert result.stats["finish_reason"] == "htmlq_incomplete"
     assert set(findings_of(result.items)) == {site.url("/25"), site.url("/30")}
-    assert result.stats["htmlq/site/outcomes/due"] == 2
+    assert result.stats["htmlq/site/outcomes/page"] == SIZE - 2 + 1
 
 
 @pytest.mark.parametrize(
-    ("answer", "lifetime", "log_ins"),
-    [(redirect("/1"), 999, 1), (Reply(status=403), 999, 1), (redirect("/login"), 15, 5)],
+    ("answer", "lifetime", "log_ins", "failed"),
+    [(redirect("/1"), 999, 3, 0), (Reply(status=403), 999, 3, 14), (redirect("/login"), 15, 9, 14)],
 )
-def test_pages_that_are_really_turned_away_cost_few_log_ins(answer, lifetime, log_ins):
+def test_pages_that_are_really_turned_away_cost_few_log_ins(answer, lifetime, log_ins, failed):
     with Club(lifetime) as site:
         site.routes |= {f"/{number}": answer for number in range(20, SIZE, 3)}
         result = crawl(Member, BRISK, url=site.url())
     assert len(pages_of(result.items)) == SIZE - 14
-    assert result.stats["finish_reason"] == "finished"
+    assert result.stats["htmlq/site/outcomes/failed"] == failed
     assert result.stats["htmlq/site/log_ins"] <= log_ins
 
 
 class Plain(Pages):
-    """It logs in without a callback: by a form, or with a cookie that it knows."""
+    """It logs in from start(): by a form, or with a cookie that it knows."""
 
     name = "plain"
 
@@ -178,17 +183,61 @@ class Plain(Pages):
 
 
 @pytest.mark.parametrize("way", ["form", "cookie"])
-def test_a_log_in_needs_no_callback(tmp_path, way):
+def test_a_log_in_from_start_is_made_once_and_its_cookies_are_kept(tmp_path, way):
     with Club() as site:
         site.uses["session=0"], site.routes["/welcome"] = 0, redirect("/0")
         arguments = {"folder": tmp_path, "url": site.url(), "way": way}
         crawl(Plain, {"JOBDIR": "state", "CLOSESPIDER_ITEMCOUNT": 5}, **arguments)
         assert pages_of(crawl(Plain, {"JOBDIR": "state"}, **arguments).items) == ALL
+    assert site.paths.count("/session") == (way == "form")
 
 
-def test_a_log_in_that_leads_to_no_page_is_not_finished():
+@pytest.mark.parametrize("is_root_public", [False, True])
+def test_such_a_spider_is_told_of_log_in_when_it_loses_its_session(is_root_public):
+    with Club(10, is_root_public=is_root_public) as site:
+        site.routes["/welcome"] = redirect("/0")
+        result = crawl(Plain, BRISK | {"HTMLQ_MAX_OUTAGE": 0.5}, url=site.url(), way="form")
+    assert (result.stats["finish_reason"], site.paths.count("/session")) == ("htmlq_incomplete", 1)
+    assert "give the spider a log_in() method" in result.log
+
+
+def test_a_log_in_whose_callback_raises_blocked_is_tried_five_times_and_no_page():
     with Club() as site:
-        site.is_open, site.routes["/prices"] = False, Reply(status=404)
-        result = crawl(Member, url=site.url())
-    assert "no start URL gave a page" in result.log
+        site.routes["/welcome"] = "<p>wrong"
+        result = crawl(Member, BRISK, url=site.url())
+    assert site.paths == ["/login", "/session", "/welcome"] * 5
     assert result.stats["finish_reason"] == "htmlq_incomplete"
+    assert "incomplete: log_in() failed: " in result.log
+    assert "Blocked: a wrong password" in result.log
+
+
+def test_a_wrong_password_on_a_site_with_a_public_home_page_is_no_finished_crawl():
+    with Club(is_root_public=True) as site:
+        site.is_open = False
+        result = crawl(Member, BRISK, url=site.url())
+    assert result.stats["htmlq/site/outcomes/failed"] == SIZE - 1
+    assert result.stats["finish_reason"] == "htmlq_incomplete"
+    assert 2 <= site.paths.count("/session") <= 6
+
+
+class Ordinary(Spider):
+    """Its log-in ends with the first page of the crawl."""
+
+    name = "ordinary"
+
+    async def log_in(self):
+        yield FormRequest(f"{self.url}session", formdata={"user": "me"}, callback=self.enter)
+
+    def enter(self, response):
+        yield response.follow("/0")
+
+    def parse(self, response):
+        yield {"page": response.url}
+        yield from response.follow_all(css="a")
+
+
+def test_any_spider_has_its_session_renewed(state):
+    with Club(25) as site:
+        result = crawl(Ordinary, BRISK | state | {"HTMLQ_LEDGER": True}, url=site.url())
+    assert (pages_of(result.items), result.stats["finish_reason"]) == (ALL, "finished")
+    assert site.paths.count("/session") == 3

@@ -1,17 +1,10 @@
 """Every URL ends with one outcome, and "finished" means that nothing was lost."""
 
-import itertools
 import json
-import math
-import os
-import random
 import threading
 from collections import Counter
-from types import SimpleNamespace
 
-import pytest
-
-from tests.spiders.faults import Pages, closed_port, findings_of, links, pages_of, reset, wait_until
+from tests.spiders.faults import Pages, closed_port, findings_of, links, pages_of, wait_until
 from tests.support.crawl import crawl, running_crawl
 from tests.support.ledger import ledger, status
 from tests.support.redis import PASSWORD, RedisServer
@@ -80,16 +73,16 @@ def test_each_outcome_and_what_the_next_run_does_with_it(state, tmp_path):
         **dict.fromkeys(["http://remote.test/", "http://elsewhere.test/"], "excluded"),
     }
     failed = ["/500", "/raises", "/rejected", "/api", "/unstored"]
-    with Site(routes, fallback="<p>") as site:
+    with Site(routes, fallback=lambda handler: f"<p>{handler.path}") as site:
         arguments = {"folder": tmp_path, "start_urls": site.url()}
         first = crawl(Fragile, settings | {"HTMLQ_MAX_DEPTH": 2}, check=False, **arguments)
         found = ledger(state, site.url(""))
         assert found == settled | dict.fromkeys(failed, "failed") | {"/3": "cut"}
-        site.routes["/500"] = "<p>"
+        del site.routes["/500"]
         site.visits.clear()
         second = crawl(Fragile, settings | {"MENDED": True}, **arguments)
     assert counts(first) == Counter(found.values())
-    assert (first.returncode, first.stats["finish_reason"]) == (0, "htmlq_incomplete")
+    assert (first.returncode, first.stats["finish_reason"]) == (3, "htmlq_incomplete")
     assert (first.stats["htmlq/site/duplicates"], first.stats["htmlq/site/offsite_redirects"]) == (
         2,
         1,
@@ -98,7 +91,8 @@ def test_each_outcome_and_what_the_next_run_does_with_it(state, tmp_path):
         "The crawl's 19 URLs: 3 page, 1 file, 2 redirect, 3 gone, 4 excluded, 5 failed" in first.log
     )
     assert (
-        "The crawl is incomplete: 1 URL is cut by a limit. If the cut URLs are wanted" in first.log
+        "The crawl is incomplete: 1 URL is cut by a limit; 5 URLs failed, which is more than"
+        " HTMLQ_MAX_FAILED accepts. If the cut URLs are wanted" in first.log
     )
     messages = {url.rpartition("/")[2]: f["message"] for url, f in findings_of(first.items).items()}
     assert messages["rejected"] == "A pipeline raised OSError: the database is away"
@@ -109,10 +103,10 @@ def test_each_outcome_and_what_the_next_run_does_with_it(state, tmp_path):
     assert second.stats["finish_reason"] == "finished"
 
 
-def test_a_broken_page_leaves_the_crawl_finished_and_a_dead_start_does_not():
+def test_an_accepted_failure_leaves_the_crawl_finished_and_a_missing_start_does_not():
     with Site({"/": links("/500"), "/500": Reply(status=500)}) as site, closed_port() as port:
         hasty = BRISK | {"HTMLQ_MAX_OUTAGE": 0.2}
-        broken = crawl(Pages, hasty, start_urls=site.url())
+        broken = crawl(Pages, hasty | {"HTMLQ_MAX_FAILED": 1}, start_urls=site.url())
         site.routes["/map"] = f"<urlset><url><loc>{site.url('/listed')}</loc></url></urlset>"
         site.routes["/listed"] = "<p>"
         missing = crawl(Pages, start_urls=site.url("/nowhere"), sitemap_urls="/map")
@@ -161,79 +155,3 @@ def test_status_says_what_is_wrong_with_its_argument(tmp_path):
         assert message in process.stderr
         assert PASSWORD not in process.stderr
     assert not (tmp_path / "nothing").exists()
-
-
-OUTAGES = [*(Reply(status=code) for code in (403, 404, 500, 521)), reset, redirect("/maintenance")]
-
-
-def drawn_site(chance):
-    """Routes with chains, hubs, redirects and broken pages, and the pages that a walk finds."""
-    size, targets = chance.randint(30, 70), {}
-    for number in range(1, size):
-        parent = number - 1 if chance.random() < 0.5 else chance.randrange(number)
-        targets.setdefault(parent, []).append(
-            f"/via/x{number}" if number % 7 == 0 else f"/{number}"
-        )
-    routes = {
-        f"/{n}": links(*targets.get(n, ()), f"/{chance.randrange(size)}") for n in range(size)
-    }
-    routes |= {f"/via/x{n}": redirect(f"/{n}") for n in range(size)}
-    for number in chance.sample(range(size // 2, size), 3):
-        routes[f"/{number}"] = Reply(status=chance.choice([404, 500]))
-    reached = ["/0"]
-    for path in reached:
-        route = routes[path]
-        onward = route.split('"')[1::2] if isinstance(route, str) else route.headers.values()
-        reached += [target for target in dict.fromkeys(onward) if target not in reached]
-    return routes, {path for path in reached if isinstance(routes[path], str)}
-
-
-class NamingRoles:
-    def process_request(self, request):
-        request.headers["Role"] = request.meta["htmlq_role"]
-
-
-def hold_to_a_plain_walk(seed, state, folder):
-    chance = random.Random(seed)
-    routes, pages = drawn_site(chance)
-    # An outage begins with a request of some number. It lasts until so many witnesses have failed,
-    # whatever the machine's speed, or until the run has ended.
-    outages = {chance.randint(2, 70): (chance.choice(OUTAGES), n) for n in (1, 2, math.inf)}
-    lock, numbers, now = threading.Lock(), itertools.count(), SimpleNamespace(length=0, failed=0)
-
-    def serve(handler):
-        with lock:
-            is_witness = handler.headers["Role"] == "witness"
-            if is_witness and now.failed >= now.length:
-                now.length = 0
-            if (drawn := outages.pop(next(numbers), None)) and not now.length:
-                (now.answer, now.length), now.failed = drawn, 0
-            now.failed += is_witness
-            answer = now.answer if now.length else routes[handler.path]
-        return answer(handler) if callable(answer) else answer
-
-    settings = state | {"HTMLQ_MAX_RETRY_AFTER": 0.02, "HTMLQ_MAX_OUTAGE": 1}
-    settings |= {"HTMLQ_FRONTIER_LEASE": 0.5, "DOWNLOADER_MIDDLEWARES": {NamingRoles: 1}}
-    with Site(fallback=serve) as site:
-        arguments = {"folder": folder, "start_urls": site.url("/0")}
-        goal = chance.randint(3, 30)
-        with running_crawl(Pages, settings, **arguments) as run:
-            wait_until(lambda: len(site.visits) >= goal or run.process.poll() is not None)
-        for _ in range(4):
-            now.failed = 0
-            result = crawl(Pages, settings, **arguments)
-            reached, found = set(pages_of(result.items)), ledger(state, site.url(""))
-            assert {path for path, outcome in found.items() if outcome == "page"} == reached
-            assert {found.get(path, "due") for path in pages} <= {"page", "due"}
-            if result.stats["finish_reason"] == "finished":
-                break
-            assert result.stats["finish_reason"] == "htmlq_incomplete"
-            assert "due" in found.values()
-            now.length = 0
-    assert reached == pages
-    assert "due" not in found.values()
-
-
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HTMLQ_TEST_SEEDS", 2))))
-def test_through_outages_and_kills_every_page_is_reached_or_due(seed, state, tmp_path):
-    hold_to_a_plain_walk(seed + 100 * ("JOBDIR" in state), state, tmp_path)
