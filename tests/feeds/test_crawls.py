@@ -15,7 +15,7 @@ from scrapy.extensions.feedexport import FeedExporter
 from scrapy_htmlq.spiders import Blocked, CheckSpider, SiteSpider
 from tests.feeds.kills import kill_and_resume
 from tests.feeds.reading import GZIP, items_in
-from tests.spiders.faults import Pages, links, pages_of, wait_until
+from tests.spiders.faults import Pages, links, own_page, pages_of, wait_until
 from tests.support.crawl import crawl, running_crawl
 from tests.support.redis import RedisServer
 from tests.support.site import Reply, Site
@@ -115,7 +115,8 @@ def tree(size, pause=0):
     def page(handler):
         site.closing.wait(pause)
         number = int(handler.path[1:])
-        return links(*(f"/{child}" for child in range(3 * number + 1, min(3 * number + 4, size))))
+        children = range(3 * number + 1, min(3 * number + 4, size))
+        return own_page(handler) + links(*(f"/{child}" for child in children))
 
     site = Site(fallback=page)
     site.pages = sorted(f"/{number}" for number in range(size))

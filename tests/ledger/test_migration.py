@@ -196,7 +196,7 @@ async def test_format_2_keeps_its_journal_and_the_keys_of_its_requests(sample):
         items = {at: text async for page in pages_of(journal, extent) for at, text in page.items()}
         (positions,) = (await journal.provisional([f"{ORIGIN}/raises"])).values()
         assert (len(items), f'"page":"{ORIGIN}/raises"' in items[positions[0]]) == (15, True)
-        (file,) = (await journal.take_pen()).values()
+        (file,) = (await journal.lock_feeds()).values()
         assert file["uri"].endswith("items.jsonl")
 
         call = f"<lambda> GET cae66941d9efbd404e4d88758ea67670 {ORIGIN}/lambda"

@@ -4,7 +4,7 @@ import pytest
 
 from tests.ledger.old_site import ORIGIN, ROUTES, ROUTES_2, Old, Old2, OldCheck
 from tests.ledger.old_state import restore_folder, restore_redis
-from tests.spiders.faults import pages_of
+from tests.spiders.faults import own_page, pages_of
 from tests.support.crawl import crawl
 from tests.support.ledger import ledger
 from tests.support.redis import RedisServer
@@ -12,10 +12,9 @@ from tests.support.site import Reply, Site
 
 SITEMAP = f"<urlset><url><loc>{ORIGIN}/new</loc></url></urlset>"
 MENDED = {
-    "/broken": "<p>",
-    "/new": "<p>",
+    **dict.fromkeys(["/broken", "/new", "/raises", "/stop", "/denied", "/private"], own_page),
     "/sitemap.xml": Reply(SITEMAP, content_type="text/xml"),
-    "/stock": Reply("{}", content_type="application/json"),
+    "/stock": Reply('{"stock": 1}', content_type="application/json"),
     "/robots.txt": Reply("", content_type="text/plain"),
 }
 MISSING = ["/api", "/broken", "/new", "/raises", "/stop"]

@@ -58,6 +58,11 @@ def links(*targets):
     return "".join(f'<a href="{target}">to {target}</a>\n' for target in targets)
 
 
+def own_page(handler):
+    """A route whose pages all differ. Those that do not would cost a witness and a second look."""
+    return f"<p>This is {handler.path}"
+
+
 def path_of(url):
     return "/" + url.split("/", 3)[3]
 

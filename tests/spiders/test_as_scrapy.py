@@ -5,7 +5,7 @@ from scrapy import Request
 from scrapy.utils.request import fingerprint
 from web_poet import WebPage, field
 
-from tests.spiders.faults import Pages, findings_of, links, pages_of, path_of
+from tests.spiders.faults import Pages, findings_of, links, own_page, pages_of, path_of
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
 
@@ -25,7 +25,7 @@ class Listing(Pages):
 def test_a_request_with_data_is_never_dropped_for_a_link_and_a_priority_lifts_one(is_durable):
     settings = {"CONCURRENT_REQUESTS_PER_DOMAIN": 1, "JOBDIR": "state" * is_durable}
     routes = {"/": links("/early", "/list", *(f"/{number}" for number in range(61)))}
-    with Site(routes, fallback=lambda _: site.closing.wait(0.02) or "<p>") as site:
+    with Site(routes, fallback=lambda page: site.closing.wait(0.02) or own_page(page)) as site:
         result = crawl(Listing, settings, start_urls=site.url())
     listed = [path_of(item["page"]) for item in result.items if item["listed"]]
     assert sorted(listed) == ["/5", "/59", "/60", "/early"]
@@ -74,7 +74,7 @@ def test_fingerprinter_error_statuses_spider_middlewares_and_referrer_policy_app
         "/shy": Reply(links("/next"), headers={"Referrer-Policy": "origin"}),
         "/gone": Reply("<p>", 404),
     }
-    with Site(routes, fallback="<p>") as site:
+    with Site(routes, fallback=own_page) as site:
         result = crawl(Settled, start_urls=site.url())
     pages = ["/", "/gone", "/hidden?1", "/next", "/shy", "/translated", "/translated"]
     assert pages_of(result.items) == pages

@@ -20,6 +20,7 @@ from tests.spiders.faults import (
     asked_again,
     closed_port,
     links,
+    own_page,
     wait_until,
 )
 from tests.support.crawl import crawl
@@ -91,7 +92,9 @@ def test_links_assets_fragments_redirects_and_markup(tmp_path):
         f"2 redirects: 301 to {site.url('/older')}, then 302 to {site.url('/a')}"
     )
     assert (found["/a"]["line"], found["/a"]["column"]) == (1, routes["/a"].index("</b>") + 1)
-    assert asked_again(site) <= {"/", "/a"}
+    broken = {"/2.png", "/gone", "/i.png", "/s.css", "/s.js"}
+    assert asked_again(site) - {"/", "/a"} == broken  # those two may be witnesses
+    assert {site.paths.count(path) for path in broken} == {2}
     assert process.stderr.count(f"{site.url('/gone')}  404") == 1
     assert process.stderr.endswith(
         "Checked 2 pages: 5 broken links, 2 broken fragments, 2 redirects, 1 markup error.\n"
@@ -177,7 +180,7 @@ def test_state_resumes_with_its_findings(tmp_path, stop):
             return Reply(status=404)
         number = int(handler.path[1:])
         site.closing.wait(0.01)
-        return HEAD + "</b>" + links("/gone", f"/{min(number + 1, 59)}#lost")
+        return HEAD + own_page(handler) + "</b>" + links("/gone", f"/{min(number + 1, 59)}#lost")
 
     with Site({"/gone": Reply(status=404)}, fallback=page) as site:
         arguments = [site.url("/0"), "--state", tmp_path]

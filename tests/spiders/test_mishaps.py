@@ -64,6 +64,14 @@ class Dropping:
                 yield output
 
 
+class CachingAll:
+    """Stands just before the cache, and undoes what keeps a response out of it."""
+
+    def process_response(self, request, response):
+        request.meta.pop("_dont_cache", None)
+        return response
+
+
 class OnlyParse(SiteSpider):
     name = "only_parse"
 
@@ -91,7 +99,7 @@ def test_the_cache_keeps_no_abandoned_download_and_no_outage(tmp_path):
 @needs_scrapy(2, 19)  # older caches do not keep a response's flags
 def test_an_abandoned_download_that_a_cache_holds_already_is_made_again(tmp_path):
     settings = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": str(tmp_path)}
-    unguarded = {"DOWNLOADER_MIDDLEWARES": {"scrapy_htmlq.download.caching.CacheGuard": None}}
+    unguarded = {"DOWNLOADER_MIDDLEWARES": {CachingAll: 901}}
     big = Reply("x" * 900_000, content_type="application/pdf")
     with Site({"/": links("/big"), "/big": big}) as site:
         crawl(Fetching, settings | unguarded, start_urls=site.url(), paths="")

@@ -17,12 +17,14 @@ from scrapy import Request
 from scrapy.http import Response
 
 from scrapy_htmlq.spiders import SiteSpider
+from scrapy_htmlq.spiders.client import site_of
 from tests.spiders.faults import links, wait_until
 from tests.spiders.test_check import ENVIRONMENT, HEAD, check, outline, places
 from tests.spiders.test_guard import LINKS, PUBLIC, NoNetwork
 from tests.spiders.test_guard import SETTINGS as STAND_INS
 from tests.support.crawl import crawl, running_crawl
 from tests.support.needs import program
+from tests.support.processes import start_fork_server
 from tests.support.site import Reply, Site, redirect
 from tests.test_example import PROJECT, run
 
@@ -77,8 +79,8 @@ class Rendering(SiteSpider):
         yield finding.to_dict()
 
     async def closed(self, reason):
-        if self._htmlq_crawl.browser and reason in ("finished", "htmlq_incomplete"):
-            browser = await self._htmlq_crawl.browser.running()
+        if reason in ("finished", "htmlq_incomplete"):
+            browser = await site_of(self.crawler).browser.running()
             self.crawler.stats.set_value("contexts", len(browser.contexts))
 
 
@@ -202,6 +204,7 @@ def test_credentials_go_with_a_pages_requests_to_its_own_site_alone(ordinary):
 @pytest.fixture
 def mark(monkeypatch):
     """What tells a crawl's processes from all others: the name of their own TMPDIR."""
+    start_fork_server()  # which outlives the test, and so must not get the mark
     with tempfile.TemporaryDirectory() as folder:  # Chromium's socket needs a short path
         monkeypatch.setenv("TMPDIR", folder)
         yield Path(folder).name

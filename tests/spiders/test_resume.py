@@ -65,10 +65,12 @@ class Cramped(Pages):
     """No file can grow past a size, as on a full disk."""
 
     name = "cramped"
+    room = padding = 0
 
     def parse_page(self, response):
-        hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
-        resource.setrlimit(resource.RLIMIT_FSIZE, (int(self.room), hard))
+        if self.room:
+            hard = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+            resource.setrlimit(resource.RLIMIT_FSIZE, (int(self.room), hard))
         yield {"page": response.url, "padding": "x" * int(self.padding)}
 
 
@@ -179,7 +181,7 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(site, tmp_path, room, pad
     full = crawl(Cramped, settings, check=False, room=room, padding=padding, **arguments)
     assert message in full.log
     assert (full.returncode, full.stats["finish_reason"]) == (1, "htmlq_error")
-    assert pages_of(crawl(Pages, STATE, **arguments).items) == ALL_PAGES
+    assert pages_of(crawl(Cramped, STATE, **arguments).items) == ALL_PAGES
 
 
 def test_state_of_format_1_resumes(site, tmp_path):

@@ -2,17 +2,31 @@
 
 import threading
 import time
-from itertools import pairwise
+from collections import Counter
 
 import pytest
 
-from tests.spiders.faults import Pages, findings_of, links, pages_of, repeats, reset
+from scrapy_htmlq.download import health
+from tests.spiders.faults import Pages, findings_of, links, own_page, pages_of, repeats, reset
 from tests.spiders.test_check import HEAD, Checker, check, outline
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
 
 # Every wait is short, but there are as many as ever.
 BRISK = {"HTMLQ_MAX_RETRY_AFTER": 0.1}
+
+
+OUTAGE = 0.5
+
+
+class Patient(Pages):
+    """Its second looks come later than those of other tests: just after an OUTAGE has ended."""
+
+    name = "patient"
+
+    def __init__(self, **arguments):
+        super().__init__(**arguments)
+        health.SECOND_LOOK_SECONDS = OUTAGE + 0.1  # in the crawl's own process
 
 
 def hub(count):
@@ -39,14 +53,14 @@ def test_a_rate_limiter_loses_no_page(headers):
     assert len(site.visits) < 90
 
 
-@pytest.mark.parametrize("count", [1, 300])
-def test_429_for_ever_ends_and_is_not_broken(count):
+@pytest.mark.parametrize(("count", "outcome"), [(1, "failed"), (300, "due")])
+def test_429_for_ever_ends_and_is_not_broken(count, outcome):
     busy = Reply(status=429, headers={"Retry-After": "1"})
     with Site({"/": hub(count)}, fallback=busy) as site:
         result = crawl(Pages, BRISK | {"HTMLQ_MAX_OUTAGE": 0.4}, start_urls=site.url())
     findings = findings_of(result.items).values()
     assert [(f["kind"], f["status"]) for f in findings] == [("unverified", 429)] * min(count, 20)
-    assert result.stats["htmlq/site/outcomes/due"] == count
+    assert result.stats[f"htmlq/site/outcomes/{outcome}"] == count
     assert result.stats["finish_reason"] == "htmlq_incomplete"
     assert len(site.visits) < 300
 
@@ -59,40 +73,34 @@ def test_a_short_outage_loses_no_page(failure, count):
 
     def flaky(handler):
         began.append(time.monotonic())
-        if began[-1] - began[0] > 2:
-            return HEAD
+        if began[-1] - began[0] > OUTAGE:
+            return own_page(handler)
         return failure(handler) if callable(failure) else failure
 
     with Site({"/": hub(count)}, fallback=flaky) as site:
-        result = crawl(Pages, start_urls=site.url())
+        result = crawl(Patient, start_urls=site.url())
     assert (len(pages_of(result.items)), findings_of(result.items)) == (count + 1, {})
-    assert len(site.visits) < count + 30
+    tries = Counter(path for path in site.paths if path != "/")  # which is the witness
+    assert max(tries.values()) <= 3 + 1  # Scrapy's own, and the second look
 
 
-def test_broken_pages_back_off_alone_and_keep_to_retry_times():
-    times = []
-
-    def broken(handler):
-        times.append(time.monotonic())
-        return Reply(status=503)
-
-    routes = {f"/{number}": Reply(status=503) for number in range(10, 100, 10)}
-    with Site({"/": hub(100), "/0": broken, **routes}, fallback=HEAD) as site:
-        result = crawl(Pages, {"HTMLQ_MAX_RETRY_AFTER": 2}, start_urls=site.url())
-    assert [site.paths.count(path) for path in ("/0", *routes)] == [3] * 10
-    assert repeats(site, result) == 2 * 10
+def test_broken_pages_keep_to_retry_times_and_get_one_second_look():
+    routes = {f"/{number}": Reply(status=503) for number in range(0, 100, 10)}
+    with Site({"/": hub(100), **routes}, fallback=own_page) as site:
+        result = crawl(Pages, start_urls=site.url())
+    assert [site.paths.count(path) for path in routes] == [3 + 1] * 10
+    assert repeats(site, result) == 3 * 10
     assert {finding["kind"] for finding in findings_of(result.items).values()} == {"broken-link"}
-    first, second = (later - earlier for earlier, later in pairwise(times))
-    assert first > 0.95
-    assert second > 1.95
+    assert (len(pages_of(result.items)), result.stats["htmlq/site/outcomes/failed"]) == (91, 10)
 
 
 def test_an_outage_that_ends_before_the_witness_is_asked_loses_no_page():
     blips = {"/0": Reply(status=403), "/1": Reply(status=521)}
-    routes = dict.fromkeys(blips, lambda handler: blips.pop(handler.path, HEAD))
+    routes = dict.fromkeys(blips, lambda handler: blips.pop(handler.path, own_page(handler)))
     with Site({"/": hub(3), "/2": Reply(status=403), **routes}) as site:
         result = crawl(Pages, start_urls=site.url())
-    assert (pages_of(result.items), site.paths.count("/2")) == (["/", "/0", "/1"], 2)
+    assert pages_of(result.items) == ["/", "/0", "/1"]
+    assert site.paths.count("/2") == 3  # one more look, since the others' found something else
     assert [*findings_of(result.items)] == [site.url("/2")]
 
 
@@ -120,7 +128,11 @@ def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
         ]
     assert ["earlier run" in process.stderr for process in results] == [False, True]
     real = [path for path in site.paths if "no_such_page" not in path]
-    assert real == ["/", "/home"] * 3 + ["/gone", "/home"]  # the last, a witness
+    assert real == [
+        *["/", "/home", "/home"] * 2,  # with its second look
+        *["/", "/home", "/gone", "/home", "/gone"],  # a witness, and a second look
+        "/",  # a finished crawl asks whether its start URL still redirects
+    ]
 
 
 def test_a_start_url_that_led_to_a_maintenance_page_is_asked_again(state, tmp_path):

@@ -14,6 +14,7 @@ from tests.spiders.faults import (
     Pages,
     findings_of,
     links,
+    own_page,
     pages_of,
     path_of,
     reset,
@@ -25,7 +26,6 @@ from tests.support.site import Reply, Site, redirect
 
 OBEY = {"ROBOTSTXT_OBEY": True}
 RULES = Reply("User-agent: *\nDisallow: /private\n", content_type="text/plain")
-HOME = links("/private/1", "/public")
 NAMES = {"TWISTED_DNS_RESOLVER": QUICK["TWISTED_DNS_RESOLVER"]}
 
 
@@ -76,6 +76,10 @@ class Counting(RobotsTxtMiddleware):
         self.crawler.stats.inc_value("judged")
 
 
+def linking(handler):
+    return own_page(handler) + links("/private/1", "/public")
+
+
 def in_turn(*replies):
     """A route that gives these, and then stays with the last."""
     rest = list(replies)
@@ -89,7 +93,7 @@ def in_turn(*replies):
 
 def test_nothing_is_requested_until_robots_txt_answers():
     failures = [Reply(status=503), Reply(status=429), Reply(status=500), reset]
-    sites = [Site({"/robots.txt": in_turn(f, f, RULES)}, fallback=HOME) for f in failures]
+    sites = [Site({"/robots.txt": in_turn(f, f, RULES)}, fallback=linking) for f in failures]
     with sites[0], sites[1], sites[2], sites[3]:
         starts = " ".join(site.url(path) for site in sites for path in ("/", "/private/2"))
         result = crawl(Pages, OBEY | {"HTMLQ_MAX_RETRY_AFTER": 0.1}, start_urls=starts)
@@ -102,7 +106,7 @@ def test_nothing_is_requested_until_robots_txt_answers():
 @pytest.mark.parametrize(("failure", "outcome"), [(Reply(status=503), "due"), (reset, "failed")])
 def test_pages_behind_an_unreachable_one_are_left_for_the_next_run(failure, outcome, tmp_path):
     settings = OBEY | {"JOBDIR": "state", "HTMLQ_MAX_OUTAGE": 0.1, "HTMLQ_MAX_RETRY_AFTER": 0.1}
-    with Site({"/robots.txt": failure}, fallback=HOME) as site:
+    with Site({"/robots.txt": failure}, fallback=linking) as site:
         first = crawl(Pages, settings, folder=tmp_path, start_urls=site.url())
         assert set(site.paths) == {"/robots.txt"}
         site.routes["/robots.txt"] = RULES
@@ -150,7 +154,7 @@ def test_it_is_asked_again_each_day_and_stands_if_that_fails():
 
 def test_a_projects_own_middleware_and_the_signal_keep_working():
     own = {"scrapy.downloadermiddlewares.robotstxt.RobotsTxtMiddleware": None, Counting: 100}
-    with Site({"/robots.txt": in_turn(reset, RULES)}, fallback=HOME) as site:
+    with Site({"/robots.txt": in_turn(reset, RULES)}, fallback=linking) as site:
         settings = OBEY | {"DOWNLOADER_MIDDLEWARES": own, "HTMLQ_MAX_RETRY_AFTER": 0.1}
         result = crawl(Pages, settings, start_urls=site.url())
     assert (result.stats["parsed"], result.stats["judged"]) == (1, 2)
@@ -161,7 +165,7 @@ def test_robots_txt_and_sitemaps_go_through_the_start_requests_proxy():
         "http://site.test/robots.txt": RULES,
         "http://site.test/map": "http://site.test/listed",
     }
-    with Site(served, fallback=HOME) as proxy:
+    with Site(served, fallback=linking) as proxy:
         address = proxy.url("").replace("//", "//me:pw@")
         result = crawl(Proxied, OBEY | QUICK | {"TWISTED_DNS_RESOLVER": NoNames}, proxy=address)
     assert pages_of(result.items) == ["/", "/listed", "/public"]
@@ -171,7 +175,7 @@ def test_robots_txt_and_sitemaps_go_through_the_start_requests_proxy():
 def test_crawl_delay_spaces_one_host_and_no_other():
     def timed(handler):
         times.append(time.monotonic())
-        return links(*"abcde")
+        return own_page(handler) + links(*"abcde")
 
     times, rules = [], "User-agent: other\nCrawl-delay: 99\n\nUser-agent: *\nCrawl-delay: 0.2"
     with (

@@ -6,6 +6,7 @@ import re
 import subprocess
 import sys
 import time
+from collections import Counter
 
 import pytest
 from scrapy import FormRequest, Request
@@ -20,9 +21,11 @@ from tests.spiders.faults import (
     closed_port,
     findings_of,
     links,
+    own_page,
     pages_of,
     path_of,
     repeats,
+    wait_until,
 )
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
@@ -122,7 +125,11 @@ def test_every_fault_is_a_finding_and_the_crawl_goes_on():
         "x:y": "Not a valid http or https URL",
     }
     assert pages_of(result.items) == ["/", "/zipped"]
-    assert repeats(site, result) == 0
+    # What an outage could have caused has had a second look.
+    looked_at = ["/404", "/500", "/reset", "/garbage", "/short", "/drip"]
+    counts = Counter(path for path in site.paths if path not in ("/", "/zipped"))  # witnesses
+    assert {path: n for path, n in counts.items() if n > 1} == dict.fromkeys(looked_at, 2)
+    assert repeats(site, result) == len(looked_at)
     assert "nanobind" not in result.log
 
 
@@ -175,10 +182,10 @@ def test_a_page_whose_callback_raised_has_its_links_followed():
 
 def test_where_a_start_url_redirects_is_local_but_gets_no_credentials():
     def late_redirect(handler):
-        time.sleep(0.5)  # so the link to the other host is met while it is still remote
+        wait_until(lambda: "/gone" in site.paths)  # the link to the other host is still remote
         return redirect(other.url("/"))
 
-    with Site(fallback=links("/next")) as other, Site() as site:
+    with Site(fallback=lambda page: own_page(page) + links("/next")) as other, Site() as site:
         site.routes = {"/": links(other.url("/early"), "/gone"), "/moved": late_redirect}
         start = site.url().replace("//", "//user:hunter2@")
         settings = {"DEFAULT_REQUEST_HEADERS": {"X-Key": "secret"}, "LOG_LEVEL": "DEBUG"}
@@ -264,11 +271,11 @@ def test_retry_after_holds_one_host_and_no_other(delay):
         times["busy"].append(time.monotonic())
         if len(times["busy"]) == 1:
             return Reply(status=429, headers={"Retry-After": "86400"})
-        return "<p>page"
+        return own_page(handler)
 
     def free(handler):
         times["free"].append(time.monotonic())
-        return links(f"/{min(len(times['free']), 5)}")
+        return own_page(handler) + links(f"/{min(int(handler.path[1:] or 0) + 1, 5)}")
 
     with Site(fallback=busy) as held, Site(fallback=free) as other:
         starts = [held.url(f"/{n}") for n in range(40)] + [f"http://b.site.test:{other.port}/"]

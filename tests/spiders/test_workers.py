@@ -13,7 +13,7 @@ import pytest
 from scrapy import Request
 
 from scrapy_htmlq.spiders import CheckSpider
-from tests.spiders.faults import Pages, findings_of, links, pages_of, path_of, wait_until
+from tests.spiders.faults import Pages, findings_of, links, own_page, pages_of, path_of, wait_until
 from tests.spiders.test_check import COMMAND, ENVIRONMENT, HEAD, check, outline
 from tests.support.crawl import running_crawl
 from tests.support.needs import program
@@ -96,7 +96,7 @@ def tree(size, pause=0.05, head=""):
             wait_until(site.is_open)
         site.closing.wait(pause)
         children = range(3 * number + 1, min(3 * number + 4, size))
-        return head + links("/0", *(f"/{child}" for child in children))
+        return head + own_page(handler) + links("/0", *(f"/{child}" for child in children))
 
     site = Site(fallback=page)
     site.times, site.is_open = [], lambda: True
@@ -175,15 +175,15 @@ def test_a_blocked_worker_keeps_its_pages(server, start):
 def test_only_the_page_that_kills_its_workers_becomes_a_finding(start):
     others = [f"/{number}" for number in range(12)]
     routes = {"/": links(*others[:3], "/poison", *others[3:]), "/poison": "<p>"}
-    with Site(routes, fallback=lambda _: time.sleep(0.2) or "<p>") as site:
+    with Site(routes, fallback=lambda page: time.sleep(0.2) or own_page(page)) as site:
         arguments = Troubled, {"HTMLQ_FRONTIER_LEASE": 1}
         results = [start(*arguments, start_urls=site.url()).wait() for _ in range(4)]
-    assert [result.returncode for result in results] == [-9, -9, -9, 0]
+    assert [result.returncode for result in results] == [-9, -9, -9, 3]
     items = [item for result in results for item in result.items]
     assert set(pages_of(items)) == {"/", *others}
     ((url, finding),) = findings_of(items).items()
     assert (path_of(url), finding["kind"]) == ("/poison", "error")
-    assert "3 workers died" in finding["message"]
+    assert finding["message"] == "Given up: it has killed the process 3 times"
     assert [referrer["url"] for referrer in finding["referrers"]] == [site.url()]
 
 
@@ -300,8 +300,8 @@ def test_each_check_gives_the_whole_report(server, faulty):
         assert [len(finding["referrers"]) for finding in process.findings] == [60, 60]
     assert ["an earlier run" in process.stderr for process in processes] == [False, False, True]
     assert "to check again, delete the keys htmlq:check-127.0.0.1%3A" in processes[2].stderr
-    assert faulty.paths.count("/gone") == 1
-    assert len(faulty.paths) <= 61 + 3  # a witness for it, and a made-up URL from each worker
+    assert faulty.paths.count("/gone") == 2  # with its second look
+    assert len(faulty.paths) <= 62 + 3  # a witness for it, and a made-up URL from each worker
 
 
 def test_a_rendered_check_takes_no_worker_that_does_not_render(server):

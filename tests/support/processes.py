@@ -9,6 +9,7 @@ process.returncode, process.stdout, process.stderr
 
 import gc
 import multiprocessing
+import multiprocessing.forkserver
 import os
 import runpy
 import signal
@@ -20,6 +21,11 @@ from pathlib import Path
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["__main__", "tests.support.preload"])
+
+
+def start_fork_server():
+    """Or else the first process starts it, with the environment of that moment."""
+    multiprocessing.forkserver.ensure_running()
 
 
 class Process:
