@@ -100,7 +100,7 @@ def cost():
             inner = sum(each["calls"] for each in commands.values()) - scripts["calls"]
             print(
                 f"{links or 1} links a page: {bytes_of(client, '*') / COST_PAGES:.0f} bytes"
-                f" ({bytes_of(client, '*:seen') / COST_PAGES:.0f} for being seen),"
+                f" ({bytes_of(client, '*:requests') / COST_PAGES:.0f} for being seen),"
                 f" {scripts['calls'] / COST_PAGES:.1f} round trips,"
                 f" {inner / COST_PAGES:.0f} commands, {scripts['usec'] / COST_PAGES:.0f} µs"
             )
@@ -118,8 +118,8 @@ def queued_bytes():
         with running_crawl(Titles, settings, start_urls=site.url(path(0))) as running:
             running.wait()
         client = server.client
-        waiting = sum(map(client.xlen, client.keys("*:queue:*")))
-        return (bytes_of(client, "*:queue:*") + bytes_of(client, "*:due")) / waiting
+        waiting = sum(map(client.llen, client.keys("*:jobs:*")))
+        return bytes_of(client, "*:jobs:*") / waiting
 
 
 if __name__ == "__main__":

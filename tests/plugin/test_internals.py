@@ -3,10 +3,12 @@
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+import pytest
 import scrapy
 from scrapy.crawler import Crawler
 from scrapy.extensions.feedexport import FeedExporter
 from scrapy.http import HtmlResponse
+from scrapy.http.cookies import CookieJar
 from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 from scrapy.loader import ItemLoader
@@ -214,4 +216,40 @@ def test_the_feed_extension_fills_in_a_name():
     assert found == "shop-3-True", "FeedExporter._get_uri_params has changed"
 
 
-# The site spider
+# Stored cookies
+
+
+def jar_with(*cookies):
+    """Each is a URL and a Set-Cookie header of its response."""
+    jar = CookieJar()
+    for url, header in cookies:
+        jar.extract_cookies(HtmlResponse(url, headers={"Set-Cookie": header}), scrapy.Request(url))
+    return jar
+
+
+def sent_by(jar, url):
+    jar.add_cookie_header(request := scrapy.Request(url))
+    return sorted(request.headers.get("Cookie", b"").decode().split("; "))
+
+
+@pytest.mark.parametrize(
+    ("host", "parent"),
+    [("www.shop.example", "shop.example"), ("localhost", None), ("127.0.0.1", None)],
+)
+def test_all_cookies_that_a_host_has_set_can_be_moved_to_another_jar(host, parent):
+    url = f"http://{host}/in/"
+    headers = ["a=1; Path=/", "b=2; Path=/in", "c=3" + f"; Domain={parent}" * bool(parent)]
+    jar = jar_with(("http://other.example/", "d=4"), *((url, header) for header in headers))
+    copy = CookieJar()
+    for domain, cookies in internals.cookies_for(jar, host).items():
+        internals.replace_cookies(copy, domain, cookies)
+    assert sorted(cookie.name for cookie in copy) == [*"abc"], "CookieJar._cookies has changed"
+    assert sent_by(copy, url) == sent_by(jar, url) == ["a=1", "b=2", "c=3"]
+
+
+def test_a_cookie_that_the_site_has_deleted_goes_from_the_other_jar_too():
+    given = [("http://other.example/", "d=4"), (URL, "a=1")]
+    jar, copy = jar_with(*given, (URL, "a=; Max-Age=0")), jar_with(*given)
+    assert internals.cookies_for(jar, "shop.example") == {"shop.example": []}
+    internals.replace_cookies(copy, "shop.example", [])
+    assert [cookie.name for cookie in copy] == ["d"], "CookieJar._cookies has changed"

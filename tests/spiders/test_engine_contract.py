@@ -1,4 +1,4 @@
-"""What the site spider's part of `plugin/internals.py` takes for granted of Scrapy's engine.
+"""What the ledger's part of `plugin/internals.py` takes for granted of Scrapy's engine.
 
 One plain spider tries it all in one crawl. A failure here names what Scrapy has changed.
 """
@@ -13,6 +13,7 @@ from scrapy.exceptions import IgnoreRequest
 from twisted.python.failure import Failure
 
 from scrapy_htmlq.plugin import internals
+from tests.spiders.faults import reset
 from tests.support.crawl import crawl
 from tests.support.site import Site, redirect
 
@@ -162,6 +163,70 @@ def test_one_response_can_be_kept_out_of_the_cache(probed):
 def test_too_many_redirects_can_be_told_by_their_words(probed):
     found = probed.seen["large"], probed.seen["away"]
     assert found == (False, True), "Scrapy has reworded an error"
+
+
+class Offering(Spider):
+    """Takes each output whose name says so, and has the command exit with 5."""
+
+    name = "offering"
+
+    async def start(self):
+        self.crawler.stats.set_value("offers", offers := [])
+
+        def take(output, origin):
+            name = output.cb_kwargs["name"] if isinstance(output, Request) else output["name"]
+            offers.append((name, origin.request.url.removeprefix(self.url), type(origin).__name__))
+            return name.startswith("taken")
+
+        internals.before_each_output(self.crawler, take)
+        yield Request(f"{self.url}first")
+
+    @classmethod
+    def from_crawler(cls, crawler, **arguments):
+        command = internals.running_command()
+        command.exitcode = 5
+        spider = super().from_crawler(crawler, **arguments)
+        spider.command = type(command).__module__
+        return spider
+
+    def parse(self, response):
+        yield {"name": "item", "command": self.command}
+        yield {"name": "taken item"}
+        yield response.follow("/never", cb_kwargs={"name": "taken request"})
+        yield response.follow("/reset", errback=self.failed, cb_kwargs={"name": "request"})
+
+    def failed(self, failure):
+        yield {"name": "taken from the errback"}
+
+
+@pytest.fixture(scope="module")
+def offered():
+    with Site({"/first": "<p>", "/reset": reset}) as site:
+        result = crawl(
+            Offering, {"RETRY_ENABLED": False, "ADDONS": {}}, check=False, url=site.url()
+        )
+    result.paths = site.paths
+    return result
+
+
+def test_each_output_is_offered_with_its_origin_also_that_of_an_errback(offered):
+    names = "item", "request", "taken item", "taken request"
+    assert sorted(offered.stats["offers"]) == sorted(
+        [
+            *((name, "first", "HtmlResponse") for name in names),
+            ("taken from the errback", "reset", "Failure"),
+        ]
+    ), "outputs no longer pass Scraper._process_spidermw_output_async"
+
+
+def test_an_output_that_is_taken_goes_no_further(offered):
+    found = [item["name"] for item in offered.items], set(offered.paths)
+    assert found == (["item"], {"/first", "/reset"}), "the scraper has another way for outputs"
+
+
+def test_the_running_command_is_found_and_gives_the_exit_status(offered):
+    found = offered.items[0]["command"], offered.returncode, internals.running_command()
+    assert found == ("scrapy.commands.crawl", 5, None), "scrapy.cmdline._run_command has changed"
 
 
 class Unopened(Spider):
