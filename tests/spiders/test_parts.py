@@ -88,19 +88,23 @@ def test_a_request_comes_back_the_same():
         meta={"values": [*values, ["list", []]]},
         cb_kwargs={"item": Product(name="x")},
     )
-    stored = json.loads(json.dumps(dump_request(request, spider)))
-    assert load_request(stored, spider).to_dict(spider=spider) == request.to_dict(spider=spider)
+    stored = json.loads(json.dumps(dump_request(request, BASE, spider)))
+    assert load_request(stored, BASE, spider).to_dict(spider=spider) == request.to_dict(
+        spider=spider
+    )
 
 
 @pytest.mark.parametrize("value", [object(), parse("<p>"), Owner().method])
 def test_what_would_not_come_back_is_not_stored(value):
     with pytest.raises(Unstorable):
-        dump_request(scrapy.Request(BASE, meta={"value": value}), Owner())
+        dump_request(scrapy.Request(BASE, meta={"value": value}), BASE, Owner())
 
 
 def test_stored_state_cannot_name_any_class():
-    stored = dump_request(scrapy.Request(BASE), Owner())
+    stored = dump_request(scrapy.Request(BASE), BASE, Owner())
     with pytest.raises(ValueError, match="not a Request class"):
-        load_request(stored | {"class": "decimal:Decimal"}, Owner())
+        load_request(stored | {"class": "decimal:Decimal"}, BASE, Owner())
     with pytest.raises(ValueError, match="not an item class"):
-        load_request(stored | {"values": ["item", ["decimal:Decimal", ["dict", []]]]}, Owner())
+        load_request(
+            stored | {"values": ["item", ["decimal:Decimal", ["dict", []]]]}, BASE, Owner()
+        )

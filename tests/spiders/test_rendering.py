@@ -16,6 +16,7 @@ import pytest
 from scrapy import Request
 from scrapy.http import Response
 
+from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.spiders import SiteSpider
 from scrapy_htmlq.spiders.client import site_of
 from tests.spiders.faults import links, wait_until
@@ -89,6 +90,27 @@ class Partly(Rendering):
     render = [r"^(?!.*/static)"]
 
 
+class PlainWitnesses:
+    """Any page may be asked for as a witness, and its scripts would make their requests again."""
+
+    def process_request(self, request):
+        if request.meta.get(ROLE) == Role.WITNESS:
+            request.meta["htmlq_render"] = False
+
+
+class Hurrying:
+    """Shortens only the time limits that are to run out. A busy machine reaches no other."""
+
+    def process_response(self, request, response):
+        from scrapy_htmlq.spiders.rendering import tab  # it needs Playwright
+
+        if request.meta.get(ROLE) == Role.PAGE:
+            tab._DOWNLOADING = 0.01 if request.url.endswith("/slow") else 0.5
+            if request.url.endswith(("/endless", "/late")):
+                request.meta["download_timeout"] = 3
+        return response
+
+
 def pages_and_findings(result, site):
     def path(url):
         return url.removeprefix(site.url(""))
@@ -157,9 +179,10 @@ def ordinary(tmp_path_factory):
             "/poll": "",
         }
         leaves = "from-api from-cdn from-module from-worker in-shadow popup arrived".split()
-        site.routes |= {f"/{name}": Reply("text", content_type="text/plain") for name in leaves}
+        site.routes |= {f"/{name}": Reply(name, content_type="text/plain") for name in leaves}
         start = site.url().replace("//", "//user:word@")
         settings = {"DEFAULT_REQUEST_HEADERS": {"X-Key": "secret"}, "HTMLQ_RENDER_WAIT": 1.5}
+        settings["DOWNLOADER_MIDDLEWARES"] = {PlainWitnesses: 1}
         result = crawl(Partly, settings, start_urls=start, timeout=180)
         with pytest.raises(BlockingIOError):
             udp.recv(1)
@@ -171,7 +194,10 @@ def test_links_that_scripts_made_are_followed_once(ordinary):
     counts = Counter(site.paths)
     del counts["/poll"]
     never = {"/i.png", "/never", "/not-followed", "/read-a-file", "/read-another-origin"}
-    assert counts == dict.fromkeys({*site.routes, "/gone", "/no.js"} - never - {"/poll"}, 1)
+    assert set(counts) == {*site.routes, "/gone", "/no.js"} - never - {"/poll"}
+    again = counts - Counter(set(counts))
+    assert again.pop("/gone") == 1  # its second look
+    assert again.total() == result.stats.get("htmlq/site/extra_requests/witness", 0) <= 1
     assert set(pages) == {"/", "/new", "/static", "/leaves", "/nosy", "/detail"}
     assert "/in-shadow" in pages["/"]["texts"]
     assert pages["/leaves"]["texts"] == ["rest"]
@@ -221,15 +247,20 @@ def test_no_page_stops_the_crawl_and_nothing_is_left_running(mark):
 
         return route
 
+    def count():
+        return sum(b"--type=renderer" in line for line in processes(mark).values())
+
     def count_renderers(_):
-        renderers.append(sum(b"--type=renderer" in line for line in processes(mark).values()))
+        if renderers:  # those of the endless scripts are to end. Chromium keeps a spare one
+            wait_until(lambda: count() <= renderers[0] + 1)
+        renderers.append(count())
         return ""
 
     renderers = []
     routes = {
         "/": scripted("fetch('/count')", links("/endless")),
         "/endless": scripted("for (;;);", links("/late")),
-        "/late": scripted("onload = () => setTimeout(() => { for (;;); }, 50)", links("/slow")),
+        "/late": scripted("onload = () => setTimeout(() => { for (;;); })", links("/slow")),
         "/slow": scripted("fetch('/never'); link('/tab')"),
         "/tab": scripted("fetch('/count').then(() => fetch('/kill-tab'))", links("/browser")),
         "/browser": scripted("fetch('/kill-browser')", links("/last")),
@@ -240,9 +271,10 @@ def test_no_page_stops_the_crawl_and_nothing_is_left_running(mark):
         "/kill-browser": kill(lambda command: b"--type=" not in command),
     }
     with Site(routes) as site:
-        result = crawl(Rendering, {"DOWNLOAD_TIMEOUT": 5}, start_urls=site.url(), timeout=180)
+        settings = {"DOWNLOAD_TIMEOUT": 150, "DOWNLOADER_MIDDLEWARES": {Hurrying: 548}}
+        result = crawl(Rendering, settings, start_urls=site.url(), timeout=300)
     pages, findings = pages_and_findings(result, site)
-    endless = "limit", "Not rendered: a script was still running after 5 s (DOWNLOAD_TIMEOUT)"
+    endless = "limit", "Not rendered: a script was still running after 3 s (DOWNLOAD_TIMEOUT)"
     assert findings.pop("/never")["kind"] == "unverified"
     assert {path: (found["kind"], found["message"]) for path, found in findings.items()} == {
         "/endless": endless,
@@ -252,7 +284,7 @@ def test_no_page_stops_the_crawl_and_nothing_is_left_running(mark):
     }
     assert set(pages) == {"/", "/slow", "/last"}
     assert pages["/last"]["texts"] == ["/last#made"]
-    assert 0 < renderers[1] <= renderers[0] + 1  # Chromium keeps a spare one
+    assert 0 < renderers[1] <= renderers[0] + 1
     assert result.stats["contexts"] == 0
     wait_until(lambda: not processes(mark))
 

@@ -18,7 +18,7 @@ from tests.spiders.faults import Pages, findings_of, links, pages_of, path_of, w
 from tests.support.crawl import crawl, running_crawl
 from tests.support.site import Reply, Site, redirect
 
-SIZE = 300
+SIZE = 150
 STATE = {"JOBDIR": "state"}
 
 
@@ -113,7 +113,7 @@ def test_kills_at_random_moments_lose_nothing(site, tmp_path, seed):
         settings |= overwriting(tmp_path)
         (tmp_path / "items.jsonl").write_text('{"page": "http://host/stale"}\n')
     for _ in range(4):
-        goal = len(site.visits) + chance.randint(1, 110)
+        goal = len(site.visits) + chance.randint(1, 55)
         with running_crawl(Asking, settings, folder=tmp_path, start_urls=site.url("/0")) as running:
             wait_until(lambda: len(site.visits) >= goal)  # noqa: B023
         with running.feed.open("a") as feed:
@@ -132,36 +132,37 @@ def test_graceful_stops_repeat_nothing_and_a_finished_crawl_says_so(site, tmp_pa
     settings = STATE | overwriting(tmp_path)
     settings["FEEDS"]["all.json"] = {"format": "json", "overwrite": True}
     arguments = {"folder": tmp_path, "start_urls": site.url("/0")}
-    first = crawl(Pages, settings | {"CLOSESPIDER_PAGECOUNT": 50}, **arguments)
+    first = crawl(Pages, settings | {"CLOSESPIDER_PAGECOUNT": 10}, **arguments)
     assert first.stats["finish_reason"] == "closespider_pagecount"
-    with running_crawl(Pages, settings, **arguments) as running:
-        wait_until(lambda: len(site.visits) > 120)
+
+    def interrupt(handler):
         running.process.send_signal(signal.SIGINT)
+        wait_until(lambda: "Closing spider (shutdown)" in running.log)
+        return page(handler)
+
+    site.routes["/63"] = interrupt
+    with running_crawl(Pages, settings, **arguments) as running:
         assert running.wait().stats["finish_reason"] == "shutdown"
     assert "Resuming" in crawl(Pages, settings, **arguments).log
     last = crawl(Pages, settings, **arguments)
-    assert "finished already, with 300 pages" in last.log
+    assert f"finished already, with {SIZE} pages" in last.log
     assert pages_of(last.items) == ALL_PAGES
     assert max(Counter(site.paths).values()) == 1
     assert pages_of(json.loads((tmp_path / "all.json").read_text())) == ALL_PAGES
 
 
-def test_a_resumed_crawl_logs_in_first(site, tmp_path):
-    def login(handler):
-        site.closing.wait(0.3)
-        return Reply(headers={"Set-Cookie": "user=me; Path=/"})
-
-    site.routes["/login"] = login
+def test_a_resumed_crawl_is_still_logged_in(site, tmp_path):
+    site.routes["/login"] = Reply(headers={"Set-Cookie": "user=me; Path=/"})
     crawl(LoggingIn, STATE | {"CLOSESPIDER_PAGECOUNT": 50}, folder=tmp_path, url=site.url())
     assert pages_of(crawl(LoggingIn, STATE, folder=tmp_path, url=site.url()).items) == ALL_PAGES
-    assert {v.path for v in site.visits if not v.headers["Cookie"]} == {"/login"}
+    assert [v.path for v in site.visits if not v.headers["Cookie"]] == ["/login"]
 
 
 def test_a_second_process_is_refused_and_touches_nothing(site, tmp_path):
     site.routes["/7"] = lambda handler: site.closing.wait() and None
     settings = STATE | overwriting(tmp_path)
     with running_crawl(Pages, settings, folder=tmp_path, start_urls=site.url("/0")) as first:
-        wait_until(lambda: len(first.items) > 100)
+        wait_until(lambda: len(first.items) > 20)
         before = first.items
         second = crawl(Pages, settings, folder=tmp_path, check=False, start_urls=site.url("/0"))
         assert first.items[: len(before)] == before

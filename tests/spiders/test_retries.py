@@ -77,7 +77,9 @@ def test_a_short_outage_loses_no_page(failure, count):
             return own_page(handler)
         return failure(handler) if callable(failure) else failure
 
-    with Site({"/": hub(count)}, fallback=flaky) as site:
+    # Twisted would ask again by itself if a connection that it has used before were reset.
+    home = Reply(hub(count), headers={"Connection": "close"})
+    with Site({"/": home}, fallback=flaky) as site:
         result = crawl(Patient, start_urls=site.url())
     assert (len(pages_of(result.items)), findings_of(result.items)) == (count + 1, {})
     tries = Counter(path for path in site.paths if path != "/")  # which is the witness
@@ -127,12 +129,9 @@ def test_a_start_url_that_failed_is_tried_again_by_each_run(state):
             ("redirect", "/", 302),
         ]
     assert ["earlier run" in process.stderr for process in results] == [False, True]
-    real = [path for path in site.paths if "no_such_page" not in path]
-    assert real == [
-        *["/", "/home", "/home"] * 2,  # with its second look
-        *["/", "/home", "/gone", "/home", "/gone"],  # a witness, and a second look
-        "/",  # a finished crawl asks whether its start URL still redirects
-    ]
+    asked = Counter(path for path in site.paths if "no_such_page" not in path)
+    # Each failure has had a second look, and /home was the witness of /gone.
+    assert asked == {"/": 4, "/home": 2 + 2 + 1 + 1, "/gone": 2}
 
 
 def test_a_start_url_that_led_to_a_maintenance_page_is_asked_again(state, tmp_path):

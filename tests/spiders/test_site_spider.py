@@ -126,10 +126,12 @@ def test_every_fault_is_a_finding_and_the_crawl_goes_on():
     }
     assert pages_of(result.items) == ["/", "/zipped"]
     # What an outage could have caused has had a second look.
-    looked_at = ["/404", "/500", "/reset", "/garbage", "/short", "/drip"]
+    looked_at = ["/404", "/500", "/garbage", "/short", "/drip"]
     counts = Counter(path for path in site.paths if path not in ("/", "/zipped"))  # witnesses
+    resets = counts.pop("/reset")
+    assert 2 <= resets <= 4  # Twisted asks again by itself if it had used the connection before
     assert {path: n for path, n in counts.items() if n > 1} == dict.fromkeys(looked_at, 2)
-    assert repeats(site, result) == len(looked_at)
+    assert repeats(site, result) == len(looked_at) + resets - 1
     assert "nanobind" not in result.log
 
 

@@ -8,6 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count, pairwise
+from pathlib import Path
 
 import pytest
 from scrapy import Request
@@ -38,15 +39,18 @@ class Troubled(Pages):
         yield {"page": response.url}
 
 
-class LateLogin(Pages):
-    name = "late_login"
+class LateStart(Pages):
+    """Starts once there is a file of the awaited name."""
+
+    name = "late_start"
+
+    def log_in(self):
+        yield Request(f"{self.url}login")
 
     async def start(self):
-        await asyncio.sleep(float(self.pause))
-        yield Request(f"{self.url}login", self.logged_in, dont_filter=True)
-
-    def logged_in(self, response):
-        yield response.follow(self.first)
+        while not Path(self.awaited).exists():
+            await asyncio.sleep(0.01)
+        yield Request(self.url + self.first)
 
 
 class Checker(CheckSpider):
@@ -151,12 +155,15 @@ def test_a_late_joiner_shares_a_folder_and_a_finished_crawl_says_so(server, star
     assert afresh.wait().stats["htmlq/site/pages"] == 150
 
 
-def test_workers_wait_for_a_slow_start_and_each_logs_in_first(server, start):
+def test_workers_wait_for_a_slow_start_and_each_logs_in_first(server, start, tmp_path):
     with tree(120) as site:
         site.routes["/login"] = Reply(headers={"Set-Cookie": "user=me; Path=/"})
         site.routes["/alone"] = lambda _: wait_until(have_joined(server, 2)) or "<p>"
-        quick = start(LateLogin, url=site.url(), first="/alone", pause=0)
-        slow = start(LateLogin, url=site.url(), first="/0", pause=3)
+        quick = start(LateStart, url=site.url(), first="alone", awaited=tmp_path)
+        slow = start(LateStart, url=site.url(), first="0", awaited=tmp_path / "go")
+        wait_until(lambda: quick.items or slow.items)
+        time.sleep(0.5)  # in which a worker that did not wait would close
+        (tmp_path / "go").touch()
         assert pages_of(finish(quick, slow)) == [*site.pages, "/alone"]
     assert len(quick.items) > 10
     assert [visit.path for visit in site.visits if not visit.headers["Cookie"]] == ["/login"] * 2
