@@ -5,11 +5,13 @@ import os
 import random
 import traceback
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
+from scrapy_htmlq.ledger.job import Job, Role
 from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.ledger.store import Batch, Budget, Room, StateError, Wanted
+from scrapy_htmlq.ledger.store import Batch, Budget, Offer, Room, StateError, Wanted
 from scrapy_htmlq.ledger.store.protocol import FORMAT, NEWS
 from scrapy_htmlq.ledger.store.redis import RedisStore
 from tests.ledger.test_store import job, keys, offer, pages
@@ -333,3 +335,18 @@ def test_a_wrong_url_is_explained_without_its_password(run, server, caplog, url,
     with pytest.raises(StateError, match=message) as caught:
         run(lambda worker: keys(worker(url, timeout=0.2)))
     assert PASSWORD not in "".join(traceback.format_exception(caught.value)) + caplog.text
+
+
+def test_a_queued_job_is_abbreviated_and_comes_back_the_same(run, server):
+    request = {"headers": {"Referer": "https://shop.test/a"}, "meta": {"text": "\x01 \x02"}}
+    queued = Job("key", "https://shop.test/b", Role.CALLBACK, request=request)
+
+    async def step(worker):
+        store = worker()
+        await store.commit(Batch(offers=[Offer(queued)]))
+        (row,) = server.client.lrange(*server.client.keys("*:jobs:*"), 0, -1)
+        assert b"shop.test" not in row
+        (claimed,) = (await store.claim(Wanted(1, 1))).jobs
+        assert replace(claimed, id=None) == queued
+
+    run(step)

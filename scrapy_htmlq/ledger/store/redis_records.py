@@ -51,10 +51,12 @@ def payload(batch: Batch, additions: list[dict[str, Any]]) -> dict[str, Any]:
 
 def job_of(row: bytes) -> Job:
     """From "HOST PRIORITY RANK DIGEST TICKET DEATHS RECORD"."""
-    _, priority, rank, name, _, deaths, record = row.split(b" ", 6)
+    host, priority, rank, name, _, deaths, record = row.decode().split(" ", 6)
+    for short, long in _abbreviations(host):
+        record = record.replace(short, long)
     key, url, data = json.loads(record)
     numbers = {"priority": int(priority), "rank": int(rank), "deaths": int(deaths)}
-    return Job.from_data(url if key is None else key, url, data, id=name.decode(), **numbers)
+    return Job.from_data(url if key is None else key, url, data, id=name, **numbers)
 
 
 def line_of(name: str, row: bytes) -> tuple[Line, bool]:
@@ -84,14 +86,23 @@ def _entry(entry: Entry, kind: str) -> dict[str, Any]:
 
 
 def _job(job: Job) -> dict[str, Any]:
+    host = word(job.host)
+    record = to_json([None if job.key == job.url else job.key, job.url, job.data()])
+    for short, long in _abbreviations(host):
+        record = record.replace(long, short)
     return {
         "digest": digest(job.key),
-        "host": word(job.host),
+        "host": host,
         "priority": str(int(job.priority)),
         "rank": job.rank,
         "deaths": job.deaths,
-        "record": to_json([None if job.key == job.url else job.key, job.url, job.data()]),
+        "record": record,
     }
+
+
+def _abbreviations(host: str) -> list[tuple[str, str]]:
+    """For what nearly every queued job repeats. JSON has no control characters of its own."""
+    return [("\x01", f"://{host}/"), ("\x02", '"call":{"headers":{"Referer":"')]
 
 
 def _offer(offer: Offer) -> dict[str, Any]:
