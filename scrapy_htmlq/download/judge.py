@@ -168,6 +168,7 @@ class Judge:
             if answer.signature != job.answer and job.looks < MOST_LOOKS:
                 self._looks.put_off(visit, answer)
                 return Step.LOOK_AGAIN
+            job.looks = job.looks or 1  # if it has waited for its host, that was the look
             self._looks.mark(visit, answer)
             return Step.GO_ON
         if job.looks and answer.signature != job.answer:

@@ -154,9 +154,11 @@ class Feed:
         with TemporaryFile(dir=self._extension.settings["FEED_TEMPDIR"]) as file:
             getattr(file, "raw", file).name = name  # gzip writes it into its header
             slot.storage = _opened(file)
+            vars(file)["close"] = file.flush  # a plugin may close it, and we have yet to read it
             try:
                 yield
             finally:
+                del vars(file)["close"]
                 slot.storage = storage
 
     async def note(self, file: FeedFile) -> None:
