@@ -10,11 +10,13 @@ INSTALLED := .venv/.installed
 # The oldest Scrapy that the add-on supports, with the libraries of its day.
 OLDEST := .venv/oldest
 $(OLDEST)/.installed: VERSIONS := 'scrapy==2.13.*' 'parsel==1.10.*' 'w3lib==2.3.*'
-# The oldest that SiteSpider supports. All its tests pass there; these lean most on Scrapy.
+# The oldest that the ledger and SiteSpider support. Of their tests, these lean most on Scrapy.
 OLDEST_FOR_SPIDERS := .venv/oldest-for-spiders
 $(OLDEST_FOR_SPIDERS)/.installed: VERSIONS := 'scrapy==2.18.*'
 SPIDER_TESTS ?= tests/plugin/test_internals.py tests/plugin/test_requirements.py tests/feeds \
-	$(addprefix tests/spiders/test_,engine_contract.py download_contract.py as_scrapy.py robots.py)
+	$(addprefix tests/crawl/test_,engine_contract.py any_spider.py differential.py) \
+	$(addprefix tests/download/test_,download_contract.py sessions.py) \
+	$(addprefix tests/spiders/test_,as_scrapy.py robots.py)
 
 .PHONY: demo test test-oldest test-oldest-spiders lint bench
 

@@ -9,8 +9,8 @@ from urllib.parse import parse_qs, urlsplit
 
 import pytest
 
+from tests.check.running import ENVIRONMENT, HEAD, check
 from tests.spiders.faults import closed_port, links
-from tests.spiders.test_check import ENVIRONMENT, HEAD, check
 from tests.support.processes import run
 from tests.support.site import Reply, Site, redirect
 

@@ -8,10 +8,10 @@ from scrapy.exceptions import CloseSpider
 from scrapy.spiders import Spider
 
 from scrapy_htmlq.spiders import CheckSpider, SiteSpider
+from tests.check.running import HEAD, check, outline
+from tests.download.test_retries import BRISK
 from tests.spiders.faults import Pages, findings_of, links, pages_of
-from tests.spiders.test_check import HEAD, check, outline
-from tests.spiders.test_parts import BASE, read
-from tests.spiders.test_retries import BRISK
+from tests.spiders.test_links import BASE, read
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
 from tests.support.versions import needs_scrapy

@@ -19,8 +19,8 @@ from scrapy.http import Response
 from scrapy_htmlq.ledger.job import ROLE, Role
 from scrapy_htmlq.spiders import SiteSpider
 from scrapy_htmlq.spiders.client import site_of
+from tests.check.running import ENVIRONMENT, HEAD, check, outline, places
 from tests.spiders.faults import links, wait_until
-from tests.spiders.test_check import ENVIRONMENT, HEAD, check, outline, places
 from tests.spiders.test_guard import LINKS, PUBLIC, NoNetwork
 from tests.spiders.test_guard import SETTINGS as STAND_INS
 from tests.support.crawl import crawl, running_crawl

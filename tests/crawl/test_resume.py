@@ -188,6 +188,7 @@ def test_a_full_disk_stops_the_crawl_and_loses_nothing(site, tmp_path, room, pad
 def test_state_of_format_1_resumes(site, tmp_path):
     """format-1.sql is the dump of a killed crawl. It must never be written anew."""
     script = (Path(__file__).parents[1] / "ledger" / "samples" / "format-1.sql").read_text()
+    script = script.replace("tests.spiders.test_resume", __name__)  # the module of its Tag
     (tmp_path / "state").mkdir()
     with closing(sqlite3.connect(tmp_path / "state" / "htmlq.sqlite3")) as database:
         database.executescript(script.replace("127.0.0.1:8000", f"127.0.0.1:{site.port}"))

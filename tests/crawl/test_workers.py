@@ -13,9 +13,8 @@ from pathlib import Path
 import pytest
 from scrapy import Request
 
-from scrapy_htmlq.spiders import CheckSpider
+from tests.check.running import COMMAND, ENVIRONMENT, HEAD, Checker, check, outline
 from tests.spiders.faults import Pages, findings_of, links, own_page, pages_of, path_of, wait_until
-from tests.spiders.test_check import COMMAND, ENVIRONMENT, HEAD, check, outline
 from tests.support.crawl import running_crawl
 from tests.support.needs import program
 from tests.support.redis import PASSWORD, RedisServer
@@ -51,10 +50,6 @@ class LateStart(Pages):
         while not Path(self.awaited).exists():
             await asyncio.sleep(0.01)
         yield Request(self.url + self.first)
-
-
-class Checker(CheckSpider):
-    name = "checker"
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ from collections import Counter
 import pytest
 
 from scrapy_htmlq.download import health
+from tests.check.running import HEAD, Checker, check, outline
 from tests.spiders.faults import Pages, findings_of, links, own_page, pages_of, repeats, reset
-from tests.spiders.test_check import HEAD, Checker, check, outline
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
 

@@ -5,14 +5,13 @@ import os
 import pty
 import signal
 import subprocess
-import sys
 from collections import Counter
 from contextlib import suppress
 
 import pytest
 
 from scrapy_htmlq import parse
-from scrapy_htmlq.spiders import CheckSpider
+from tests.check.running import COMMAND, ENVIRONMENT, HEAD, Checker, check, outline, places
 from tests.spiders.faults import (
     FAULTS,
     FAULTY_ROUTES,
@@ -24,34 +23,7 @@ from tests.spiders.faults import (
     wait_until,
 )
 from tests.support.crawl import crawl
-from tests.support.needs import ROOT
-from tests.support.processes import run
 from tests.support.site import Reply, Site, redirect
-
-HEAD = "<!DOCTYPE html><html lang=en><title>t</title>"
-COMMAND = [sys.executable, "-m", "scrapy_htmlq.cli", "check"]
-ENVIRONMENT = os.environ | {"PYTHONPATH": str(ROOT), "no_proxy": "*"}
-
-
-class Checker(CheckSpider):
-    name = "checker"
-
-
-def check(*arguments):
-    """The process, with the findings that it wrote as `.findings`."""
-    process = run(["scrapy_htmlq.cli", "check", "-o", "-", *arguments], env=ENVIRONMENT)
-    process.findings = [json.loads(line) for line in process.stdout.split("\n")[:-1]]
-    return process
-
-
-def outline(findings, site):
-    return sorted((f["kind"], f["url"].removeprefix(site.url("")), f["status"]) for f in findings)
-
-
-def places(finding, site):
-    return [
-        (r["url"].removeprefix(site.url("")), r["line"], r["text"]) for r in finding["referrers"]
-    ]
 
 
 def test_links_assets_fragments_redirects_and_markup(tmp_path):

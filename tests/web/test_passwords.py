@@ -1,3 +1,5 @@
+"""A URL as it may be shown, without its password."""
+
 import pytest
 
 from scrapy_htmlq.web.urls import without_password
