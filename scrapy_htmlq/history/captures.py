@@ -1,0 +1,131 @@
+"""A response as WARC records, and back. Fields that start with `Htmlq-` are ours."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from scrapy.http import Headers, Response
+from scrapy.responsetypes import responsetypes
+from twisted.web.http import RESPONSES
+
+from scrapy_htmlq.history.credentials import clean_url, is_secret_header
+from scrapy_htmlq.history.warc import Damage, Record, split_head
+from scrapy_htmlq.plugin.rendered import RenderedResponse
+
+FORMAT = 1
+ACTION, VARIANT = "Htmlq-Action", "Htmlq-Variant"
+ROLE, FLAGS = "Htmlq-Role", "Htmlq-Flags"
+SET_COOKIE = "Htmlq-Set-Cookie"
+"""The response had that header."""
+HAS_DOM = "Htmlq-Has-DOM"
+"""The body is a DOM's markup, and the next record has the rest of it."""
+OWN = "Htmlq-Format"
+
+CUT_FLAGS = ("download_stopped", "dataloss", "partial")
+# They describe a body, so those of a 304 do not replace the kept ones (RFC 9111, 3.2).
+_OF_THE_BODY = (b"Content-Length", b"Content-Encoding", b"Content-Type", b"Transfer-Encoding")
+_WITH_URLS = (b"Location", b"Content-Location", b"Refresh")
+_LINKED_URL = re.compile(r"(?<=<)[^<>]*(?=>)")
+_STATUS = re.compile(rb"HTTP/[\d.]+ +(\d{3})")
+_CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9A-Fa-f]{1,16})[ \t]*(?:;[^\n]*)?\r?\n")
+_WITHOUT_BODY = (204, 304)
+
+
+@dataclass(slots=True)
+class Dom:
+    """A page as a browser had it."""
+
+    url: str
+    encoding: str
+    snapshot: str | None
+    notes: dict[str, Any] = field(default_factory=dict)
+    """What else the renderer has learnt."""
+
+    def to_json(self) -> bytes:
+        return json.dumps({name: getattr(self, name) for name in self.__slots__}).encode()
+
+
+@dataclass(slots=True)
+class Capture:
+    """A response from an archive."""
+
+    record: Record
+    status: int
+    headers: Headers
+    body: bytes
+    is_cut: bool = False
+    is_too_large: bool = False
+    dom: Dom | None = None
+
+    @classmethod
+    def of(cls, record: Record, *, has_body: bool) -> Capture:
+        is_cut = bool(record.get("WARC-Truncated"))
+        if record.get("WARC-Type") in ("resource", "conversion"):
+            headers = Headers({"Content-Type": record.get("Content-Type")})
+            return cls(record, 200, headers, record.block, is_cut)
+        if not (head := split_head(record.block)) or not (status := status_in(head[0])):
+            raise Damage("it holds no HTTP response")
+        headers, body = Headers(), record.block[head[2] :]
+        for name, value in head[1]:
+            headers.appendlist(name, value)
+        if has_body and status not in _WITHOUT_BODY and not record.get(OWN):
+            body, is_whole = _as_framed(body, headers)
+            is_cut = is_cut or not is_whole
+        headers.pop("Transfer-Encoding", None)
+        return cls(record, status, headers, body, is_cut)
+
+    def refresh(self, headers: Headers) -> None:
+        """Take the headers of a later answer, which says that the body is still the same."""
+        for name, values in headers.items():
+            if name not in _OF_THE_BODY:
+                self.headers.setlist(name, values)
+
+    def response(self, url: str, flag: str, **parts: Any) -> Response:
+        flags = [*self.record.get(FLAGS).split(), flag]
+        parts |= {"status": self.status, "headers": self.headers, "body": self.body}
+        if dom := self.dom:
+            url = url if clean_url(url.partition("#")[0]) == dom.url else dom.url
+            parts |= {"encoding": dom.encoding, "snapshot": dom.snapshot}
+            return RenderedResponse(url, flags=flags, **parts)
+        cls = responsetypes.from_args(self.headers, url, body=self.body)
+        return cls(url, flags=flags, **parts)
+
+
+def status_in(line: bytes) -> int | None:
+    return int(match[1]) if (match := _STATUS.match(line)) else None
+
+
+def head_of(response: Response) -> bytes:
+    """Its status line and headers, without credentials. Its body is no longer in chunks."""
+    lines = [b"HTTP/1.1 %d %b" % (response.status, RESPONSES.get(response.status, b"Unknown"))]
+    for name, values in response.headers.items():
+        if name != b"Transfer-Encoding" and not is_secret_header(name):
+            lines += (b"%b: %b" % (name, _clean_value(name, value)) for value in values)
+    return b"\r\n".join([*lines, b"", b""])
+
+
+def _clean_value(name: bytes, value: bytes) -> bytes:
+    if name in _WITH_URLS:
+        value = clean_url(value.decode("latin-1")).encode("latin-1")
+    elif name == b"Link":
+        text = _LINKED_URL.sub(lambda match: clean_url(match[0]), value.decode("latin-1"))
+        value = text.encode("latin-1")
+    return b" ".join(value.splitlines())
+
+
+def _as_framed(body: bytes, headers: Headers) -> tuple[bytes, bool]:
+    """A body as it came over the wire: its content, and whether that is whole."""
+    if b"chunked" not in (headers.get("Transfer-Encoding") or b"").lower():
+        length = headers.get("Content-Length") or b""
+        return body, not length.isdigit() or len(body) >= int(length)
+    chunks: list[bytes] = []
+    at = 0
+    while match := _CHUNK_SIZE.match(body, at):
+        if not (size := int(match[1], 16)):
+            return b"".join(chunks), True
+        chunks.append(body[match.end() : (at := min(match.end() + size, len(body)))])
+    # Tools that record through a browser join the chunks, and keep the header.
+    return (b"".join(chunks), False) if chunks else (body, True)

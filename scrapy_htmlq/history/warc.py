@@ -1,0 +1,219 @@
+"""Records in the WARC format (ISO 28500), each in a gzip member of its own or uncompressed.
+
+The libraries for it stop at the first damaged record, and inflate a whole file to list it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import struct
+from base64 import b32encode
+from collections.abc import Callable, Iterator, Mapping
+from hashlib import sha1
+from typing import IO, NamedTuple
+
+from zlib_ng import zlib_ng
+
+from scrapy_htmlq.web.compression import GZIP_MAGIC
+
+_VERSION, _ANY_VERSION = b"WARC/1.1", b"WARC/"
+_END = b"\r\n\r\n"
+_FIRST_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
+_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
+_FOLD = re.compile(rb"\r?\n[ \t]+")
+_LINE_BREAKS = re.compile(r"[\r\n]+")
+_ZlibError: type[Exception] = zlib_ng.error  # type: ignore[assignment]
+_LEVEL = 6
+_GZIP = 16 + zlib_ng.MAX_WBITS
+# Our members give their size in an extra field, so that listing them inflates only their starts.
+_SIZED = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + struct.pack("<H2sH", 12, b"hq", 8)
+_SIZE, _TRAILER = struct.Struct("<Q"), struct.Struct("<LL")
+_FIRST_PIECE, _PIECE = 2048, 256 * 1024
+_LONGEST_FIELDS = 4 * 1024 * 1024
+_STATUS_LINE = 32  # enough of a block's start to hold it
+
+
+class Damage(Exception):
+    """A record cannot be read. The message says why."""
+
+
+class ManyInOne(Exception):
+    """A gzip member holds many records, as after `gzip FILE`, so none can be read by itself."""
+
+
+class Record(NamedTuple):
+    """A record, or the start of one."""
+
+    fields: dict[str, str]
+    """By their names in lower case."""
+    block: bytes
+    offset: int
+    end: int
+
+    def get(self, name: str) -> str:
+        """wget puts a URL between angle brackets, as all put an id."""
+        value = self.fields.get(name.lower(), "")
+        return value[1:-1] if value.startswith("<") and value.endswith(">") else value
+
+
+def digest_of(data: bytes) -> str:
+    return f"sha1:{b32encode(sha1(data, usedforsecurity=False).digest()).decode()}"
+
+
+def pack(fields: Mapping[str, str], block: bytes) -> bytes:
+    """A record as a gzip member. Fields without a value are left out."""
+    fields = {**fields, "Content-Length": str(len(block))}
+    lines = (f"{name}: {_LINE_BREAKS.sub(' ', value)}" for name, value in fields.items() if value)
+    data = b"".join([_VERSION, b"\r\n", "\r\n".join(lines).encode(), _END, block, _END])
+    deflated = zlib_ng.compress(data, _LEVEL, -zlib_ng.MAX_WBITS)
+    size = len(_SIZED) + _SIZE.size + len(deflated) + _TRAILER.size
+    trailer = _TRAILER.pack(zlib_ng.crc32(data), len(data) % 2**32)
+    return b"".join([_SIZED, _SIZE.pack(size), deflated, trailer])
+
+
+def split_head(data: bytes) -> tuple[bytes, list[tuple[bytes, bytes]], int] | None:
+    """Of a record or an HTTP message: its first line, its fields, and where the rest begins."""
+    if not (blank := _BLANK_LINE.search(data)):
+        return None
+    first, *lines = _FOLD.sub(b" ", data[: blank.start()]).split(b"\n")
+    pairs = (line.partition(b":") for line in lines)
+    fields = [(name.strip(), value.strip()) for name, colon, value in pairs if colon]
+    return first.strip(), fields, blank.end()
+
+
+def scan(file: IO[bytes], report: Callable[[int, Damage], None]) -> Iterator[Record]:
+    """The start of each record. After damage, which is reported, it goes on at the next record."""
+    size, offset, is_astray = file.seek(0, os.SEEK_END), 0, False
+    marks: tuple[bytes, ...] = (GZIP_MAGIC, _ANY_VERSION)
+    while offset < size:
+        try:
+            record = _start_of(file, offset, size)
+        except Damage as damage:
+            if not is_astray:
+                report(offset, damage)
+            offset, is_astray = _find(file, marks, offset + 1, size), True
+            continue
+        if len(marks) > 1:  # the other mark could only be part of a body
+            marks = (GZIP_MAGIC if _is_member(file, offset) else _ANY_VERSION,)
+        yield record
+        offset, is_astray = record.end, False
+
+
+def read(file: IO[bytes], offset: int, end: int) -> Record:
+    """The whole of a record that `scan` has listed."""
+    data = _bytes_at(file, offset, end - offset)
+    is_member = data.startswith(GZIP_MAGIC)
+    if is_member:
+        try:
+            data = zlib_ng.decompress(data, _GZIP)
+        except _ZlibError as error:
+            raise Damage(str(error).rpartition(": ")[2]) from None
+    fields, start, length = _parsed(data)
+    block = data[start : start + length]
+    if not is_member:  # which has a checksum
+        stated, found = fields.get("warc-block-digest", "").upper(), digest_of(block).upper()
+        if stated.startswith("SHA1:") and len(stated) == len(found) and stated != found:
+            raise Damage("its digest is wrong")
+    return Record(fields, block, offset, end)
+
+
+def read_start(file: IO[bytes], offset: int, end: int, count: int) -> Record:
+    """A record with only so many bytes of its block."""
+    data = _through_fields(_pieces(file, offset), count)
+    fields, start, length = _parsed(data)
+    return Record(fields, data[start : start + min(length, count)], offset, end)
+
+
+def inflate(file: IO[bytes], offset: int) -> Iterator[bytes]:
+    """A gzip member, in pieces of bounded size. It leaves the file at the member's end."""
+    reader, wanted = zlib_ng.decompressobj(_GZIP), _FIRST_PIECE
+    file.seek(offset)
+    while not reader.eof:
+        if not (data := reader.unconsumed_tail or file.read(wanted)):
+            raise Damage("it ends too early")
+        try:
+            yield reader.decompress(data, wanted)
+        except _ZlibError as error:
+            raise Damage(str(error).rpartition(": ")[2]) from None
+        wanted = min(4 * wanted, _PIECE)
+    file.seek(-len(reader.unused_data), os.SEEK_CUR)
+
+
+def _start_of(file: IO[bytes], offset: int, size: int) -> Record:
+    is_member = _is_member(file, offset)
+    stated_end = _stated_end(file, offset, size) if is_member else None
+    data = _through_fields(pieces := _pieces(file, offset), _STATUS_LINE)
+    fields, start, length = _parsed(data)
+    if not is_member:
+        end = offset + start + length + len(_END)
+        if end > size or _bytes_at(file, end - len(_END), len(_END)) != _END:
+            raise Damage("it does not end where its Content-Length says")
+    elif stated_end:
+        end = stated_end
+    else:
+        surplus = len(data) + sum(map(len, pieces)) - start - length
+        if surplus < 0:
+            raise Damage("it is shorter than its Content-Length")
+        if surplus > 2 * len(_END):
+            raise ManyInOne
+        end = file.tell()
+    return Record(fields, data[start : start + min(length, _STATUS_LINE)], offset, end)
+
+
+def _stated_end(file: IO[bytes], offset: int, size: int) -> int | None:
+    """If the member is ours, and the file or another member agrees."""
+    header = _bytes_at(file, offset, len(_SIZED) + _SIZE.size)
+    if len(header) < len(_SIZED) + _SIZE.size or not header.startswith(_SIZED):
+        return None
+    end: int = offset + _SIZE.unpack_from(header, len(_SIZED))[0]
+    return end if end == size or (offset < end < size and _is_member(file, end)) else None
+
+
+def _pieces(file: IO[bytes], offset: int) -> Iterator[bytes]:
+    if _is_member(file, offset):
+        return inflate(file, offset)
+    file.seek(offset)
+    return iter(lambda: file.read(_FIRST_PIECE), b"")
+
+
+def _through_fields(pieces: Iterator[bytes], more: int) -> bytes:
+    data, blank = bytearray(), None
+    for piece in pieces:
+        searched = max(len(data) - len(_END), 0)
+        data += piece
+        blank = blank or _BLANK_LINE.search(data, searched)
+        is_other = len(data) > _STATUS_LINE and not _FIRST_LINE.match(data)
+        if is_other or len(data) > (blank.end() + more if blank else _LONGEST_FIELDS):
+            break
+    return bytes(data)
+
+
+def _parsed(data: bytes) -> tuple[dict[str, str], int, int]:
+    """A record's fields, and the start and length of its block."""
+    if not _FIRST_LINE.match(data) or not (head := split_head(data)):
+        raise Damage("no WARC record starts there")
+    _, pairs, start = head
+    fields = {name.decode("latin-1").lower(): v.decode(errors="replace") for name, v in pairs}
+    if not (length := fields.get("content-length", "")).isdecimal():
+        raise Damage("it has no Content-Length")
+    return fields, start, int(length)
+
+
+def _find(file: IO[bytes], marks: tuple[bytes, ...], offset: int, size: int) -> int:
+    wanted = _FIRST_PIECE
+    while offset < size:
+        data = _bytes_at(file, offset, wanted + len(_ANY_VERSION))
+        if found := [at for mark in marks if (at := data.find(mark)) >= 0]:
+            return offset + min(found)
+        offset, wanted = offset + wanted, min(4 * wanted, _PIECE)
+    return size
+
+
+def _is_member(file: IO[bytes], offset: int) -> bool:
+    return _bytes_at(file, offset, len(GZIP_MAGIC)) == GZIP_MAGIC
+
+
+def _bytes_at(file: IO[bytes], offset: int, count: int) -> bytes:
+    file.seek(offset)
+    return file.read(count)
