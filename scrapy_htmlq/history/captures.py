@@ -66,15 +66,16 @@ class Capture:
         if record.get("WARC-Type") in ("resource", "conversion"):
             headers = Headers({"Content-Type": record.get("Content-Type")})
             return cls(record, 200, headers, record.block, is_cut)
-        if not (head := split_head(record.block)) or not (status := status_in(head[0])):
+        if not (head := split_head(record.block)) or not (status := status_in(record.block)):
             raise Damage("it holds no HTTP response")
-        headers, body = Headers(), record.block[head[2] :]
-        for name, value in head[1]:
-            headers.appendlist(name, value)
+        values: dict[str, list[bytes]] = {}
+        for name, value in head.fields:
+            values.setdefault(name.title(), []).append(value.encode("latin-1"))
+        headers, body = Headers(values), record.block[head.end :]
         if has_body and status not in _WITHOUT_BODY and not record.get(OWN):
             body, is_whole = _as_framed(body, headers)
             is_cut = is_cut or not is_whole
-        headers.pop("Transfer-Encoding", None)
+            headers.pop("Transfer-Encoding", None)
         return cls(record, status, headers, body, is_cut)
 
     def refresh(self, headers: Headers) -> None:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from hashlib import blake2b
 
 from scrapy_htmlq.web.urls import without_password
 
 _HIDDEN = "redacted"
+_NAMES_KEPT = 1024
 # A name may have more around it: `user[password]`, `ctl00$txtPassword`, `X-Amz-Signature`.
 _PASSWORDS = re.compile(
     r"(?:pass(?:word|wd|wort|phrase)|(?<![a-z])pwd)(?:[-_]?(?:\d|confirm\w*))?(?:\]|%5D)?$", re.I
@@ -32,6 +34,7 @@ _FORM_PART = re.compile(r'\bname="([^"]{1,100})"\r\n(?:[^\r\n]+\r\n)*\r\n([^\r\n
 _XML_FIELD = re.compile(r"<(?:\w+:)?(\w{1,100})(?: [^<>]*)?>([^<]+)")
 
 
+@lru_cache(_NAMES_KEPT)
 def is_secret_header(name: bytes) -> bool:
     return bool(_HEADERS.search(name)) or _is_secret(name.decode("latin-1"))
 

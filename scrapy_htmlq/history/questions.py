@@ -33,13 +33,13 @@ class Questions:
     """Makes a crawl's requests Questions."""
 
     def __init__(self, settings: BaseSettings) -> None:
-        self._usual = Headers(settings.getdict("DEFAULT_REQUEST_HEADERS"))
+        self._usual = dict(Headers(settings.getdict("DEFAULT_REQUEST_HEADERS")).items())
 
     def of(self, request: Request) -> Question:
         own = [
             (name, values)
             for name, values in request.headers.items()
-            if values != self._usual.getlist(name)
+            if values != self._usual.get(name)
             and not (name.startswith(_INCIDENTAL) or is_secret_header(name))
         ]
         traits = sorted(own), request.cookies or None, request.meta.get("cookiejar")

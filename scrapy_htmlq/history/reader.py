@@ -282,8 +282,8 @@ def _request_in(file: IO[bytes], record: Record) -> tuple[str | None, str | None
     if int(record.get("Content-Length")) <= _LARGEST_REQUEST:
         block = warc.read(file, record.offset, record.end).block
         if head := warc.split_head(block):
-            method = head[0].partition(b" ")[0].decode("latin-1")
-            action = action_of(method, without_passwords(block[head[2] :]))
+            method = head.first_line.partition(" ")[0]
+            action = action_of(method, without_passwords(block[head.end :]))
     return record.get("WARC-Record-ID") or None, record.get("WARC-Concurrent-To") or None, action
 
 

@@ -20,8 +20,8 @@ from scrapy_htmlq.web.compression import GZIP_MAGIC
 _VERSION, _ANY_VERSION = b"WARC/1.1", b"WARC/"
 _END = b"\r\n\r\n"
 _FIRST_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
-_BLANK_LINE = re.compile(rb"\r?\n\r?\n")
-_FOLD = re.compile(rb"\r?\n[ \t]+")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_FOLD = re.compile(r"\r?\n[ \t]+")
 _LINE_BREAKS = re.compile(r"[\r\n]+")
 _ZlibError: type[Exception] = zlib_ng.error  # type: ignore[assignment]
 _LEVEL = 6
@@ -42,6 +42,14 @@ class ManyInOne(Exception):
     """A gzip member holds many records, as after `gzip FILE`, so none can be read by itself."""
 
 
+class Head(NamedTuple):
+    """A first line and the fields after it."""
+
+    first_line: str
+    fields: list[tuple[str, str]]
+    end: int
+
+
 class Record(NamedTuple):
     """A record, or the start of one."""
 
@@ -54,7 +62,7 @@ class Record(NamedTuple):
     def get(self, name: str) -> str:
         """wget puts a URL between angle brackets, as all put an id."""
         value = self.fields.get(name.lower(), "")
-        return value[1:-1] if value.startswith("<") and value.endswith(">") else value
+        return value[1:-1] if value[:1] == "<" and value[-1] == ">" else value
 
 
 def digest_of(data: bytes) -> str:
@@ -72,14 +80,17 @@ def pack(fields: Mapping[str, str], block: bytes) -> bytes:
     return b"".join([_SIZED, _SIZE.pack(size), deflated, trailer])
 
 
-def split_head(data: bytes) -> tuple[bytes, list[tuple[bytes, bytes]], int] | None:
-    """Of a record or an HTTP message: its first line, its fields, and where the rest begins."""
+def split_head(data: bytes, encoding: str = "latin-1") -> Head | None:
+    """The head of a record or of an HTTP message."""
     if not (blank := _BLANK_LINE.search(data)):
         return None
-    first, *lines = _FOLD.sub(b" ", data[: blank.start()]).split(b"\n")
-    pairs = (line.partition(b":") for line in lines)
-    fields = [(name.strip(), value.strip()) for name, colon, value in pairs if colon]
-    return first.strip(), fields, blank.end()
+    text = data[: blank.start()].decode(encoding, "replace")
+    if "\n " in text or "\n\t" in text:
+        text = _FOLD.sub(" ", text)
+    first, *lines = text.split("\n")
+    pairs = [line.partition(":") for line in lines]
+    fields = [(name.strip(), value.strip(" \t\r")) for name, colon, value in pairs if colon]
+    return Head(first, fields, blank.end())
 
 
 def scan(file: IO[bytes], report: Callable[[int, Damage], None]) -> Iterator[Record]:
@@ -191,13 +202,12 @@ def _through_fields(pieces: Iterator[bytes], more: int) -> bytes:
 
 def _parsed(data: bytes) -> tuple[dict[str, str], int, int]:
     """A record's fields, and the start and length of its block."""
-    if not _FIRST_LINE.match(data) or not (head := split_head(data)):
+    if not _FIRST_LINE.match(data) or not (head := split_head(data, "utf-8")):
         raise Damage("no WARC record starts there")
-    _, pairs, start = head
-    fields = {name.decode("latin-1").lower(): v.decode(errors="replace") for name, v in pairs}
+    fields = {name.lower(): value for name, value in head.fields}
     if not (length := fields.get("content-length", "")).isdecimal():
         raise Damage("it has no Content-Length")
-    return fields, start, int(length)
+    return fields, head.end, int(length)
 
 
 def _find(file: IO[bytes], marks: tuple[bytes, ...], offset: int, size: int) -> int:
