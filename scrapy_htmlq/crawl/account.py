@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 INCOMPLETE = "htmlq_incomplete"
+ERROR_REASON = "htmlq_error"
+EXIT_STATUS = 3
+"""Of the `scrapy` command after an incomplete crawl. It has 1 for an error, and 2 for its usage."""
 
 
 class Tolerance(NamedTuple):

@@ -92,7 +92,7 @@ class NetworkMiddleware(Component):
 
     def process_response(self, request: Request, response: Response) -> Response:
         parts = self._parts
-        visit, is_cached = parts.visit_of(request), "cached" in response.flags
+        visit, is_cached = parts.visit_of(request), parts.is_replay or "cached" in response.flags
         if "Set-Cookie" in response.headers or request.cookies:
             parts.session.note_cookies(request)
             if request.cookies or request.method == "POST":

@@ -26,13 +26,20 @@ from scrapy.http.request import NO_CALLBACK
 from scrapy.utils.asyncio import sleep
 
 from scrapy_htmlq.crawl import resuming
-from scrapy_htmlq.crawl.account import INCOMPLETE, Account, counts_of, in_words
+from scrapy_htmlq.crawl.account import (
+    ERROR_REASON,
+    EXIT_STATUS,
+    INCOMPLETE,
+    Account,
+    counts_of,
+    in_words,
+)
 from scrapy_htmlq.crawl.client import Client
 from scrapy_htmlq.crawl.parts import Parts
-from scrapy_htmlq.crawl.supply import ERROR_REASON, Supply
+from scrapy_htmlq.crawl.supply import Supply
 from scrapy_htmlq.crawl.visits import Visits
 from scrapy_htmlq.ledger.findings import ERROR, Finding, exception_text
-from scrapy_htmlq.ledger.job import ROLE, Role
+from scrapy_htmlq.ledger.job import ROLE, Role, host_in
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import Claim, Offer, StateError
 from scrapy_htmlq.ledger.store.migration import migrate
@@ -49,8 +56,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-EXIT_STATUS = 3
-"""Of the `scrapy` command after an incomplete crawl. It has 1 for an error, and 2 for its usage."""
 _START_ERROR = "start_error"  # Scrapy's reason since 2.19
 _ONE_LOAD_META = {"dont_retry": True, "dont_redirect": True, "dont_cache": True}
 _START_REQUESTS_AT_ONCE = 1000
@@ -120,18 +125,24 @@ class Crawl:
             raise StateError(
                 f"This crawl state is for the spider {earlier!r}: give {name!r} another {other}."
             )
+        # An ordinary client refuses the state of an earlier release, so no round may empty it.
+        if parts.rounds and not (type(self.client) is Client and await self._is_unnamed(earlier)):
+            parts.responses.begin_round(await parts.rounds.open())
         await parts.session.open()
         standing = await ledger.refresh()
         await self.client.open(is_unnamed=earlier is None and bool(counts_of(standing)))
         ledger.put(SPIDER, "", name)
         parts.session.is_own = parts.log_in.is_defined
         await parts.judge.open()
-        await parts.journal.open()
+        await parts.journal.open(is_needed=parts.rounds is not None)
         self.is_open = True
         connect = self._crawler.signals.connect
         connect(self._on_opened, signals.spider_opened)
         connect(self._on_callback_error, signals.spider_error)
         connect(self._on_pipeline_error, signals.item_error)
+
+    async def _is_unnamed(self, earlier: str | None) -> bool:
+        return earlier is None and bool(await self.ledger.store.counts())
 
     async def _on_opened(self) -> None:
         """Middlewares know their rules only now, and those judge what was excluded."""
@@ -157,9 +168,28 @@ class Crawl:
                 self.supply.is_open = False
                 await self._write_all()
                 await self.parts.journal.close()
+                await self._end_round()
             if reason == "finished" and not self.account.is_complete:
                 reason = INCOMPLETE
         return ERROR_REASON if self.ledger.error else reason
+
+    async def _end_round(self) -> None:
+        if self.parts.rounds and not self.ledger.error:
+            # What is past a budget is missed as surely as what has failed.
+            is_complete = self.account.is_complete and not await self._is_past_a_budget()
+            await self.parts.rounds.end(is_complete=is_complete)
+            self.parts.responses.end_round(is_complete=is_complete)
+
+    async def _is_past_a_budget(self) -> bool:
+        limits, entries = self.parts.limits, self.ledger.standing.entries
+        if not entries[Outcome.EXCLUDED] or entries[Outcome.PAGE] < min(
+            limits.pages, limits.host_pages
+        ):
+            return False
+        pages: Counter[str] = Counter()
+        async for line in self.ledger.store.lines(Outcome.PAGE):
+            pages[host_in(line.url)] += 1
+        return pages.total() >= limits.pages or max(pages.values()) >= limits.host_pages
 
     async def before_pipelines_close(self) -> None:
         self.supply.is_open = False

@@ -12,12 +12,15 @@ from scrapy import signals
 from scrapy.utils.python import global_object_name
 
 from scrapy_htmlq.crawl.account import Tolerance
+from scrapy_htmlq.crawl.archiving import add_archive_middleware, responses_of
 from scrapy_htmlq.crawl.requirements import require_scrapy
 from scrapy_htmlq.dom import HtmlqError
+from scrapy_htmlq.feeds.changes import add_feed_of_changes
 from scrapy_htmlq.ledger.limits import Limits
 from scrapy_htmlq.ledger.store import StateError, Store, store_for
 from scrapy_htmlq.ledger.store.database import FILE_NAME
 from scrapy_htmlq.plugin.internals import running_command
+from scrapy_htmlq.plugin.settings import has_rounds
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -46,12 +49,14 @@ class Setup(NamedTuple):
 
 
 def install_for_any_spider(crawler: Crawler) -> None:
-    """For HTMLQ_LEDGER. `scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
+    """For HTMLQ_LEDGER and rounds. `scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
     is_trying = type(running_command()).__module__ in _COMMANDS_FOR_TRYING
     if crawler.spider is None or is_trying or hasattr(crawler, "_htmlq_setup"):
         return
     with in_one_sentence():
         require_scrapy("HTMLQ_LEDGER")
+        if not crawler.settings.getbool("HTMLQ_LEDGER", True):
+            raise ValueError("HTMLQ_ROUND and HTMLQ_CHANGES need HTMLQ_LEDGER, which is off")
         scheduler = crawler.settings["SCHEDULER"]
         name = scheduler if isinstance(scheduler, str) else global_object_name(scheduler)
         if name not in _STOCK_SCHEDULERS:
@@ -67,6 +72,9 @@ def install(crawler: Crawler, name: str, make_client: Callable[[Any], Any] | Non
     if not settings.get("HTMLQ_FRONTIER") and (folder := settings.get("JOBDIR")):
         _refuse_stock_state(Path(folder))
     _configure(settings)
+    if has_rounds(settings):
+        _configure_rounds(settings)
+    responses_of(crawler)
     setup = Setup(limits, tolerance, store_for(settings, name), running_command(), make_client)
     crawler._htmlq_setup = setup  # type: ignore[attr-defined]
     crawler.signals.connect(setup.store.close, signals.engine_stopped)
@@ -94,6 +102,15 @@ def _configure(settings: BaseSettings) -> None:
     spider[f"{_HERE}.components.ExceptionMiddleware"] = LAST
     if settings.getint("DEPTH_LIMIT"):
         spider[f"{_HERE}.components.DepthLimitMiddleware"] = LAST - 1
+
+
+def _configure_rounds(settings: BaseSettings) -> None:
+    if not (settings.get("JOBDIR") or settings.get("HTMLQ_FRONTIER")):
+        name = "HTMLQ_CHANGES" if settings.get("HTMLQ_CHANGES") else "HTMLQ_ROUND"
+        raise ValueError(f"{name} needs a state that lasts: set JOBDIR or HTMLQ_FRONTIER")
+    if uri := settings.get("HTMLQ_CHANGES"):
+        add_feed_of_changes(settings, str(uri))
+    add_archive_middleware(settings)
 
 
 def _refuse_stock_state(folder: Path) -> None:

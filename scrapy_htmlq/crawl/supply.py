@@ -6,6 +6,7 @@ import math
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING
 
+from scrapy_htmlq.crawl.account import ERROR_REASON
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import Budget, Room, Wanted
 from scrapy_htmlq.ledger.visit import Visit
@@ -15,7 +16,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.crawl.visits import Visits
     from scrapy_htmlq.ledger.store import Claim, Offer
 
-ERROR_REASON = "htmlq_error"
 
 # In seconds.
 _POLL = 0.1

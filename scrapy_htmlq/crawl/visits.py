@@ -284,6 +284,7 @@ class Visits:
     def _again(self, visit: Visit, step: Step) -> None:
         result = visit.result
         self._journal.add(visit, is_cut_off=True)
+        self._parts.responses.retract(visit.sent)
         self._parts.intake.discard(visit)
         self._close_tab(visit)
         self._let_go(visit)

@@ -48,6 +48,8 @@ class Judge:
     ) -> None:
         self.waits_for_start = True
         """Whether a start URL that does not answer at all is waited for like an outage."""
+        self.believes_all = False
+        """In a replay, where asking again would change nothing."""
         self._ledger, self._answers, self._hosts = ledger, answers, hosts
         self._recovery, self._looks = recovery, looks
         self._has_session = self._has_advised = False
@@ -63,7 +65,7 @@ class Judge:
     def weigh(self, visit: Visit, download: Request | Response | Failure, decide: Decide) -> None:
         """Call `decide`, now or later, for a response, a failure, or a redirect as a request."""
         job, result = visit.job, visit.result
-        answer = result.answer = self._answer_of(visit, download)
+        answer = result.answer = None if self.believes_all else self._answer_of(visit, download)
         is_as_before = answer is not None and answer.signature == job.answer
         result.is_unchanged = is_as_before and job.is_again
         if answer is None or not self._may_ask_again(visit):
@@ -105,7 +107,7 @@ class Judge:
     def weigh_blocked(self, visit: Visit, answer: Answer) -> Step:
         visit.result.answer = answer
         visit.result.is_unchanged = visit.job.is_again and answer.signature == visit.job.answer
-        if visit.is_log_in:
+        if visit.is_log_in or self.believes_all:
             return Step.GO_ON
         step = self._recovery.blocked(visit, answer)
         if not visit.is_safe:

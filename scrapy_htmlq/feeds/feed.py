@@ -18,12 +18,13 @@ from urllib.parse import urlsplit
 from xml.sax.saxutils import XMLGenerator
 
 from scrapy import signals
-from scrapy.exporters import XmlItemExporter
+from scrapy.exporters import CsvItemExporter, XmlItemExporter
 from scrapy.extensions.feedexport import FeedExporter, FeedSlot, ItemFilter
 from scrapy.extensions.postprocessing import PostProcessingManager
 from scrapy.utils.asyncio import sleep
 from scrapy.utils.misc import build_from_crawler
 
+from scrapy_htmlq.feeds import changes
 from scrapy_htmlq.feeds.items import ItemCodec, serializers_of
 from scrapy_htmlq.feeds.joining import Joiner, Syntax
 from scrapy_htmlq.feeds.manifest import Content, FeedFile, Spans
@@ -58,6 +59,7 @@ class Feed:
         self.name = without_password(template)
         self.options: dict[str, Any] = exporter.feeds[template]
         self.batch_size: int = self.options["batch_item_count"]
+        self.is_of_changes = changes.OPTION in self.options
         self._template, self._extension = template, exporter
         self.journal, self._codec = journal, codec
         self._filter = exporter.filters[template]
@@ -116,7 +118,7 @@ class Feed:
 
     def verdict(self, item: Any) -> str:
         """For the journal, since a filter may have a memory, or look at what is not kept."""
-        if not self._has_filter:
+        if not self._has_filter or self.is_of_changes:
             return ""
         return f"{'+' if self._filter.accepts(item) else '-'}{self.kind}"
 
@@ -181,8 +183,10 @@ class Feed:
             await sleep(0)  # the crawl goes on meanwhile
 
     def _accepts(self, position: int, record: str) -> bool:
-        if record == BLANK or not self._has_filter:
-            return record != BLANK
+        if record == BLANK or record.startswith(changes.MARK) != self.is_of_changes:
+            return False
+        if not self._has_filter:
+            return True
         verdicts = record.partition(" ")[0]
         if self.kind in verdicts:
             return f"+{self.kind}" in verdicts
@@ -215,6 +219,8 @@ class Feed:
             except Exception:
                 return _report_unwritten(self.name, record, self._extension.crawler)
             results.clear()
+            if self.is_of_changes and isinstance(exporter, CsvItemExporter):
+                item = changes.in_cells(item)
             if serialize_field and type(item) is not dict:
                 exporter.serialize_field = serialize
                 for serializer, value, result in serializers_of(item, serialized):

@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from scrapy import signals
 
+from scrapy_htmlq.feeds import changes
 from scrapy_htmlq.feeds.errors import FeedError
-from scrapy_htmlq.feeds.output import Output, take_over
+from scrapy_htmlq.feeds.output import Output, Work, take_over
 from scrapy_htmlq.feeds.recording import Harvest
 from scrapy_htmlq.feeds.stock import StockFeeds
 from scrapy_htmlq.ledger.findings import ERROR, Finding, exception_text
@@ -60,11 +61,15 @@ class ItemJournal:
         self._visit_of = visit_of
         self._stock: StockFeeds | None = None
         self._is_open = self._inherits = False
+        self._is_following = True
         self._harvests: list[Harvest] = []
         self._start_numbers = count()
 
-    async def open(self) -> None:
-        """Raises FeedError if Scrapy's feed extension cannot be taken over."""
+    async def open(self, *, is_needed: bool = False) -> None:
+        """Raises FeedError if Scrapy's feed extension cannot be taken over.
+
+        With `is_needed`, items are journalled even if no feed wants them.
+        """
         ledger, store = self._ledger, self._ledger.store
         if not store.durable:
             self._stock = StockFeeds(self._crawler)
@@ -76,7 +81,7 @@ class ItemJournal:
             raise
         self._inherits = bool(await ledger.get(WAS_FORMAT_1))
         if not await ledger.get(_HAS_JOURNAL):
-            if not extension:
+            if not (extension or is_needed):
                 return
             ledger.put(_HAS_JOURNAL, "", True)
             if (pages := ledger.standing.entries[Outcome.PAGE]) and not self._inherits:
@@ -118,6 +123,18 @@ class ItemJournal:
         if self._is_open:
             self._harvests.append(Harvest(key, may_repeat=True))
             self.flush()
+
+    def replace_changes(self, part: int, rows: list[dict[str, Any]]) -> None:
+        """They take the place of the round's earlier rows of that part."""
+        records = [f"{changes.MARK} {self._output.recorder.encode(row)}" for row in rows]
+        self._harvests.append(Harvest(f"changes {part}", records, may_repeat=True))
+        self.flush()
+
+    async def write_changes(self, before: Work, after: Work) -> None:
+        """Once the other feeds are written. `before` journals them."""
+        self._is_following = False
+        await self._output.write_changes(before, after)
+        self._is_following = True
 
     def flush(self) -> None:
         """See to it that a batch is written, if there are items for one."""
@@ -173,5 +190,5 @@ class ItemJournal:
         harvests, self._harvests = self._harvests, []
         if harvests:
             batch.additions = await self._output.recorder.additions(harvests)
-        if batch.additions:
+        if batch.additions and self._is_following:
             self._output.follow()

@@ -16,6 +16,7 @@ from typing import Any
 
 from itemadapter import ItemAdapter, is_item
 from scrapy import Field, Item, Request
+from scrapy.crawler import Crawler
 from scrapy.http import Response
 from scrapy.settings import BaseSettings
 from scrapy.utils.serialize import ScrapyJSONEncoder
@@ -219,6 +220,11 @@ class ItemCodec(Codec):
         is_own = cls.__module__.partition(".")[0] in self._packages
         is_record = ItemAdapter.is_item_class(cls) or hasattr(cls, "_asdict")
         return (is_own or is_record) and _is_all_attributes(cls)
+
+
+def codec_for(crawler: Crawler) -> ItemCodec:
+    spiders_package = type(crawler.spider).__module__.partition(".")[0]
+    return ItemCodec((spiders_package, crawler.settings["BOT_NAME"]))
 
 
 def serializers_of(

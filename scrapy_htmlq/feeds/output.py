@@ -23,7 +23,7 @@ from twisted.internet.defer import Deferred, DeferredLock
 from scrapy_htmlq.feeds.destinations import AppendedFtpFiles, Destination, Stream, Uploads
 from scrapy_htmlq.feeds.errors import FeedError, reason_of
 from scrapy_htmlq.feeds.feed import Feed
-from scrapy_htmlq.feeds.items import ItemCodec, key_fields
+from scrapy_htmlq.feeds.items import codec_for, key_fields
 from scrapy_htmlq.feeds.local import LocalFiles
 from scrapy_htmlq.feeds.manifest import FeedFile, Spans
 from scrapy_htmlq.feeds.recording import Recorder
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     from scrapy.crawler import Crawler
 
 logger = logging.getLogger(__name__)
+
+Work = Callable[[], Awaitable[None]]
 
 _PAUSE = 0.25  # seconds in which items gather for one write
 _LOCK_POLL = 0.1
@@ -51,8 +53,7 @@ class Output:
         fail: Callable[[Exception], None],
     ) -> None:
         """Call it before `spider_opened`, with what `take_over` gave."""
-        packages = type(crawler.spider).__module__.partition(".")[0], crawler.settings["BOT_NAME"]
-        codec = ItemCodec(packages)
+        codec = codec_for(crawler)
         self._feeds: list[Feed] = []
         if extension:
             for template in extension.feeds:
@@ -108,6 +109,20 @@ class Output:
         finally:
             self._closing.release()
 
+    async def write_changes(self, before: Work, after: Work) -> None:
+        """After `close`, and as one piece of work under the feed lock."""
+
+        async def work() -> None:
+            await before()
+            await self._finish(of_changes=True)
+            if not self._has_failed:
+                await after()
+
+        try:
+            await self._locked(work)
+        except Exception as error:
+            self._fail(error)
+
     async def _follow(self) -> None:
         try:
             while self._is_behind:
@@ -128,15 +143,17 @@ class Output:
 
     async def _advance(self) -> None:
         extent = Spans(await self._journal.extent(with_orphans=False))
-        await self._each(lambda writer: writer.advance(extent))
+        await self._each(lambda writer: writer.advance(extent), of_changes=False)
 
-    async def _finish(self) -> None:
+    async def _finish(self, *, of_changes: bool = False) -> None:
         extent = Spans(await self._journal.extent(with_orphans=True))
         withdrawn = sorted(await self._journal.withdrawn())
-        await self._each(lambda writer: writer.finish(extent, withdrawn))
+        await self._each(lambda writer: writer.finish(extent, withdrawn), of_changes=of_changes)
 
-    async def _each(self, step: Callable[[FeedWriter], Awaitable[None]]) -> None:
-        for writer in list(self._writers):
+    async def _each(
+        self, step: Callable[[FeedWriter], Awaitable[None]], *, of_changes: bool | None = None
+    ) -> None:
+        for writer in [w for w in self._writers if of_changes in (None, w.feed.is_of_changes)]:
             try:
                 with _explained(writer.feed):
                     await step(writer)
@@ -147,7 +164,7 @@ class Output:
                 self._has_failed = True
                 self._fail(error)
 
-    async def _locked(self, work: Callable[[], Awaitable[None]]) -> None:
+    async def _locked(self, work: Work) -> None:
         """Work as the one worker that writes feeds. If that ends unasked, look at all again."""
         while True:
             try:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
+from scrapy_htmlq.feeds import changes
 from scrapy_htmlq.feeds.feed import Feed
 from scrapy_htmlq.feeds.items import ItemCodec, item_key
 from scrapy_htmlq.feeds.manifest import Spans
+from scrapy_htmlq.ledger.job import digest
 from scrapy_htmlq.ledger.store.journal import BLANK, Addition, Journal, pages_of
+
+_ORIGIN = "@"  # after a record's verdicts, it comes before the digest of the job that gave the item
 
 
 @dataclass(slots=True)
@@ -76,6 +80,8 @@ class Recorder:
         items, withdrawn = self._merge(standing, harvest) if standing else (harvest.passed, [])
         for position in withdrawn:
             del standing[position]
+        origin = f"{_ORIGIN}{digest(harvest.key)} "
+        items = [record.replace(" ", origin, 1) for record in items]
         first, self._free = self._free, self._free + len(items)
         if harvest.may_repeat:
             standing.update(enumerate(items, first))
@@ -108,6 +114,13 @@ class Recorder:
             return item_key(self._codec.decode(_item_of(record))[0], self._key_fields)
         except Exception:  # the feeds report an item that cannot be read
             return None
+
+
+async def items_in(journal: Journal) -> AsyncIterator[list[tuple[str, str]]]:
+    """Those of all workers, a few at a time, each after its origin. Format 2 kept no origins."""
+    async for page in pages_of(journal, await journal.whole()):
+        parts = (r.partition(" ") for r in page.values() if r and not r.startswith(changes.MARK))
+        yield [(head.partition(_ORIGIN)[2], item) for head, _, item in parts]
 
 
 def _pair(

@@ -22,6 +22,7 @@ SET_COOKIE = "Htmlq-Set-Cookie"
 """The response had that header."""
 HAS_DOM = "Htmlq-Has-DOM"
 """The body is a DOM's markup, and the next record has the rest of it."""
+RETRACTS = "Htmlq-Retracts"
 OWN = "Htmlq-Format"
 
 CUT_FLAGS = ("download_stopped", "dataloss", "partial")

@@ -19,6 +19,7 @@ CREATE TABLE new (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE carried (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE old_steps (request TEXT PRIMARY KEY, parent TEXT) WITHOUT ROWID;
 CREATE TABLE steps (request TEXT PRIMARY KEY, parent TEXT, outcome TEXT) WITHOUT ROWID;
+CREATE TABLE doubted (parent TEXT);
 CREATE TABLE unread (request TEXT PRIMARY KEY) WITHOUT ROWID;
 """
 _INDEXES = """
@@ -35,7 +36,7 @@ INSERT INTO unread WITH RECURSIVE below (request) AS (
     UNION SELECT request FROM old_steps
         WHERE request NOT IN (SELECT request FROM steps) AND parent IN (
             SELECT parent FROM steps WHERE outcome = '{Outcome.FAILED}'
-            AND request NOT IN (SELECT request FROM old_steps))
+            AND request NOT IN (SELECT request FROM old_steps) UNION SELECT parent FROM doubted)
     UNION SELECT old_steps.request FROM below JOIN old_steps ON parent = below.request
 ) SELECT request FROM below;
 INSERT OR IGNORE INTO unread SELECT '' FROM steps WHERE {_SHUT} LIMIT 1;
@@ -54,8 +55,6 @@ WITH RECURSIVE above (request) AS (
     UNION SELECT parent FROM above JOIN steps USING (request)
 ) SELECT request, parent FROM above JOIN steps USING (request)
 """
-KEYLESS = "\x1f"
-"""The key of an item that has none is this and its digest."""
 
 
 class Kind(StrEnum):
@@ -125,6 +124,10 @@ class Comparison:
 
     def add_requests(self, steps: Iterable[Step], outcome: Outcome) -> None:
         self._add(f"REPLACE INTO steps VALUES (?, ?, '{outcome}')", steps)
+
+    def doubt_children_of(self, parent: str) -> None:
+        """Those that were not made in this round count as failed."""
+        self._database.execute("INSERT INTO doubted VALUES (?)", [parent])
 
     def changes(self, *, is_complete: bool, parts: int = 1) -> Iterator[Change]:
         """In the order of their parts. A key is always in the same one."""

@@ -69,7 +69,8 @@ def _plain(value: Any) -> Any:
         return sorted(map(_plain, value), key=_canonical)
     if is_item(value):
         return {str(name): _plain(part) for name, part in ItemAdapter(value).items()}
-    if type(value).__str__ is object.__str__ and type(value).__repr__ is object.__repr__:
+    cls: Any = type(value)
+    if cls.__str__ is object.__str__ and cls.__repr__ is object.__repr__:
         return _plain(getattr(value, "__dict__", {}))  # its text would be its address
     return value
 

@@ -49,6 +49,7 @@ class Keeper:
         self._questions = Questions(settings)
         self._has_cookies = settings.getbool("COOKIES_ENABLED")
         self._asked: WeakKeyDictionary[Request, _Asked] = WeakKeyDictionary()
+        self._ids: WeakKeyDictionary[Request, str] = WeakKeyDictionary()
 
     def ask(self, request: Request) -> None:
         """Make a request conditional. The body is read now, so a 304 never finds it gone."""
@@ -93,12 +94,16 @@ class Keeper:
             stats.inc_value("htmlq/archive/unchanged")
         may_refer = not self._is_pruned and kept and kept.record.get("WARC-Payload-Digest")
         question, role = self._questions.of(request), request.meta.get(ROLE, "")
-        self._writer.add(question, response, role, like=kept if may_refer else None)
+        self._ids[request] = self._writer.add(question, response, role, kept if may_refer else None)
         stats.inc_value("htmlq/archive/responses")
         return response
 
     def keep_dom(self, request: Request, page: RenderedResponse, notes: dict[str, object]) -> None:
         self._writer.add_dom(self._questions.of(request), page, notes)
+
+    def retract(self, request: Request) -> None:
+        if record_id := self._ids.pop(request, None):
+            self._writer.retract(self._questions.of(request), record_id)
 
     def close(self) -> None:
         if self._earlier is not None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 FOLDER = "archive"
@@ -10,7 +11,8 @@ _PREFIX = "round-"
 
 
 def folder_of(jobdir: Path, number: int) -> Path:
-    (jobdir / FOLDER).mkdir(0o700, parents=True, exist_ok=True)  # as private as the state
+    with suppress(OSError):  # the writer says why
+        (jobdir / FOLDER).mkdir(0o700, parents=True, exist_ok=True)  # as private as the state
     return jobdir / FOLDER / f"{_PREFIX}{number}"
 
 

@@ -20,12 +20,15 @@ from scrapy_htmlq.history.credentials import clean_url, without_passwords
 from scrapy_htmlq.history.questions import Question, action_of, place_of
 from scrapy_htmlq.history.warc import Damage, Record
 from scrapy_htmlq.history.writer import ArchiveError
+from scrapy_htmlq.ledger.job import Role
 from scrapy_htmlq.ledger.outcome import GONE_STATUSES
 
 logger = logging.getLogger(__name__)
 
 _ENDINGS = (".warc", ".warc.gz", ".warc.open", ".warc.gz.open")
 _ANSWERS = ("response", "revisit", "resource", "conversion")
+# No callback had these answers, which may be an outage's.
+_CHECKS = (Role.WITNESS, Role.SECOND_LOOK, Role.RELOAD)
 _OPEN_FILES = 16
 _ROOM_FOR_HEADERS = 1024 * 1024
 _LARGEST_REQUEST = 64 * 1024 * 1024
@@ -39,6 +42,7 @@ CREATE TABLE answers (
     id TEXT, partner TEXT, -- by which other tools tie a response to its request
     dom_end INTEGER -- of the next record, if that belongs to it
 );
+CREATE TABLE retracted (id TEXT);
 CREATE TABLE requests (id TEXT, partner TEXT, action TEXT);
 """
 _INDEXES = """
@@ -46,7 +50,8 @@ CREATE INDEX by_id ON requests (id);
 CREATE INDEX by_partner ON requests (partner);
 UPDATE answers SET action = coalesce(
     (SELECT action FROM requests r WHERE r.id = answers.partner OR r.partner = answers.id), ''
-) WHERE id IS NOT NULL;
+) WHERE action = '' AND EXISTS (SELECT 1 FROM requests);
+UPDATE answers SET place = NULL WHERE id IN retracted; -- a revisit may still need its body
 CREATE INDEX by_place ON answers (place, action);
 CREATE INDEX by_payload ON answers (payload) WHERE kind = 'response';
 """
@@ -148,6 +153,9 @@ class Archive:
             if kind in _ANSWERS and (row := _row_of(record)):
                 run(f"INSERT INTO answers VALUES ({'?, ' * 13} NULL)", (number, *row))
                 last_id = record.get("WARC-Record-ID")
+            elif record.get(captures.RETRACTS):
+                run("INSERT INTO retracted VALUES (?)", [record.get("WARC-Refers-To")])
+                last_id = None
             elif kind == "metadata" and record.get("WARC-Refers-To") == last_id:
                 run(
                     "UPDATE answers SET dom_end = ? WHERE rowid = last_insert_rowid()", [record.end]
@@ -215,7 +223,7 @@ class Archive:
             query = "place = ? AND action = '' AND rank = 0 AND date <= ? ORDER BY date DESC"
             rows = run(f"{_FIND} kind = 'response' AND {query}", (place, entry.date))
         else:  # that of another URL has other headers
-            query = "payload = ? ORDER BY place != ?, date DESC"
+            query = "payload = ? ORDER BY place IS NOT ?, date DESC"
             rows = run(f"{_FIND} kind = 'response' AND {query}", (_payload_of(record), place))
         return (_Entry(*row) for row in rows)
 
@@ -242,6 +250,8 @@ def _row_of(record: Record) -> tuple[object, ...] | None:
     is_own = bool(record.get(captures.OWN))
     if not url or (kind == "response" and not status) or (kind == "conversion" and not is_own):
         return None
+    if record.get(captures.ROLE) in _CHECKS:
+        return None
     return (
         record.offset,
         record.end,
@@ -253,7 +263,7 @@ def _row_of(record: Record) -> tuple[object, ...] | None:
         record.get(captures.ACTION),
         _rank_of(record, 200 if kind == "revisit" and status in (None, 304) else status or 200),
         _payload_of(record),
-        None if is_own else record.get("WARC-Record-ID") or None,
+        record.get("WARC-Record-ID") or None,
         record.get("WARC-Concurrent-To") or None,
     )
 

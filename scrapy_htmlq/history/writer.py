@@ -15,11 +15,11 @@ from uuid import uuid4
 
 from scrapy.http import Response, TextResponse
 
-from scrapy_htmlq.dom import HtmlqError
 from scrapy_htmlq.history import captures
 from scrapy_htmlq.history.captures import Capture, Dom
 from scrapy_htmlq.history.credentials import clean_url, without_tokens
 from scrapy_htmlq.history.warc import digest_of, pack
+from scrapy_htmlq.ledger.store.protocol import StateError
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 from scrapy_htmlq.web.compression import DamagedBody, codings_of, decompress
 from scrapy_htmlq.web.urls import HTTP
@@ -32,7 +32,7 @@ _SAME_BODY = "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest"
 _KEPT_FLAGS = (*captures.CUT_FLAGS, "playwright", "rendered")
 
 
-class ArchiveError(HtmlqError):
+class ArchiveError(StateError):
     """An archive cannot be written or read."""
 
 
@@ -49,8 +49,8 @@ class ArchiveWriter:
 
     def add(
         self, question: Question, response: Response, role: str = "", like: Capture | None = None
-    ) -> None:
-        """If the body is that of `like`, a response in this archive, it is only referred to."""
+    ) -> str:
+        """Gives the record's id. If the body is that of `like`, that is only referred to."""
         if question.has_password:
             response = self._without_tokens(response)
         fields = _fields("response", question, response) | {captures.ROLE: role}
@@ -58,7 +58,7 @@ class ArchiveWriter:
         if not question.url.startswith(HTTP):
             media_type = (response.headers.get("Content-Type") or b"").decode("latin-1")
             self._write(pack(fields | {"WARC-Type": "resource", "Content-Type": media_type}, body))
-            return
+            return fields["WARC-Record-ID"]
         fields["Content-Type"] = "application/http; msgtype=response"
         fields["WARC-Payload-Digest"] = digest_of(body)
         if like:
@@ -66,6 +66,16 @@ class ArchiveWriter:
             body = b""
         records = _with_dom(fields, head + body, _dom_of(response))
         self._write(records + _request_record(question, fields))
+        return fields["WARC-Record-ID"]
+
+    def retract(self, question: Question, record_id: str) -> None:
+        """Note that an answer was not the page's own, as that of an outage is not."""
+        fields = _basics("metadata", question.url) | {
+            "WARC-Refers-To": record_id,
+            "Content-Type": "application/warc-fields",
+            captures.RETRACTS: "1",
+        }
+        self._write(_checked(fields, b"note: The crawl did not believe this answer.\r\n"))
 
     def add_dom(self, question: Question, page: RenderedResponse, notes: dict[str, object]) -> None:
         """A page whose served response has been added, after its scripts have run."""

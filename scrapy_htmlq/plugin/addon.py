@@ -10,7 +10,7 @@ from scrapy.utils.python import global_object_name
 from scrapy_htmlq.plugin.middleware import Html5Middleware
 from scrapy_htmlq.plugin.playwright.capture import CaptureMiddleware
 from scrapy_htmlq.plugin.playwright.chromium import launch_options
-from scrapy_htmlq.plugin.settings import Options
+from scrapy_htmlq.plugin.settings import Options, has_rounds
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -22,6 +22,7 @@ MIDDLEWARE_PRIORITY = 545
 # After every other: the HTTP cache (900) stores the DOM, and retries copy the user's own meta.
 _CAPTURE_PRIORITY = 10_000
 _INSTALL_LEDGER = "scrapy_htmlq.crawl.setup.install_for_any_spider"
+_INSTALL_ARCHIVES = "scrapy_htmlq.crawl.archiving.install_archives"
 _BROWSER_PROVIDER = "scrapy_htmlq.plugin.playwright.provider.BrowserProvider"
 
 
@@ -40,7 +41,9 @@ class Addon:
         Options.from_settings(settings)  # a wrong value stops the start
         add_component(settings, "DOWNLOADER_MIDDLEWARES", Html5Middleware, MIDDLEWARE_PRIORITY)
         _prepare_for_playwright(settings)
-        if self._crawler and settings.getbool("HTMLQ_LEDGER"):
+        if self._crawler and (settings.get("HTMLQ_ARCHIVE") or settings.get("HTMLQ_REPLAY")):
+            load_object(_INSTALL_ARCHIVES)(self._crawler)
+        if self._crawler and (settings.getbool("HTMLQ_LEDGER") or has_rounds(settings)):
             load_object(_INSTALL_LEDGER)(self._crawler)
 
 

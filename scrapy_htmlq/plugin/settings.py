@@ -37,6 +37,10 @@ class Options:
         return self.parser if parser is None else _checked_parser(parser, 'meta["htmlq_parser"]')
 
 
+def has_rounds(settings: BaseSettings) -> bool:
+    return settings.get("HTMLQ_ROUND") not in (None, "") or bool(settings.get("HTMLQ_CHANGES"))
+
+
 def _checked_parser(parser: str, source: str) -> str:
     if parser not in _CHOICES:
         choices = ", ".join(map(repr, _CHOICES))

@@ -97,7 +97,7 @@ class SiteClient(Client):
         self.admission.late_sites.clear()  # every run judges all that was excluded before
         await self.policy.open()
         await self._start_meta.open()
-        if self.browser:
+        if self.browser and not self._parts.is_replay:
             await self.browser.running()  # without one, the crawl does not begin
         self._crawler.signals.connect(self._on_idle, signals.spider_idle)
 
@@ -267,7 +267,8 @@ class SiteClient(Client):
             raise
 
     def _pause(self, host: str, seconds: float) -> None:
-        self._parts.hosts[host].pause(seconds)
+        if not self._parts.is_replay:
+            self._parts.hosts[host].pause(seconds)
 
     async def _load_made_up(self, url: str, like: Visit) -> Response:
         job = Job(url, url, start_meta=like.job.start_meta)

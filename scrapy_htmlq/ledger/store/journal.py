@@ -59,6 +59,9 @@ class Journal(Protocol):
         """The positions of this worker's items. Orphans are those of workers that have left or
         died, and everybody's once no job is left."""
 
+    async def whole(self) -> list[range]:
+        """The positions of all workers' items."""
+
     async def lock_feeds(self) -> dict[str, Any] | None:
         """Become the one worker that writes feeds, or return None if another is.
 

@@ -253,6 +253,14 @@ class Store(StateReader, Protocol):
     async def reserve(self, jobs: Sequence[Job], budget: Budget) -> list[Room]:
         """A job that is granted room counts as a page until it is settled or returned."""
 
+    async def restart(
+        self, place: tuple[str, str], expected: str | None, value: str, kept: str
+    ) -> bool:
+        """Empty the state but for the shelf `kept`, and give the record at `place` a new value.
+
+        It does nothing, and says so, unless that has the expected one. Call it before any claim.
+        """
+
 
 @runtime_checkable
 class SharedStore(Store, Protocol):

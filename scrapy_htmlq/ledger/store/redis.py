@@ -119,6 +119,14 @@ class RedisStore:
         named = [(digest(job.key), word(job.host)) for job in jobs]
         return list(map(Room, await self.call("reserve", limits | {"jobs": named})))
 
+    async def restart(
+        self, place: tuple[str, str], expected: str | None, value: str, kept: str
+    ) -> bool:
+        arguments = {"shelf": place[0], "key": digest(place[1]), "expected": expected}
+        return await self._thread.run(
+            self._session.restart, arguments | {"value": value, "kept": kept}
+        )
+
     async def turn(self, host: str, slot: str = "", delay: float = 0) -> Turn:
         def ask() -> Turn:
             arguments = {"host": word(host), "slot": word(slot), "delay": math.ceil(delay * 1000)}

@@ -69,7 +69,13 @@ class RedisJournal:
         return [_position(*row.split()) for row in rows]
 
     async def extent(self, *, with_orphans: bool) -> list[range]:
-        rows = await self._call("extent", {"list": str(self._list), "with_orphans": with_orphans})
+        return await self._extent({"list": str(self._list), "with_orphans": with_orphans})
+
+    async def whole(self) -> list[range]:
+        return await self._extent({"with_orphans": True, "is_whole": True})
+
+    async def _extent(self, arguments: dict[str, Any]) -> list[range]:
+        rows = await self._call("extent", arguments)
         return [range(_position(number, 0), _position(number, size)) for number, size in rows]
 
     async def lock_feeds(self) -> dict[str, Any] | None:

@@ -26,6 +26,8 @@ _SCRIPTS = {
     "turn": (" flags=allow-oom", ["common", "turn"]),
     "reserve": ("", ["common", "reserve"]),
     "migrated": (" flags=allow-oom", ["common", "migrated"]),
+    "restart": (" flags=allow-oom", ["common", "restart"]),
+    "sweep": (" flags=allow-oom", ["common", "sweep"]),
     "read": (" flags=no-writes", ["common", "read"]),
 }
 _PASSING = (

@@ -59,12 +59,13 @@ class Session:
         self.crawl_id: str | None = None
         self._commits = 0
         self._journal: deque[tuple[float, str]] = deque()
-        self._has_lease = False
+        self._has_lease = self._has_claimed = False
         self._failure: StateError | None = None
 
     def call(self, script: str, arguments: Any) -> Any:
         result = self._persist(script, json.dumps(arguments))
         self._has_lease |= script == "claim"
+        self._has_claimed |= script == "claim"
         return result
 
     def commit(self, payload: str, repeat_as: str | None = None) -> list[int]:
@@ -74,6 +75,28 @@ class Session:
         while self._journal[0][0] < self._clock.now() - _JOURNAL_SECONDS:
             self._journal.popleft()
         return duplicates
+
+    def restart(self, arguments: dict[str, Any]) -> bool:
+        """It waits for the leases of workers that have died."""
+        self._sweep()  # what a kill has left of the last time
+        deadline = None
+        while (wait := self.call("restart", arguments | {"id": token_hex(4)})) > 0:
+            if deadline is None:
+                deadline = self._clock.now() + wait / 1000 + _RETRY_PAUSE
+                logger.info("Waiting %.0f s for the last round's workers to end", wait / 1000)
+            elif self._clock.now() > deadline:
+                raise StateError(
+                    f"Workers are still at the last round of the crawl {self._name!r}."
+                    " Wait for them to end, or stop them."
+                )
+            self._clock.sleep(_RETRY_PAUSE)
+        self._sweep()
+        return bool(wait == 0)
+
+    def _sweep(self) -> None:
+        cursor = self.call("sweep", "0")
+        while cursor != b"0":
+            cursor = self.call("sweep", cursor.decode())
 
     def keep_lease(self) -> None:
         try:
@@ -144,6 +167,11 @@ class Session:
             return self._script(script, payload, self._commits)
         except Refused as refusal:
             code, _, kept = str(refusal).partition(" ")
+            if code == "RESTARTED" and not self._has_claimed:  # it has yet to begin, in any round
+                self._commits = 0
+                self._journal.clear()
+                self._join()
+                return self._run(script, payload)
             if code != "BEHIND":
                 raise
         lost = self._commits - int(kept)
@@ -210,6 +238,9 @@ class Session:
         server, crawl = self._server.name, f"the crawl {self._name!r}"
         if reply.startswith("UNLOCKED"):
             return FeedLockLost()
+        if reply.startswith("RESTARTED"):
+            self._failure = StateError(f"Another worker has begun the next round of {crawl}.")
+            return self._failure
         if reply.startswith("GONE"):
             self._failure = StateError(
                 f"{server} no longer holds {crawl}, which is not finished: it was deleted,"

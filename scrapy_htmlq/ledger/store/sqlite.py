@@ -148,6 +148,21 @@ class SqliteStore(SqliteReader):
             self._database.executescript(f"BEGIN; {script} COMMIT")
         self._load()
 
+    async def restart(
+        self, place: tuple[str, str], expected: str | None, value: str, kept: str
+    ) -> bool:
+        if await self.records(place[0], place[1:]) != [expected]:
+            return False
+        tables = self.rows("SELECT name FROM sqlite_master WHERE type = 'table'")
+        with self.transaction():
+            self._run("DELETE FROM records WHERE shelf != ?", (kept,))
+            for name in {name for (name,) in tables} - {"records"}:
+                self._run(f'DELETE FROM "{name}"')
+            self._run("INSERT INTO records VALUES (NULL, ?, ?, ?)", (*place, value))
+        self._ids.clear()
+        self._load()
+        return True
+
     async def close(self) -> None:
         held, self._held = [(number,) for number in self._held], set()
         if held:

@@ -62,6 +62,9 @@ class SqliteJournal:
     async def extent(self, *, with_orphans: bool) -> list[range]:
         return [range(await self.first_free())]
 
+    async def whole(self) -> list[range]:
+        return await self.extent(with_orphans=True)
+
     async def lock_feeds(self) -> dict[str, Any]:
         rows = [] if self._has_given_notes else self._rows("SELECT key, note FROM feed_files")
         self._has_given_notes = True

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from urllib.parse import urlsplit
 
 from scrapy import signals
-from scrapy.exceptions import CannotResolveHostError
+from scrapy.exceptions import CannotResolveHostError, NotConfigured
 from scrapy.utils.defer import maybe_deferred_to_future
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred
@@ -55,6 +55,8 @@ class AddressGuard:
     """Whether the run is refused if a second answer cannot be guarded."""
 
     def __init__(self, crawler: Crawler) -> None:
+        if crawler.settings.get("HTMLQ_REPLAY"):  # its look-ups would be the only use of a network
+            raise NotConfigured
         self._has_reactor = crawler.settings.getbool("TWISTED_REACTOR_ENABLED")
         if self.is_strict:
             _require_twisted_look_ups(crawler.settings)

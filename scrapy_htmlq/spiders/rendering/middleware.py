@@ -53,6 +53,7 @@ class RenderMiddleware:
         self._options, self._browser = site.rendering, site.browser
         self._scope, self._policy, self._follower = site.scope, site.policy, site.follower
         self._visit_of, self._fail = parts.visit_of, parts.ledger.fail
+        self._responses = parts.responses
         self._parsers = Options.from_settings(crawler.settings)
         self._tabs = asyncio.Semaphore(self._options.tabs)
         crawler.signals.connect(self._browser.close, signals.spider_closed)
@@ -62,24 +63,36 @@ class RenderMiddleware:
         return cls(crawler)
 
     async def process_response(self, request: Request, response: Response) -> Response:
-        page = as_page(response) if self._is_wanted(request, response) else None
-        if page is None:
+        source = as_page(response) if self._is_wanted(request, response) else None
+        if source is None:
             return response
         parser = self._parsers.parser_for(request)
-        served = wrap(page) if parser == STOCK_PARSER else wrap(page, parser)
+        served = wrap(source) if parser == STOCK_PARSER else wrap(source, parser)
         try:
-            async with self._tabs:
-                rendering = await self._render(request, served)
+            if (rendering := self._replayed(request, served)) is None:
+                async with self._tabs:
+                    rendering = await self._render(request, served)
         except BrowserError as error:
             self._fail(error)  # the page stays undone, for a resumed crawl
             raise Refusal(ERROR, f"Not rendered: {error}") from None
+        page = response if rendering.failure else _rendered(rendering)
+        if isinstance(page, RenderedResponse) and self._visit_of(request):
+            self._responses.keep_dom(request, page, rendering.notes())
         if request.meta[ROLE] == Role.PAGE and (visit := self._visit_of(request)):
             found(visit).rendering = rendering
         elif failure := rendering.failure or rendering.lack_of_data():
             raise Refusal(failure.kind, failure.message, failure.status)
         elif request.meta[ROLE] == Role.CALLBACK:
             self._follower.missed(rendering, PageLinks(), thorough=False)
-        return response if rendering.failure else _rendered(rendering)
+        return page
+
+    def _replayed(self, request: Request, served: HtmlResponse) -> Rendering | None:
+        """A page without a DOM in the archive is rendered now, from what the archive has."""
+        replay = self._responses.replay
+        if not (replay and (capture := replay.rendering_of(request)) and (dom := capture.dom)):
+            return None
+        markup = capture.body.decode(dom.encoding, "replace")
+        return Rendering.from_notes(served, dom.snapshot or "", markup, dom.notes)
 
     def _is_wanted(self, request: Request, response: Response) -> bool:
         meta, status = request.meta, response.status

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from scrapy_htmlq.dom import LimitError
 from scrapy_htmlq.ledger.findings import BROKEN_LINK, LIMIT, Finding, Place
@@ -40,6 +40,30 @@ class Rendering:
     scripts: set[str] = field(default_factory=set)
     failed_data: Finding | None = None
     """The first request for data that its own site failed."""
+
+    def notes(self) -> dict[str, Any]:
+        """What an archive keeps beside the DOM."""
+        return {
+            "destinations": self.destinations,
+            "missed": {url: finding.to_dict() for url, finding in self.missed.items()},
+            "scripts": sorted(self.scripts),
+            "failed_data": self.failed_data and self.failed_data.to_dict(),
+        }
+
+    @classmethod
+    def from_notes(
+        cls, served: HtmlResponse, snapshot: str, markup: str, notes: dict[str, Any]
+    ) -> Rendering:
+        failed_data = notes.get("failed_data")
+        return cls(
+            served,
+            snapshot,
+            markup,
+            destinations=notes.get("destinations", []),
+            missed={url: Finding.from_dict(f) for url, f in notes.get("missed", {}).items()},
+            scripts=set(notes.get("scripts", ())),
+            failed_data=failed_data and Finding.from_dict(failed_data),
+        )
 
     def lack_of_data(self) -> Finding | None:
         """Such a page shows only part of itself, so it has failed too."""

@@ -2,7 +2,8 @@
 --
 -- Format 3. htmlq:NAME:crawl is a hash of format, id, size, sources, tickets and each worker's
 -- count of commits; during a migration also of migrating, the old format. The other keys start with
--- htmlq:NAME:ID:, so that no leftover of a deleted crawl is taken for part of a new one.
+-- htmlq:NAME:ID:, so that no leftover of a deleted crawl is taken for part of a new one. Each round has
+-- a new id: previous is the one before, and leftover too until its keys are deleted.
 --
 --   requests             hash, by the digest of a job's key, of one of these:
 --                          "queued HOST PRIORITY RANK TICKET", "held HOST WORKER", "hidden  ",
@@ -36,8 +37,10 @@ local call = redis.call
 local prefix = string.sub(crawl, 1, -#"crawl" - 1) .. id .. ":"
 local requests = prefix .. "requests"
 
-local state = call("HMGET", crawl, "id", "commits:" .. worker)
-if state[1] ~= id then
+local state = call("HMGET", crawl, "id", "commits:" .. worker, "previous")
+if state[3] == id then
+  return redis.error_reply("RESTARTED the crawl")
+elseif state[1] ~= id then
   return redis.error_reply("GONE the crawl")
 end
 local stored_commits = tonumber(state[2]) or 0

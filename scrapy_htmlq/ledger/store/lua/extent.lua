@@ -5,7 +5,7 @@ local extent = {}
 for index = 1, #lists, 2 do
   local list, owner = lists[index], lists[index + 1]
   local is_alive = (tonumber(call("ZSCORE", prefix .. "workers", owner)) or 0) > now()
-  if owner == worker or is_over or not is_alive then
+  if args.is_whole or owner == worker or is_over or not is_alive then
     extent[#extent + 1] = { list, call("LLEN", prefix .. "items:" .. list) }
   end
 end
