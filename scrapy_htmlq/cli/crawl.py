@@ -27,6 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-links", action="store_true", help="write only the text of links")
     add("--no-images", action="store_true", help="leave out images")
 
+    group = parser.add_argument_group("crawling again")
+    add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add("--refresh", action="store_true", help="with --state: crawl again, once the last has ended")
+    add("--changes", metavar="FILE", help="with --state: list what is new, changed or removed")
+    either("--archive", metavar="DIR", help="keep every response here, as WARC")
+    either("--replay", metavar="PATH", help="read the site from this archive, not the network")
+
     add_crawl_arguments(parser)
     parser.epilog = (
         "Exit status: 0 if the crawl is complete, 1 if it ended but pages failed or did not fit "
@@ -35,6 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if Path(arguments.changes or "").suffix.lower() in _OTHER_FORMATS:
+        raise CommandError("--changes writes .jsonl, .json or .csv")
     if (output := Path(arguments.output or "")).suffix.lower() in _OTHER_FORMATS:
         folder = ", or use --folder DIR for Markdown files" * (not arguments.wrapper)
         raise CommandError(

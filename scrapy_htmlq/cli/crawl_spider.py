@@ -17,6 +17,7 @@ from scrapy_htmlq.cli.crawl_facts import FACTS, facts_of
 from scrapy_htmlq.cli.crawl_formats import ENCODER, feed_settings
 from scrapy_htmlq.cli.crawl_progress import make_room
 from scrapy_htmlq.cli.crawl_records import Fate, PageRecords
+from scrapy_htmlq.cli.crawl_rounds import changes_in_words, with_rounds
 from scrapy_htmlq.cli.crawl_runner import run_crawl
 from scrapy_htmlq.cli.crawl_summary import Summary
 from scrapy_htmlq.cli.output import TROUBLE, CommandError, report
@@ -24,6 +25,8 @@ from scrapy_htmlq.cli.page_files import remove_page, write_page
 from scrapy_htmlq.cli.record_table import lists_of
 from scrapy_htmlq.crawl.crawl import crawl_of
 from scrapy_htmlq.feeds.disk import force_to_disk
+from scrapy_htmlq.history.comparison import Kind
+from scrapy_htmlq.history.rounds import changes_listed
 from scrapy_htmlq.induction import Watch, Wrapper
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import StateError
@@ -35,6 +38,7 @@ from scrapy_htmlq.web.urls import without_password
 if TYPE_CHECKING:
     from scrapy_htmlq.crawl.crawl import Crawl
     from scrapy_htmlq.ledger.findings import Finding
+    from scrapy_htmlq.ledger.ledger import Ledger
     from scrapy_htmlq.plugin.response import Html5Response
 
 COMPLETE, PAGES_LACKING = 0, 1
@@ -68,7 +72,7 @@ class _Harvest:
         self.content = Content(arguments)
         if self.wrapper and (given := [name for name, on in self.content.options.items() if on]):
             raise CommandError(f"{given[0]} is for Markdown, and does not go with --wrapper")
-        self._max_pages = arguments.max_pages
+        self._arguments, self._max_pages = arguments, arguments.max_pages
         self.folder = Path(arguments.folder).absolute() if arguments.folder else None
         is_file = arguments.output not in (None, "-")
         self.file = Path(arguments.output).absolute() if is_file else None
@@ -99,7 +103,13 @@ class _Harvest:
             settings |= feed_settings(self.file, columns, lists_of(self.wrapper))
         elif self.file:
             settings |= feed_settings(self.file, ["url", *FACTS, "markdown"], {})
-        return settings
+        return with_rounds(settings, self._arguments, self.url_field, self._check_site)
+
+    async def _check_site(self, ledger: Ledger) -> None:
+        """A new round may have other options, but another site's would remove every page."""
+        earlier = await ledger.get(_OPTIONS) or {}
+        if earlier.get("start URL") != self.options["start URL"]:
+            raise StateError("This crawl state has another start URL. Use another state.")
 
 
 class _SameOptions(Policy):
@@ -179,6 +189,16 @@ class _PagesSpider(SiteSpider):
     def _records(self) -> PageRecords:
         return PageRecords(crawl_of(self.crawler).ledger)
 
+    def remove_files(self, rows: list[dict[str, Any]]) -> None:
+        harvest = self.harvest
+        try:
+            for row in rows:
+                if harvest.folder and row["change"] == Kind.REMOVED:
+                    remove_page(harvest.folder, row["before"]["url"])
+        except OSError as error:
+            harvest.error = harvest.error or error
+            crawl_of(self.crawler).ledger.fail(StateError(error))  # so the next run tries again
+
     def closed(self, reason: str) -> None:
         # A run that resumes may rightly have met only pages of other templates.
         if self.watch and not self.harvest.is_resumed:
@@ -198,15 +218,19 @@ class _PagesSpider(SiteSpider):
         return Watch(self.harvest.wrapper, self.crawler.stats, logger)
 
     def _htmlq_policy(self, parts: PolicyParts) -> Policy:
+        self.crawler.signals.connect(self.remove_files, changes_listed)
         return _SameOptions(parts, self.harvest)
 
 
 def crawl_site(arguments: argparse.Namespace) -> int:
     harvest = _Harvest(arguments)
     summaries: list[Summary] = []
+    changes: list[str] = []
 
     async def close(crawl: Crawl) -> None:
         summaries.append(await Summary.of(crawl))
+        if arguments.refresh or arguments.changes:
+            changes.extend(changes_in_words(crawl.engine.stats))
 
     ending = run_crawl(
         *(_PagesSpider, arguments.start, arguments, {"harvest": harvest}),
@@ -219,9 +243,9 @@ def crawl_site(arguments: argparse.Namespace) -> int:
         report(ending.trouble or "the crawl did not start")
         return TROUBLE
     if ending.how_to_restart:
-        report(f"an earlier run has finished this crawl; to crawl again, {ending.how_to_restart}")
+        report("an earlier run has finished this crawl; to crawl again, add --refresh")
     (summary,) = summaries
-    for line in summary.lines(arguments):
+    for line in (*summary.lines(arguments), *changes):
         report(line)
     if summary.account.gaps:
         return TROUBLE

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -28,13 +29,21 @@ def write_page(folder: Path, url: str, markdown: str, **facts: str | bool) -> Pa
         f"{name}: {one_line(json.dumps(value, ensure_ascii=False))}\n"
         for name, value in {"url": url, **facts}.items()
     )
+    content = f"---\n{front}---\n\n{markdown}\n".encode(errors="replace")
+    if path.is_file() and path.read_bytes() == content:  # its time stays, for those who sync it
+        return path
     draft = path.with_name(f".{path.name}.tmp")
-    draft.write_bytes(f"---\n{front}---\n\n{markdown}\n".encode(errors="replace"))
+    draft.write_bytes(content)
     return draft.replace(path)
 
 
 def remove_page(folder: Path, url: str) -> None:
-    folder.joinpath(*file_name(url)).unlink(missing_ok=True)
+    """Delete a page's file, and the folders that held nothing else."""
+    steps = file_name(url)
+    folder.joinpath(*steps).unlink(missing_ok=True)
+    with suppress(OSError):
+        while steps := steps[:-1]:
+            folder.joinpath(*steps).rmdir()
 
 
 def file_name(url: str) -> list[str]:

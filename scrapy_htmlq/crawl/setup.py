@@ -49,7 +49,7 @@ class Setup(NamedTuple):
 
 
 def install_for_any_spider(crawler: Crawler) -> None:
-    """For HTMLQ_LEDGER and rounds. `scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
+    """`scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
     is_trying = type(running_command()).__module__ in _COMMANDS_FOR_TRYING
     if crawler.spider is None or is_trying or hasattr(crawler, "_htmlq_setup"):
         return

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from scrapy.exceptions import UsageError
 from scrapy.settings import SETTINGS_PRIORITIES
-from scrapy.utils.conf import feed_process_params_from_cli
 from scrapy.utils.serialize import ScrapyJSONEncoder
+
+from scrapy_htmlq.web.urls import without_password
 
 if TYPE_CHECKING:
     from scrapy.settings import BaseSettings
@@ -17,26 +18,25 @@ MARK = "~"
 """What the journal's record of such a row starts with."""
 
 _ON_THE_COMMAND_LINE = SETTINGS_PRIORITIES["cmdline"]
-_FIELDS = ["change", "key", "item", "before"]
+FIELDS = ["change", "key", "item", "before"]
 _to_json = ScrapyJSONEncoder(ensure_ascii=False).encode
 
 
 def add_feed_of_changes(settings: BaseSettings, name: str) -> None:
     """The name is read as that of `-O` is. An entry for it in FEEDS gives further options."""
-    feeds = settings["FEEDS"]
-    if listed := next((uri for uri in feeds if str(uri) == name), None):
-        if feeds.getpriority(listed) >= _ON_THE_COMMAND_LINE:
-            raise ValueError(f"HTMLQ_CHANGES names {name}, which is the feed of the items")
-        uri, options = listed, feeds[listed]
-    else:
-        try:
-            [(uri, options)] = feed_process_params_from_cli(settings, [name]).items()
-        except UsageError:
-            raise ValueError(
-                "HTMLQ_CHANGES must end in a feed format, as in changes.jsonl or NAME:csv"
-            ) from None
-    usual = {"overwrite": True, "store_empty": True, "batch_item_count": 0, "fields": _FIELDS}
-    feeds.set(uri, usual | options | {OPTION: True}, settings.maxpriority())
+    feeds, formats = settings["FEEDS"], settings.getwithbase("FEED_EXPORTERS")
+    uri, _, named = name.rpartition(":")
+    if not (uri and formats.get(named)):
+        uri, named = name, Path(name).suffix.removeprefix(".")
+    uri = "stdout:" if uri == "-" else uri
+    listed = next((key for key in feeds if Path(key).resolve() == Path(uri).resolve()), None)
+    if listed and feeds.getpriority(listed) >= _ON_THE_COMMAND_LINE:
+        raise ValueError(f"HTMLQ_CHANGES names {without_password(uri)}, which is the items' feed")
+    options = {"format": named} | (feeds[listed] if listed else {})
+    if not formats.get(options["format"]):
+        raise ValueError("HTMLQ_CHANGES must end in a feed format, as changes.jsonl or NAME:csv do")
+    usual = {"overwrite": True, "store_empty": True, "batch_item_count": 0, "fields": FIELDS}
+    feeds.set(listed or uri, usual | options | {OPTION: True}, settings.maxpriority())
 
 
 def in_cells(row: dict[str, Any]) -> dict[str, Any]:

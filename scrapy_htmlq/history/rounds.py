@@ -8,7 +8,7 @@ notes the baseline that they lead to, and the next round begins with that.
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import closing
 from dataclasses import astuple, dataclass, field, replace
 from itertools import groupby
@@ -74,7 +74,7 @@ class Round:
 
 ROUND: Table[Round] = Table("round", Round.from_json, lambda own: [FORMAT, *astuple(own)])
 
-Naming = Callable[[Round, bool], str]
+Naming = Callable[["Ledger", Round, bool], Awaitable[str]]
 """HTMLQ_ROUND as `crawl` gives it: a name, from the last round and whether that has ended."""
 
 
@@ -99,10 +99,10 @@ class Rounds:
             is_done = bool(counts) and not counts[Outcome.DUE]
             has_ended = last.ending is not None if found else is_done
             if name is None:
-                name = wanted(last, has_ended) if callable(wanted) else wanted
+                name = await wanted(ledger, last, has_ended) if callable(wanted) else wanted
                 name = last.name if name in (None, "") else str(name)
             if name == last.name or not (found or counts):
-                if found is None:
+                if found is None and (name or self._has_feed):
                     ledger.put(ROUND, "", Round(name))
                     await ledger.flush()
                 self._forget_spider_state(last.number)
