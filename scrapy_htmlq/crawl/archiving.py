@@ -26,8 +26,9 @@ logger = logging.getLogger(__name__)
 # After cookies (700), proxies (750) and those that rewrite URLs, and before those that download by
 # themselves, which are usually at 800. Scrapy's stats (850) count what really came.
 _PRIORITY = 790
-_WITHOUT_WAITING = {
+_WITHOUT_NETWORK = {
     "AUTOTHROTTLE_ENABLED": False,
+    "DOWNLOADER_STATS": False,
     "DOWNLOAD_DELAY": 0,
     "HTTPCACHE_ENABLED": False,
     "RETRY_ENABLED": False,
@@ -40,7 +41,7 @@ def responses_of(crawler: Crawler) -> Responses:
     if not hasattr(holder, "_htmlq_responses"):
         responses = holder._htmlq_responses = Responses(crawler)
         if responses.replay:
-            crawler.settings.setdict(_WITHOUT_WAITING, crawler.settings.maxpriority())
+            crawler.settings.setdict(_WITHOUT_NETWORK, crawler.settings.maxpriority())
         crawler.signals.connect(responses.close, signals.engine_stopped)
     return cast("Responses", holder._htmlq_responses)
 

@@ -177,7 +177,8 @@ class Client:
         if isinstance(download, Failure) and not download.check(StopDownload):  # type: ignore[no-untyped-call]
             error = download.value or Exception()
             finding = failure_finding(visit.job.url, error, sent, self._crawler.settings)
-            visit.end(Outcome.of_problem(finding.kind, finding.status), finding.message)
+            usual = Outcome.of_problem(finding.kind, finding.status)
+            visit.end(error.outcome if isinstance(error, Refusal) else usual, finding.message)
         elif not isinstance(download, Response) or self._answers.is_handled(sent, download):
             visit.end(Outcome.PAGE)
         elif download.status in REDIRECT_STATUSES and "Location" in download.headers:

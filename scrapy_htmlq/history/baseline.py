@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import json
+import zlib
 from base64 import b64decode, b64encode
 from collections.abc import AsyncIterator, Iterable, Iterator, Sequence
 from secrets import token_hex
 from typing import TYPE_CHECKING, Any, NamedTuple
-
-from zlib_ng import zlib_ng
 
 from scrapy_htmlq.history.items import Fields
 from scrapy_htmlq.ledger.store import StateError
@@ -22,7 +21,7 @@ if TYPE_CHECKING:
 Rows = list[Sequence[str]]
 
 _CHUNK = 256 * 1024  # characters
-_LEVEL = 2
+_LEVEL = 1
 
 
 class Baseline(NamedTuple):
@@ -61,8 +60,8 @@ class Baseline(NamedTuple):
 def _table(name: str, shelf: str) -> Table[Rows]:
     return Table(
         name,
-        lambda text: json.loads(zlib_ng.decompress(b64decode(text))),
-        lambda rows: b64encode(zlib_ng.compress(to_json(rows).encode(), _LEVEL)).decode(),
+        lambda text: json.loads(zlib.decompress(b64decode(text))),
+        lambda rows: b64encode(zlib.compress(to_json(rows).encode(), _LEVEL)).decode(),
         shelf,
     )
 

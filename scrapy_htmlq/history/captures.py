@@ -18,8 +18,8 @@ from scrapy_htmlq.plugin.rendered import RenderedResponse
 FORMAT = 1
 ACTION, VARIANT = "Htmlq-Action", "Htmlq-Variant"
 ROLE, FLAGS = "Htmlq-Role", "Htmlq-Flags"
-SET_COOKIE = "Htmlq-Set-Cookie"
-"""The response had that header."""
+SET_COOKIE = "Htmlq-Stateful"
+"""The response had a Set-Cookie header."""
 HAS_DOM = "Htmlq-Has-DOM"
 """The body is a DOM's markup, and the next record has the rest of it."""
 RETRACTS = "Htmlq-Retracts"

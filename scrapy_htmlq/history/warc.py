@@ -8,12 +8,13 @@ from __future__ import annotations
 import os
 import re
 import struct
+import zlib
 from base64 import b32encode
 from collections.abc import Callable, Iterator, Mapping
 from hashlib import sha1
 from typing import IO, NamedTuple
 
-from zlib_ng import zlib_ng
+import deflate
 
 from scrapy_htmlq.web.compression import GZIP_MAGIC
 
@@ -23,9 +24,9 @@ _FIRST_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _LINE_BREAKS = re.compile(r"[\r\n]+")
-_ZlibError: type[Exception] = zlib_ng.error  # type: ignore[assignment]
-_LEVEL = 6
-_GZIP = 16 + zlib_ng.MAX_WBITS
+_LEVEL = 6  # of libdeflate, which is over twice as fast as zlib, but takes only whole members
+_MOST_GROWTH = 1032  # of deflated data
+_GZIP = 16 + zlib.MAX_WBITS
 # Our members give their size in an extra field, so that listing them inflates only their starts.
 _SIZED = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + struct.pack("<H2sH", 12, b"hq", 8)
 _SIZE, _TRAILER = struct.Struct("<Q"), struct.Struct("<LL")
@@ -74,9 +75,9 @@ def pack(fields: Mapping[str, str], block: bytes) -> bytes:
     fields = {**fields, "Content-Length": str(len(block))}
     lines = (f"{name}: {_LINE_BREAKS.sub(' ', value)}" for name, value in fields.items() if value)
     data = b"".join([_VERSION, b"\r\n", "\r\n".join(lines).encode(), _END, block, _END])
-    deflated = zlib_ng.compress(data, _LEVEL, -zlib_ng.MAX_WBITS)
+    deflated = deflate.deflate_compress(data, _LEVEL)
     size = len(_SIZED) + _SIZE.size + len(deflated) + _TRAILER.size
-    trailer = _TRAILER.pack(zlib_ng.crc32(data), len(data) % 2**32)
+    trailer = _TRAILER.pack(deflate.crc32(data), len(data) % 2**32)
     return b"".join([_SIZED, _SIZE.pack(size), deflated, trailer])
 
 
@@ -116,10 +117,11 @@ def read(file: IO[bytes], offset: int, end: int) -> Record:
     data = _bytes_at(file, offset, end - offset)
     is_member = data.startswith(GZIP_MAGIC)
     if is_member:
+        size = int.from_bytes(data[-4:], "little")
         try:
-            data = zlib_ng.decompress(data, _GZIP)
-        except _ZlibError as error:
-            raise Damage(str(error).rpartition(": ")[2]) from None
+            data = bytes(deflate.gzip_decompress(data, min(size, _MOST_GROWTH * len(data))))
+        except (deflate.DeflateError, ValueError):
+            raise Damage("it cannot be decompressed, or its checksum is wrong") from None
     fields, start, length = _parsed(data)
     block = data[start : start + length]
     if not is_member:  # which has a checksum
@@ -138,14 +140,14 @@ def read_start(file: IO[bytes], offset: int, end: int, count: int) -> Record:
 
 def inflate(file: IO[bytes], offset: int) -> Iterator[bytes]:
     """A gzip member, in pieces of bounded size. It leaves the file at the member's end."""
-    reader, wanted = zlib_ng.decompressobj(_GZIP), _FIRST_PIECE
+    reader, wanted = zlib.decompressobj(_GZIP), _FIRST_PIECE
     file.seek(offset)
     while not reader.eof:
         if not (data := reader.unconsumed_tail or file.read(wanted)):
             raise Damage("it ends too early")
         try:
             yield reader.decompress(data, wanted)
-        except _ZlibError as error:
+        except zlib.error as error:
             raise Damage(str(error).rpartition(": ")[2]) from None
         wanted = min(4 * wanted, _PIECE)
     file.seek(-len(reader.unused_data), os.SEEK_CUR)

@@ -1,24 +1,33 @@
-"""Archives and rounds: python -m tests.benchmarks.rounds [archive] [rounds [PRODUCTS]]
+"""Archives and rounds: python -m tests.benchmarks.rounds [archive] [crawls] [PRODUCTS ...]
 
-`archive` needs the outside test data.
+The first two need the outside test data. A number runs two rounds on a shop of that size.
 """
 
 import gzip
+import random
+import resource
 import sys
 import tempfile
 import time
+import zlib
 from contextlib import closing
+from functools import partial
+from importlib import import_module
 from pathlib import Path
 
-from scrapy import Request, Spider
+from scrapy import Request, Spider, signals
 from scrapy.downloadermiddlewares.httpcache import HttpCacheMiddleware
 from scrapy.http import HtmlResponse
 from scrapy.utils.request import RequestFingerprinter
 
 from scrapy_htmlq.history.keeper import Keeper
 from scrapy_htmlq.history.replay import Replay
+from scrapy_htmlq.history.rounds import Rounds
+from tests.benchmarks.harness import report
 from tests.history.archives import crawler
+from tests.support.crawl import crawl
 from tests.support.needs import shared_pages
+from tests.support.site import Reply, Site
 
 HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
@@ -109,7 +118,121 @@ def disk_use(folder):
     return sum(path.stat().st_blocks * 512 for path in folder.rglob("*"))
 
 
+class Titles(Spider):
+    name = "titles"
+
+    async def start(self):
+        for n in range(int(self.count)):
+            yield Request(f"{self.url}{n}")
+
+    def parse(self, response):
+        yield {"title": response.css("title::text").get()}
+
+
+class Products(Spider):
+    name = "products"
+
+    async def start(self):
+        yield Request(f"{self.url}list/0")
+
+    def parse(self, response):
+        yield from response.follow_all(css="a.product", callback=self.product)
+        yield from response.follow_all(css="a[rel=next]")
+
+    def product(self, response):
+        name, price = response.css("h1::text, b::text").getall()
+        yield {"url": response.url, "name": name, "price": float(price), "seen": time.time()}
+
+
+class Meter:
+    """The extension that adds CPU time and memory to the stats. Start-up is not counted."""
+
+    @classmethod
+    def from_crawler(cls, crawler):
+        end, stats, start = Rounds.end, crawler.stats, time.process_time()
+
+        async def timed_end(rounds, **options):
+            before = time.process_time()
+            await end(rounds, **options)
+            stats.set_value("comparing", time.process_time() - before)
+
+        def finish():
+            stats.set_value("cpu", time.process_time() - start)
+            stats.set_value("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
+
+        Rounds.end = timed_end
+        crawler.signals.connect(finish, signals.spider_closed, weak=False)
+        return cls()
+
+
+def metered(spider, settings, **options):
+    module = import_module("tests.benchmarks.rounds")  # a crawl cannot find __main__
+    settings = settings | {"EXTENSIONS": {module.Meter: 0}, "CONCURRENT_REQUESTS_PER_DOMAIN": 16}
+    return crawl(getattr(module, spider), settings, timeout=None, **options).stats
+
+
+def crawls():
+    pages = list(shared_pages().values())
+    count = 10 * len(pages)
+    for title, headers in ("plain", {}), ("with gzip", {"Content-Encoding": "gzip"}):
+        replies = [Reply(gzip.compress(p) if headers else p, headers=headers) for p in pages]
+        site = Site(fallback=lambda handler, r=replies: r[int(handler.path[1:]) % len(r)])
+        with site, tempfile.TemporaryDirectory() as folder:
+            run = partial(metered, "Titles", folder=Path(folder), url=site.url(), count=count)
+            cached = {"HTTPCACHE_ENABLED": True, "HTTPCACHE_DIR": f"{folder}/cache"}
+            run(cached | {"HTMLQ_ARCHIVE": "archive"})
+            sources = {"HTTP cache": cached, "archive": {"HTMLQ_REPLAY": "archive"}}
+            best = dict.fromkeys(sources, float("inf"))
+            for _ in range(3):
+                for name, settings in sources.items():
+                    stats = run(settings)
+                    assert stats["item_scraped_count"] == count == len(site.visits)
+                    best[name] = min(best[name], stats["cpu"] * 1000 / count)
+        report(f"A crawl for the titles, served {title}: CPU per page", best, "HTTP cache")
+
+
+def rounds(size):
+    """A listing shows 100 products with their prices. Every page has an ETag."""
+    pick = random.Random(size)
+    prices, sent = [10] * size, [0]
+    text = " ".join("".join(pick.choices("abcdefghij", k=6)) for _ in range(700))
+
+    def route(handler):
+        handler.server.site.visits.clear()
+        _, kind, number = handler.path.split("/")
+        n = int(number)
+        body = f"<h1>Product {n}</h1><b>{prices[n]}</b><p>{text}"
+        if kind == "list":
+            numbers = range(100 * n, min(100 * n + 100, size))
+            body = "".join(f"<a class=product href=/item/{k}>{prices[k]}</a>" for k in numbers)
+            body += f"<a rel=next href=/list/{n + 1}>more</a>" * (numbers.stop < size)
+        tag = {"ETag": f'"{zlib.crc32(body.encode())}"'}
+        if handler.headers["If-None-Match"] == tag["ETag"]:
+            return Reply(status=304, headers=tag)
+        sent[0] += len(body)
+        return Reply(body, headers=tag)
+
+    print(f"\n{size:,} products, of which 1% change")
+    with Site(fallback=route) as site, tempfile.TemporaryDirectory() as folder:
+        for name, kind, count in ("first", "new", size), ("second", "changed", size // 100):
+            settings = {"JOBDIR": "state", "HTMLQ_ROUND": name, "HTMLQ_CHANGES": "changes.jsonl"}
+            settings["HTMLQ_IGNORE_FIELDS"], sent[0] = "seen", 0
+            stats = metered("Products", settings, folder=Path(folder), url=site.url())
+            assert stats[f"htmlq/changes/{kind}"] == count
+            print(
+                f"  {name:<7} {sent[0] / 1e6:6.1f} MB of bodies, {stats['cpu']:.0f} s of CPU,"
+                f" {stats['comparing'] / stats['cpu']:.1%} of it to compare,"
+                f" {stats['peak']:.0f} MB at the peak,"
+                f" {disk_use(Path(folder, 'state')) / 1e6:.0f} MB of state",
+                flush=True,
+            )
+            for n in pick.sample(range(size), size // 100):
+                prices[n] += 1
+
+
 if __name__ == "__main__":
-    parts = sys.argv[1:] or ["archive", "rounds"]
-    if "archive" in parts:
-        archive()
+    for part in sys.argv[1:] or ["archive", "crawls", "10000", "100000"]:
+        if part.isdecimal():
+            rounds(int(part))
+        else:
+            {"archive": archive, "crawls": crawls}[part]()

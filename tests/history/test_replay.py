@@ -56,7 +56,7 @@ def test_a_site_is_replayed_without_network_or_waiting(tmp_path):
 @pytest.mark.parametrize("settings", [{}, LEDGER])
 def test_half_an_archive_gives_an_incomplete_crawl(tmp_path, settings):
     with Shop(40) as shop:
-        url, half = shop.url("/list/0"), {"HTMLQ_ARCHIVE": tmp_path, "CLOSESPIDER_ITEMCOUNT": 1}
+        url, half = shop.url("/list/0"), {"HTMLQ_ARCHIVE": tmp_path, "CLOSESPIDER_PAGECOUNT": 20}
         first = crawl(Products, settings | half, url=url)
         shop.visits.clear()
         obeying = {"HTMLQ_REPLAY": tmp_path, "ROBOTSTXT_OBEY": True}
