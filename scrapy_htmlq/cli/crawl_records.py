@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.history.rounds import known_keys
 from scrapy_htmlq.ledger.tables import Table, Value
 
 if TYPE_CHECKING:
@@ -36,6 +38,8 @@ class PageRecord(NamedTuple):
     """Of its Markdown."""
     noindex: bool = False
     is_shell: bool = False
+    key: str = ""
+    """Of its request, if it was written."""
 
 
 @dataclass
@@ -59,13 +63,23 @@ _ORIGINALS: Table[str] = Table("original", str, shelf="crawl originals")
 class PageRecords:
     """A record is committed no later than its page's outcome, so it holds through a kill."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self._ledger = ledger
+    def __init__(
+        self, ledger: Ledger, withdraw: Callable[[str, str], Awaitable[None]] | None = None
+    ) -> None:
+        """`withdraw` takes back the page with a URL and a key."""
+        self._ledger, self._withdraw = ledger, withdraw
+        self._last_round: set[int] | None = None
         self._unwritten: dict[tuple[str, str], Any] = {}
         self._lock = DeferredLock()
 
     async def add(
-        self, url: str, markdown: str, *, noindex: bool = False, is_shell: bool = False
+        self,
+        url: str,
+        markdown: str,
+        *,
+        noindex: bool = False,
+        is_shell: bool = False,
+        key: str = "",
     ) -> Fate:
         """Say whether a page is to be written. One that is read again is no copy of itself."""
         digest = _digest(url, markdown)
@@ -75,10 +89,14 @@ class PageRecords:
             original = await self._get(_PAGES, first) if first and first != url else None
             # An index leaves out a page with noindex, which therefore cannot stand for one without.
             is_copy = original and original.digest == digest and noindex >= original.noindex
+            if is_copy and first and original and noindex == original.noindex:
+                is_copy = not await self._takes_its_place(url, first, original)
             fate = Fate.DUPLICATE if is_copy else Fate.WRITTEN
             if not is_copy:
                 self._put(_ORIGINALS, digest, url)
-            self._put(_PAGES, url, PageRecord(fate, digest, noindex, is_shell))
+            self._put(
+                _PAGES, url, PageRecord(fate, digest, noindex, is_shell, "" if is_copy else key)
+            )
             if len(self._unwritten) > _MOST_UNWRITTEN:
                 await self._ledger.flush()
                 self._unwritten.clear()
@@ -90,6 +108,20 @@ class PageRecords:
         """For a page that gave no Markdown."""
         self._unwritten.pop((_PAGES.name, url), None)
         self._ledger.put(_PAGES, url, PageRecord(fate, is_shell=is_shell))
+
+    async def _takes_its_place(self, url: str, first: str, original: PageRecord) -> bool:
+        """The page of the last round stays the original, or it would count as removed."""
+        if self._last_round is None:
+            self._last_round = {hash(key) async for key in known_keys(self._ledger)}
+        if (
+            not self._withdraw
+            or hash(url) not in self._last_round
+            or hash(first) in self._last_round
+        ):
+            return False
+        await self._withdraw(first, original.key)
+        self._put(_PAGES, first, original._replace(fate=Fate.DUPLICATE, key=""))
+        return True
 
     def _put(self, table: Table[Value], key: str, value: Value) -> None:
         self._unwritten[table.name, key] = value

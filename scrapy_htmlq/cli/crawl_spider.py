@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from scrapy.exceptions import CloseSpider
+from scrapy.utils.asyncio import sleep
 
 from scrapy_htmlq.cli.crawl_content import Content, is_shell
 from scrapy_htmlq.cli.crawl_facts import FACTS, facts_of
@@ -178,7 +179,14 @@ class _PagesSpider(SiteSpider):
             make_room()
             report(f"{url}: --select finds nothing")
             return None
-        fate = await self._records.add(url, markdown, noindex="noindex" in facts, is_shell=shell)
+        visit = crawl_of(self.crawler).parts.visit_of(response)
+        fate = await self._records.add(
+            url,
+            markdown,
+            noindex="noindex" in facts,
+            is_shell=shell,
+            key=visit.job.key if visit else "",
+        )
         return {"url": url, **facts, "markdown": markdown} if fate is Fate.WRITTEN else None
 
     def _is_shell(self, response: Html5Response, markdown: str | None) -> bool:
@@ -187,7 +195,15 @@ class _PagesSpider(SiteSpider):
 
     @cached_property
     def _records(self) -> PageRecords:
-        return PageRecords(crawl_of(self.crawler).ledger)
+        return PageRecords(crawl_of(self.crawler).ledger, self._withdraw)
+
+    async def _withdraw(self, url: str, key: str) -> None:
+        parts = crawl_of(self.crawler).parts
+        while any(visit.job.key == key for visit in parts.by_id.values()):
+            await sleep(0)  # its item is still on its way to the journal
+        parts.journal.withdraw(key)
+        if self.harvest.folder:
+            remove_page(self.harvest.folder, url)
 
     def remove_files(self, rows: list[dict[str, Any]]) -> None:
         harvest = self.harvest

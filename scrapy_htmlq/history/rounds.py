@@ -7,8 +7,9 @@ notes the baseline that they lead to, and the next round begins with that.
 
 from __future__ import annotations
 
+import json
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import closing
 from dataclasses import astuple, dataclass, field, replace
 from itertools import groupby
@@ -76,6 +77,15 @@ ROUND: Table[Round] = Table("round", Round.from_json, lambda own: [FORMAT, *astu
 
 Naming = Callable[["Ledger", Round, bool], Awaitable[str]]
 """HTMLQ_ROUND as `crawl` gives it: a name, from the last round and whether that has ended."""
+
+
+async def known_keys(ledger: Ledger) -> AsyncIterator[str]:
+    """Those of the items that earlier rounds have left."""
+    if (own := await ledger.get(ROUND)) and own.baseline:
+        async for rows in own.baseline.items(ledger):
+            for key, *_ in rows:
+                if not is_keyless(key):
+                    yield json.loads(key)
 
 
 class Rounds:

@@ -61,6 +61,25 @@ def test_a_folder_is_brought_up_to_date(crawl, site, tmp_path):
     assert "another start URL" in other.stderr
 
 
+def test_of_pages_with_one_text_the_same_stays_the_original(crawl, site, tmp_path):
+    words = (
+        "--folder",
+        "pages",
+        "--state",
+        "state",
+        "-o",
+        "pages.jsonl",
+        "-s",
+        "CONCURRENT_REQUESTS=1",
+    )
+    site.routes = {"/": page("Home", "/a"), "/a": page("Same", "/b"), "/b": page("Same", "/a")}
+    crawl(*words)
+    site.routes["/"] = page("Home", "/b")
+    assert "0 new, 0 changed, 0 removed" in crawl(*words, "--refresh").stderr
+    assert sorted(path.name for path in tmp_path.glob("pages/*/*")) == ["a.md", "index.md"]
+    assert [row["url"] for row in rows_in(tmp_path / "pages.jsonl")] == [site.url(), site.url("/a")]
+
+
 def test_refresh_resumes_a_round_that_has_not_ended(crawl, site):
     words = "--state", "state", "--refresh", "-o", "pages.jsonl", "--changes", "-"
     stop = "-s", "CLOSESPIDER_ITEMCOUNT=1", "-s", "CONCURRENT_REQUESTS=1"
