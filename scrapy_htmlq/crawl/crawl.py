@@ -209,9 +209,12 @@ class Crawl:
             state = "REDIS_URL" if self.ledger.shared else self._crawler.settings["JOBDIR"]
             self._set_stats(self.ledger.standing)
             if self.was_finished and self.account.is_complete:
-                message = "This crawl has finished already, with %d pages. To crawl them again, %s."
-                pages = self.ledger.standing.entries[Outcome.PAGE]
-                logger.warning(message, pages, self.ledger.how_to_restart)
+                logger.warning(
+                    "This crawl has finished already, with %d pages. To crawl them again, %s."
+                    " Or give HTMLQ_ROUND a new name.",
+                    self.ledger.standing.entries[Outcome.PAGE],
+                    self.ledger.how_to_restart,
+                )
             self.account.give(
                 self._crawler.stats, shlex.quote(str(state)) if state else None, reason
             )
