@@ -1,22 +1,39 @@
 """The rules of docs/architecture.md."""
 
 import ast
+from collections import defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
+from os.path import commonprefix
 
 import pytest
 
 from tests.support.needs import ROOT
 
 PACKAGE = "scrapy_htmlq"
+# Each row may import those below it.
+HOUSE = [
+    {"cli"},
+    {"check"},
+    {"spiders"},
+    {"crawl"},
+    {"history"},
+    {"feeds", "download"},
+    {"ledger"},
+    {"plugin"},
+    {"scrapy"},
+    {"web"},
+]
 MAY_IMPORT = {
+    **{name: {"dom"}.union(*HOUSE[row + 1 :]) for row, names in enumerate(HOUSE) for name in names},
     "dom": {"turbohtml"},
-    "web": {"dom"},
     "scrapers": {"dom"},
     "induction": {"dom", "scrapers"},
-    "plugin": {"dom", "web", "scrapy"},
-    "spiders": {"dom", "web", "plugin", "scrapy"},
 }
+MAY_IMPORT["cli"] |= {"induction", "scrapers"}
+del MAY_IMPORT["scrapy"]
+# It gives public names, such as CheckSpider, from wherever they stand, and only when they are used.
+FACADE = f"{PACKAGE}.spiders"
 
 
 @cache
@@ -51,8 +68,26 @@ def test_there_are_no_import_circles():
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_run_one_way(layer):
     forbidden = {*MAY_IMPORT, "cli", "scrapy", "turbohtml"} - MAY_IMPORT[layer] - {layer}
-    modules = [module for module in trees() if layer_of(module) == layer]
+    modules = [module for module in trees() if layer_of(module) == layer and module != FACADE]
     assert [(m, name) for m in modules for name in imports(m) if layer_of(name) in forbidden] == []
+
+
+def folders_of(module):
+    parts = module.split(".")
+    return parts if (ROOT / "/".join(parts)).is_dir() else parts[:-1]
+
+
+def test_no_two_folders_outside_dom_import_each_other():
+    """At any depth, and not by way of a third. A folder's own subfolders are part of it."""
+    graph = defaultdict(set)
+    for module in trees().keys() - {FACADE}:
+        for other in set(imports(module)) & trees().keys():
+            here, there = folders_of(module), folders_of(other)
+            shared = len(commonprefix([here, there]))  # noqa: RUF071
+            if shared < min(len(here), len(there)) and "dom" not in here[:shared]:
+                graph[*here[: shared + 1]].add((*there[: shared + 1],))
+    assert (PACKAGE, "ledger") in graph[PACKAGE, "crawl"]
+    assert len([*TopologicalSorter(graph).static_order()]) >= len(graph)
 
 
 def test_each_class_says_what_it_is_for():

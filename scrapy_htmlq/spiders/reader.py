@@ -109,7 +109,11 @@ class Reader:
             visit.fail(Finding(LIMIT, url, status, message))
         inspected = rendering.source_with(root) if rendering else response
         links = await self._policy.inspect(visit, inspected, links)
-        unwanted = self._follower.missed(rendering, links, thorough=thorough) if rendering else ()
+        unwanted: set[str] = set()
+        if rendering:
+            linked = set(links.targets)
+            self._follower.missed(missed := rendering.add_missed(links, thorough=thorough))
+            unwanted = {finding.url for finding in missed} - linked
         self._follower.links(visit, response, root, links, unwanted)
         if rendering and rendering.failure:  # items of its bare source would pass for the real ones
             visit.fail(rendering.failure)

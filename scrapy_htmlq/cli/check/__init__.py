@@ -15,7 +15,7 @@ from scrapy_htmlq.check.results import Results
 from scrapy_htmlq.cli.check.base_path import suggest_base_path
 from scrapy_htmlq.cli.check.config import add_configured
 from scrapy_htmlq.cli.check.folder import check_folder, host_for
-from scrapy_htmlq.cli.check.formats import format_for, writer_for
+from scrapy_htmlq.cli.check.formats import WRITERS, format_for
 from scrapy_htmlq.cli.check.github import add_job_summary
 from scrapy_htmlq.cli.check.options import add_arguments
 from scrapy_htmlq.cli.check.summary import write_summary
@@ -51,11 +51,11 @@ def run(arguments: argparse.Namespace) -> int:
             if not arguments.base_url:
                 suggest_base_path(results, host)
             if findings:
-                writer_for(arguments.format)(results, findings)
+                WRITERS[arguments.format](results, findings)
                 if results.trouble and results.baseline and _renews_baseline(arguments):
                     findings.discard()  # or it would lose the findings that were not reached
             if page:
-                writer_for("html")(results, page)
+                WRITERS["html"](results, page)
         if arguments.format == "github":
             add_job_summary(results)
         if results.coverage.pages:

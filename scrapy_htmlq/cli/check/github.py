@@ -9,7 +9,7 @@ from pathlib import Path
 
 from scrapy_htmlq.check.baseline import Record, identity
 from scrapy_htmlq.check.results import Results
-from scrapy_htmlq.cli.check.formats import MOST_PLACES, lines_of, writer_for
+from scrapy_htmlq.cli.check.texts import MOST_PLACES, lines_of, write_markdown
 from scrapy_htmlq.cli.output import Output, describe, no_command, one_line, report
 
 _DATA = str.maketrans({"%": "%25", "\n": "%0A"})
@@ -37,7 +37,7 @@ def add_job_summary(results: Results) -> None:
     if not (path := os.getenv("GITHUB_STEP_SUMMARY")):
         return
     markdown = io.StringIO()
-    writer_for("markdown")(results, Output(markdown))
+    write_markdown(results, Output(markdown))
     text = f"{markdown.getvalue()}\n".encode(errors="backslashreplace")
     try:
         with Path(path).open("ab") as file:

@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from scrapy_htmlq.spiders.links.graph import LinkGraph
     from scrapy_htmlq.spiders.links.scope import Scope
     from scrapy_htmlq.spiders.links.traps import Traps
-    from scrapy_htmlq.spiders.rendering.result import Rendering
 
 SITEMAP_READ = "A sitemap"
 """Its reason in the ledger, where other files have their type."""
@@ -77,14 +76,11 @@ class Follower:
             found(visit).doubtful_keys = {job.key for job in jobs if job.is_doubtful}
         found(visit).leads += map(Lead, jobs)
 
-    def missed(self, rendering: Rendering, links: PageLinks, *, thorough: bool) -> set[str]:
-        """Report what a rendered page had to do without. Returns the URLs that are no pages."""
-        linked = set(links.targets)
-        findings = rendering.add_missed(links, thorough=thorough)
+    def missed(self, findings: list[Finding]) -> None:
+        """Report what a rendered page had to do without."""
         for finding in findings:
             refusal = Refusal(finding.kind, finding.message, finding.status)
             self._admission.add_refusal(finding.url, refusal)
-        return {finding.url for finding in findings} - linked
 
     def add_refresh(self, links: PageLinks, response: Response) -> bool:
         """Add where a Refresh header leads, if anywhere. Unlike a <meta>, it heeds no <base>."""

@@ -83,7 +83,7 @@ class RenderMiddleware:
         elif failure := rendering.failure or rendering.lack_of_data():
             raise Refusal(failure.kind, failure.message, failure.status)
         elif request.meta[ROLE] == Role.CALLBACK:
-            self._follower.missed(rendering, PageLinks(), thorough=False)
+            self._follower.missed(rendering.add_missed(PageLinks(), thorough=False))
         return page
 
     def _replayed(self, request: Request, served: HtmlResponse) -> Rendering | None:
