@@ -20,7 +20,6 @@ from tests.spiders.faults import (
     closed_port,
     links,
     own_page,
-    wait_until,
 )
 from tests.support.crawl import crawl
 from tests.support.site import Reply, Site, redirect
@@ -151,19 +150,25 @@ def test_state_resumes_with_its_findings(tmp_path, stop):
         if not handler.path[1:].isdigit():
             return Reply(status=404)
         number = int(handler.path[1:])
-        site.closing.wait(0.01)
+        if number == 20 and site.paths.count("/20") == 1:
+            first.send_signal(stop)
+            if stop == signal.SIGKILL:
+                return None
         return HEAD + own_page(handler) + "</b>" + links("/gone", f"/{min(number + 1, 59)}#lost")
 
     with Site({"/gone": Reply(status=404)}, fallback=page) as site:
         arguments = [site.url("/0"), "--state", tmp_path]
         with subprocess.Popen([*COMMAND, *arguments], env=ENVIRONMENT, stderr=-1) as first:
-            wait_until(lambda: len(site.visits) > 20)
-            first.send_signal(stop)
-            if stop == signal.SIGINT:
-                assert b"run the same command to resume" in first.stderr.read()
-                assert first.wait() == 2
+            message = first.communicate(timeout=120)[1]
+        if stop == signal.SIGINT:
+            assert (first.returncode, b"run the same command to resume" in message) == (2, True)
+        else:
+            assert first.returncode == -stop
         resumed, again = check(*arguments), check(*arguments)
-        assert len(site.visits) <= 65
+        asked = Counter(path for path in site.paths if "no_such_page" not in path)
+        assert (asked.pop("/gone"), len(asked)) == (2, 60)  # with its second look
+        # The page that was under way at the kill, and perhaps a witness for /gone.
+        assert asked.total() - 60 - (stop == signal.SIGKILL) in (0, 1)
         assert f"a check of {site.url('/0')}" in check(site.url("/1"), *arguments[1:]).stderr
         assert "without the external option" in check(*arguments, "--external").stderr
     kinds = Counter(finding["kind"] for finding in resumed.findings)

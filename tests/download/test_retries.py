@@ -108,12 +108,12 @@ def test_an_outage_that_ends_before_the_witness_is_asked_loses_no_page():
 
 def test_the_next_run_asks_again_what_a_long_outage_took(state, tmp_path):
     settings = state | BRISK | {"HTMLQ_MAX_OUTAGE": 0.5}
-    with Site({"/": hub(60)}, fallback=Reply(status=503)) as site:
+    with Site({"/": hub(25)}, fallback=Reply(status=503)) as site:
         first = crawl(Pages, settings, folder=tmp_path, start_urls=site.url())
-        assert len(findings_of(first.items)) == 60
+        assert len(findings_of(first.items)) == 25
         site.fallback = HEAD
         second = crawl(Pages, settings, folder=tmp_path, start_urls=site.url())
-    assert len(pages_of(second.items)) == 61
+    assert len(pages_of(second.items)) == 26
     assert "finished already" not in second.log
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.outcome import Outcome
-from scrapy_htmlq.ledger.store import Batch, Entry, Offer
+from scrapy_htmlq.ledger.store import Batch, Entry, Offer, Wanted
 from scrapy_htmlq.ledger.store.journal import BLANK, Addition
 from scrapy_htmlq.ledger.store.redis import RedisStore
 from tests.support.redis import RedisServer
@@ -20,7 +20,7 @@ def with_two_workers(tmp_path):
             stores = [RedisStore(server.url, "crawl", lease=60, timeout=5) for _ in "ab"]
             for store in stores:
                 stack.push_async_callback(store.close)
-                await store.claim(0, 0)
+                await store.claim(Wanted())
             urls = "http://site.test/1", "http://site.test/2"
             await stores[0].commit(Batch(offers=[Offer(Job(url, url)) for url in urls]))
             await test(*stores)
@@ -40,7 +40,7 @@ async def add(store, item, job=None):
 @pytest.mark.parametrize("is_stored", [True, False])
 def test_of_two_workers_that_do_the_same_only_the_first_counts(with_two_workers, is_stored):
     async def test(a, b):
-        job = (await a.claim(1, 1)).jobs[0] if is_stored else None
+        job = (await a.claim(Wanted(1, 1))).jobs[0] if is_stored else None
         first, second = await add(a, "first", job), await add(b, "second", job)
         assert (await b.journal.read(first), await a.journal.read(second)) == (["first"], [BLANK])
         assert await a.journal.withdrawn() == [*second]
@@ -51,11 +51,11 @@ def test_of_two_workers_that_do_the_same_only_the_first_counts(with_two_workers,
 @pytest.mark.parametrize("does_leave", [True, False])
 def test_items_are_a_workers_own_until_it_leaves_or_no_job_is_left(with_two_workers, does_leave):
     async def test(a, b):
-        job, other = (await a.claim(1, 2)).jobs
+        job, other = (await a.claim(Wanted(1, 2))).jobs
         positions = await add(a, "item", job)
         assert await a.journal.extent(with_orphans=False) == [positions]
         assert await b.journal.extent(with_orphans=True) == []
-        await (a.leave() if does_leave else a.commit(Batch(dropped=[other])))
+        await (a.leave() if does_leave else a.commit(Batch(settled=[Entry(other, Outcome.PAGE)])))
         assert await b.journal.extent(with_orphans=True) == [positions]
         assert not any(await b.journal.extent(with_orphans=False))
 
