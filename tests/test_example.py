@@ -1,5 +1,6 @@
 """The example project, run as its users run it."""
 
+import csv
 import json
 import os
 import subprocess
@@ -24,18 +25,27 @@ def run(*arguments, **environment):
     )
 
 
-def test_the_demo_prints_the_whole_menu():
+def test_the_demo_prints_the_whole_menu_and_each_dish_once():
     process = run("demo.py")
-    *lines, _, ours, stock = process.stdout.splitlines()
-    items = [json.loads(line) for line in lines]
+    _, menu, parsers, _, runs, feed, total = process.stdout.split("\n\n")
+    items = [json.loads(line) for line in menu.splitlines()]
     assert [len(item["meals"]) for item in items] == [2, 2, 1, 2, 1, 3, 2, 2, 2, 1, 1, 2, 1]
     assert items[11] == {
         "name": "Café",
         "meals": ["Apple strudel", "Crème brûlée"],
         "day": "2026-03-02",
     }
+    ours, stock = parsers.splitlines()
     assert ours.endswith("13 lines, 22 meals")
     assert not stock.endswith("22 meals")
+
+    command = "$ scrapy crawl prices -s HTMLQ_LEDGER=1 -s JOBDIR=state -o items.csv"
+    killed, finished = "Killed, with 5 pages done and 4 due.", "Finished, after 4 more pages."
+    assert runs.splitlines() == [command, killed, command, finished]
+    dishes = parse((PROJECT / "site/dishes/index.html").read_bytes()).select("li a")
+    names = [row["name"] for row in csv.DictReader(feed.splitlines())]
+    assert sorted(names) == sorted(dish.text() for dish in dishes)
+    assert total == "items.csv has 8 rows, for 8 dishes.\n"
     assert not process.stderr
 
 

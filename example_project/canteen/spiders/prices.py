@@ -14,4 +14,6 @@ class PricesSpider(scrapy.Spider):
         yield from response.follow_all(css="li a", callback=self.parse_dish)
 
     def parse_dish(self, response):
-        yield {"name": response.css("h1::text").get(), "price": response.css(".price::text").get()}
+        name = response.css("h1::text").get()
+        price = response.css(".price::text").get()
+        yield {"name": name, "price": price}
