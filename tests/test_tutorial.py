@@ -1,4 +1,4 @@
-"""docs/tutorial.md, typed into one shell: each command must succeed and print what the page shows."""
+"""docs/tutorial.md, typed into one shell. Each command succeeds, and prints what is shown."""
 
 import doctest
 import os
@@ -20,10 +20,11 @@ END = "end of step, with status"
 # Where a reader waits some seconds, this waits for the event. A shell's notes on jobs are dropped.
 PRELUDE = """
 exec 2>/dev/null
-sleep() { until [ "$(grep -c 'GET /dishes/.*html' server.log)" -ge 5 ]; do command sleep 0.1; done; }
+await() { until eval "$1"; do builtin kill -0 $! || exit; command sleep 0.1; done; }
+sleep() { await '[ "$(grep -c "GET /dishes/.*html" server.log)" -ge 5 ]'; }
 kill() { builtin kill "$@" && { wait "${@: -1}" 2>/dev/null || true; }; }
 """
-WAIT_FOR_SERVER = "until grep -q Serving server.log; do command sleep 0.1; done 2>/dev/null"
+WAIT_FOR_SERVER = "await 'grep -qs Serving server.log'"
 EDIT = (
     "import pathlib, sys; path = pathlib.Path(sys.argv[1]);"
     " path.write_text(path.read_text('utf-8').replace(*sys.argv[2:]), 'utf-8')"
@@ -57,7 +58,7 @@ def run_in_one_shell(commands, folder):
             ["bash", "-c", script], cwd=folder, env=environment, stdout=output, process_group=0
         )
     try:
-        shell.wait(timeout=240)
+        shell.wait(timeout=180)
     finally:
         with suppress(ProcessLookupError):
             os.killpg(shell.pid, signal.SIGKILL)
@@ -73,12 +74,13 @@ def test_the_tutorial_runs_as_written(tmp_path):
 
     results = run_in_one_shell([command for command, _ in steps], clone)
 
-    for (command, shown), (printed, status) in zip(steps, results, strict=True):
+    for (command, shown), (printed, status) in zip(steps, results, strict=False):
         # How far the crawl had come at the kill varies, but some pages were done and some were not.
         pattern = r"(?m)(^page +|^due +|Resuming: |pages done, )[1-8]\b"
         want, got = (re.sub(pattern, r"\1some", text) for text in (shown, printed))
         is_as_shown = doctest.OutputChecker().check_output(want, got, doctest.ELLIPSIS)
         assert (status, is_as_shown) == ("0", True), f"$ {command}\n{printed}"
+    assert len(results) == len(steps)
 
 
 def test_the_tutorial_quotes_the_example_project():
