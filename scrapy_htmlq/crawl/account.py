@@ -101,7 +101,9 @@ class Account:
             logger.warning("%s. %s", failed, self._advice(state))
 
     def _advice(self, state: str | None) -> str:
-        steps = ["See what the log says of them."] if self.is_unstarted else []
+        steps = []
+        if self.is_unstarted and not self.start_failure:
+            steps.append("The log says why, at level INFO.")
         if self.counts[Outcome.CUT]:
             steps.append("If the cut URLs are wanted, raise the limit that stopped them.")
         if state is None:

@@ -189,10 +189,11 @@ class Client:
 
     def refuse(self, visit: Visit, refusal: Refusal) -> None:
         visit.end(refusal.outcome, refusal.message)
-        logger.warning("%s: %s", without_password(visit.job.url), refusal.message)
+        if not visit.is_log_in:  # which has a warning of its own
+            logger.warning("%s: %s", without_password(visit.job.url), refusal.message)
 
     def leave_due(self, visit: Visit, why: str, answer: Answer) -> None:
-        visit.end(Outcome.DUE, why)
+        visit.end(Outcome.DUE, f"Left for the next run: {why}")
 
     def report(self, visit: Visit) -> Coroutine[Any, Any, None] | None:
         """What has yet to be done for a visit that has its outcome."""

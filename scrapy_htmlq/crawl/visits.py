@@ -316,7 +316,7 @@ class Visits:
             why = f"its host was given up: {answer.reason} (HTMLQ_MAX_OUTAGE)"
         else:
             why = f"its host or session failed each time that it was requested: {answer.reason}"
-        self.client.leave_due(visit, f"Could not verify: {why}", answer)
+        self.client.leave_due(visit, why, answer)
         self._end_soon(visit)
 
     def _end_soon(self, visit: Visit) -> None:

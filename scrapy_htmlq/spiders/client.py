@@ -204,7 +204,8 @@ class SiteClient(Client):
         self._reader.read_failure(visit, refusal)
 
     def leave_due(self, visit: Visit, why: str, answer: Answer) -> None:
-        self._list(visit, Finding(UNVERIFIED, visit.job.url, answer.status, why), Outcome.DUE, "")
+        finding = Finding(UNVERIFIED, visit.job.url, answer.status, f"Could not verify: {why}")
+        self._list(visit, finding, Outcome.DUE, "")
 
     def report(self, visit: Visit) -> Coroutine[Any, Any, None] | None:
         is_news = not (visit.is_log_in or visit.result.is_unchanged)
