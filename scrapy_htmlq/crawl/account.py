@@ -103,7 +103,7 @@ class Account:
     def _advice(self, state: str | None) -> str:
         steps = []
         if self.is_unstarted and not self.start_failure:
-            steps.append("The log says why, at level INFO.")
+            steps.append("With -L DEBUG, the log says why.")
         if self.counts[Outcome.CUT]:
             steps.append("If the cut URLs are wanted, raise the limit that stopped them.")
         if state is None:

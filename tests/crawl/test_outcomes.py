@@ -114,7 +114,7 @@ def test_an_accepted_failure_leaves_the_crawl_finished_and_a_missing_start_does_
     reasons = [result.stats["finish_reason"] for result in (broken, missing, half)]
     assert reasons == ["finished", "htmlq_incomplete", "htmlq_incomplete"]
     assert "WARNING: 1 URL failed. With -s JOBDIR=DIR" in broken.log
-    assert "no start URL gave a page. The log says why, at level INFO." in missing.log
+    assert "no start URL gave a page. With -L DEBUG, the log says why." in missing.log
     assert pages_of(missing.items) == ["/listed"]
     assert f"127.0.0.1:{port} did not answer" in half.log
     assert findings_of(half.items)[f"http://127.0.0.1:{port}/"]["message"] == "Connection refused"
