@@ -10,6 +10,7 @@ import scrapy
 from scrapy_htmlq.spiders import SiteSpider
 from tests.history.archives import bodies, text_of
 from tests.history.shop import HASTY, Products, Shop
+from tests.support.browser import ARGUMENTS
 from tests.support.crawl import ROOT, crawl, running_crawl
 from tests.support.needs import program
 from tests.support.processes import run
@@ -173,3 +174,28 @@ def test_an_archive_that_cannot_be_written_stops_the_crawl(settings):
         result = crawl(LosesItsArchive, settings, check=False, url=shop.url("/list/0"))
     assert (result.returncode, result.stats["finish_reason"]) == (1, "htmlq_error")
     assert "Cannot write the archive in archive" in result.log
+
+
+class InABrowser(scrapy.Spider):
+    name = "in-a-browser"
+
+    async def start(self):
+        yield scrapy.Request(self.url, meta={"playwright": True})
+
+    def parse(self, response):
+        yield {"url": response.url, "cell": response.css("table > tr::text").get()}
+
+
+def test_a_page_of_scrapy_playwright(tmp_path):
+    script = "document.querySelector('table').appendChild(document.createElement('tr')).append('é')"
+    handler = "scrapy_playwright.handler.ScrapyPlaywrightDownloadHandler"
+    settings = {
+        "DOWNLOAD_HANDLERS": {"http": handler},
+        "PLAYWRIGHT_LAUNCH_OPTIONS": {"args": ARGUMENTS},
+        "HTMLQ_CHROMIUM": program("chromium", "chromium-browser"),
+    }
+    page = f"<meta charset=utf-8><table></table><script>{script}</script>"
+    with Site({"/": redirect("/to"), "/to": page}) as site:
+        live = crawl(InABrowser, settings | {"HTMLQ_ARCHIVE": tmp_path}, url=site.url())
+    again = crawl(InABrowser, {"HTMLQ_REPLAY": tmp_path}, url=site.url())
+    assert again.items == live.items == [{"url": site.url("/to"), "cell": "é"}]

@@ -13,7 +13,10 @@ from pathlib import Path
 import pytest
 import scrapy
 
+from scrapy_htmlq.spiders import SiteSpider
 from tests.history.shop import Products, Shop, night, rows_in, running_night
+from tests.ledger.old_site import ORIGIN, ROUTES_2, Old2
+from tests.ledger.test_old_crawls import restore, resume  # noqa: F401
 from tests.support.redis import RedisServer
 from tests.support.site import Reply
 
@@ -267,3 +270,42 @@ def test_what_cannot_work_is_refused(shop, tmp_path, settings, sentence):
     result = night(shop, tmp_path, "mon", **settings)
     assert (result.returncode, shop.paths) == (1, [])
     assert sentence in result.log
+
+
+def test_a_crawl_of_an_earlier_release_is_the_first_round(restore, tmp_path):  # noqa: F811
+    state = restore("format-2")
+    resume(Old2, state, ROUTES_2, tmp_path)
+    own = {"HTMLQ_ROUND": 2, "HTMLQ_ITEM_KEY": "page,url", "HTMLQ_CHANGES": "changes.jsonl"}
+    resume(Old2, state | own, ROUTES_2 | {"/1": "<p>no more links"}, tmp_path)
+    rows = rows_in(tmp_path / "changes.jsonl")
+    changes = {row["key"][0].removeprefix(ORIGIN): row["change"] for row in rows if row["key"][0]}
+    assert changes.keys() == {"/2", "/api", "/stop"}
+    assert set(changes.values()) <= {"removed", "unknown"}
+
+
+class Pages(SiteSpider):
+    name = "pages"
+
+    def __init__(self, url):
+        super().__init__(start_urls=[url])
+
+    def parse_page(self, response):
+        yield {"sku": response.url[-1], "text": response.css("p::text").get()}
+
+
+def test_a_site_spider_follows_unchanged_pages_and_notices_a_roll_back(shop, tmp_path):
+    def dated(markup, day):
+        def route(handler):
+            date = {"Last-Modified": f"Mon, 0{day} Jan 2024 00:00:00 GMT"}
+            if (handler.headers["If-Modified-Since"] or "") >= date["Last-Modified"]:
+                return Reply(status=304, headers=date)
+            shop.bodies.append(handler.path)
+            return Reply(gzip.compress(markup), headers=date | {"Content-Encoding": "gzip"})
+
+        return route
+
+    shop.routes = {"/list/0": dated(b"<p>home<a href=/a>", 1), "/a": dated(b"<p>later", 2)}
+    night(shop, tmp_path, "mon", Pages, **FOLDER)
+    shop.routes["/a"] = dated(b"<p>earlier", 1)
+    result = night(shop, tmp_path, "tue", Pages, **FOLDER)
+    assert (result.changes, shop.bodies, len(result.items)) == ({"changed": ["a"]}, ["/a"], 2)
