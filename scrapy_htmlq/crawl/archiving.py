@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 _PRIORITY = 790
 _WITHOUT_NETWORK = {
     "AUTOTHROTTLE_ENABLED": False,
+    "COOKIES_ENABLED": False,  # at the first one, Scrapy would download the public suffix list
     "DOWNLOADER_STATS": False,
     "DOWNLOAD_DELAY": 0,
     "HTTPCACHE_ENABLED": False,

@@ -81,7 +81,7 @@ def pack(fields: Mapping[str, str], block: bytes) -> bytes:
     return b"".join([_SIZED, _SIZE.pack(size), deflated, trailer])
 
 
-def split_head(data: bytes, encoding: str = "latin-1") -> Head | None:
+def split_head(data: bytes | bytearray, encoding: str = "latin-1") -> Head | None:
     """The head of a record or of an HTTP message."""
     if not (blank := _BLANK_LINE.search(data)):
         return None
@@ -114,16 +114,16 @@ def scan(file: IO[bytes], report: Callable[[int, Damage], None]) -> Iterator[Rec
 
 def read(file: IO[bytes], offset: int, end: int) -> Record:
     """The whole of a record that `scan` has listed."""
-    data = _bytes_at(file, offset, end - offset)
+    data: bytes | bytearray = _bytes_at(file, offset, end - offset)
     is_member = data.startswith(GZIP_MAGIC)
     if is_member:
         size = int.from_bytes(data[-4:], "little")
         try:
-            data = bytes(deflate.gzip_decompress(data, min(size, _MOST_GROWTH * len(data))))
+            data = deflate.gzip_decompress(data, min(size, _MOST_GROWTH * len(data)))
         except (deflate.DeflateError, ValueError):
             raise Damage("it cannot be decompressed, or its checksum is wrong") from None
     fields, start, length = _parsed(data)
-    block = data[start : start + length]
+    block = bytes(memoryview(data)[start : start + length])
     if not is_member:  # which has a checksum
         stated, found = fields.get("warc-block-digest", "").upper(), digest_of(block).upper()
         if stated.startswith("SHA1:") and len(stated) == len(found) and stated != found:
@@ -202,7 +202,7 @@ def _through_fields(pieces: Iterator[bytes], more: int) -> bytes:
     return bytes(data)
 
 
-def _parsed(data: bytes) -> tuple[dict[str, str], int, int]:
+def _parsed(data: bytes | bytearray) -> tuple[dict[str, str], int, int]:
     """A record's fields, and the start and length of its block."""
     if not _FIRST_LINE.match(data) or not (head := split_head(data, "utf-8")):
         raise Damage("no WARC record starts there")
