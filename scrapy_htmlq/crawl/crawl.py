@@ -128,7 +128,7 @@ class Crawl:
         # An ordinary client refuses the state of an earlier release, so no round may empty it.
         if parts.rounds and not (type(self.client) is Client and await self._is_unnamed(earlier)):
             parts.responses.begin_round(await parts.rounds.open())
-        await parts.session.open()
+        await parts.session.open(logs_in=parts.log_in.is_defined)
         standing = await ledger.refresh()
         await self.client.open(is_unnamed=earlier is None and bool(counts_of(standing)))
         ledger.put(SPIDER, "", name)
@@ -248,6 +248,7 @@ class Crawl:
                 self._start_failure = f"log_in() failed: {self.parts.log_in.failure}"
                 self.engine.close(INCOMPLETE)
                 return
+            self.parts.session.note_logged_in()
             self.supply.note_start()
             async for output in outputs:
                 self._starting = output if isinstance(output, Request) else None

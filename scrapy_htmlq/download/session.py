@@ -51,15 +51,19 @@ class Session:
         self._changed: set[tuple[Any, str]] = set()
         self._written: dict[tuple[str, str], int] = {}
         self._jars: Any = None
+        self._set_aside: list[_Cookies] | None = None
         self._state: Any = None
         self._has_warned = False
 
-    async def open(self) -> None:
-        """Before the first claim, which brings the cookies."""
+    async def open(self, *, logs_in: bool) -> None:
+        """Before the first claim, which brings the cookies.
+
+        A log-in does without them, since a site may show its form only to those with no session.
+        """
         if not self._ledger.store.durable:
             return
         if middleware := self._crawler.get_downloader_middleware(CookiesMiddleware):
-            self._jars = middleware.jars
+            self._jars, self._set_aside = middleware.jars, [] if logs_in else None
             self._ledger.watch(_COOKIES, self._take_cookies)
         self._state = await self._ledger.get(_STATE)
         if folder := self._crawler.settings.get("JOBDIR"):
@@ -75,6 +79,18 @@ class Session:
             self._changed.add((request.meta.get("cookiejar"), host))
             self._ledger.write()
 
+    def note_logged_in(self) -> None:
+        """Add the stored cookies that the log-in has not set anew."""
+        if self._set_aside is None:
+            return
+        own = [(jar, cookie) for jar in self._jars.values() for cookie in jar]
+        for stored in self._set_aside:
+            self._restore(stored)
+        for jar, cookie in own:
+            jar.set_cookie(cookie)
+        self._set_aside = None
+        self._ledger.write()
+
     def _give_state(self) -> None:
         """After Scrapy's own extension, which has read a state that JSON cannot hold."""
         if self._state is not None:
@@ -84,12 +100,21 @@ class Session:
         self._ledger.before_commit.append(self._fill)
 
     def _take_cookies(self, stored: _Cookies) -> None:
-        if not self.is_own:
-            cookies = [Cookie(**fields) for fields in stored.cookies]
-            internals.replace_cookies(self._jars[load_exactly(stored.jar)], stored.domain, cookies)
+        if self.is_own:
+            return
+        if self._set_aside is None:
+            self._restore(stored)
+        else:
+            self._set_aside.append(stored)
+
+    def _restore(self, stored: _Cookies) -> None:
+        cookies = [Cookie(**fields) for fields in stored.cookies]
+        internals.replace_cookies(self._jars[load_exactly(stored.jar)], stored.domain, cookies)
 
     async def _fill(self, batch: Batch) -> None:
-        changed, self._changed = self._changed, set()
+        changed: set[tuple[Any, str]] = set()
+        if self._set_aside is None:  # or else the jars lack what is stored
+            changed, self._changed = self._changed, changed
         for name, host in changed:
             try:
                 jar = dump_exactly(name)

@@ -161,8 +161,7 @@ def test_workers_wait_for_a_slow_start_and_each_logs_in_first(server, start, tmp
         (tmp_path / "go").touch()
         assert pages_of(finish(quick, slow)) == [*site.pages, "/alone"]
     assert len(quick.items) > 10
-    assert site.paths.count("/login") == 2  # the later one may have the other's stored cookie
-    assert {visit.path for visit in site.visits if not visit.headers["Cookie"]} == {"/login"}
+    assert [visit.path for visit in site.visits if not visit.headers["Cookie"]] == ["/login"] * 2
 
 
 def test_a_blocked_worker_keeps_its_pages(server, start):

@@ -83,6 +83,30 @@ def test_each_run_logs_in_first_and_repeats_no_item(state, tmp_path):
     assert site.paths[:3] == site.paths[before:] == ["/login", "/session", "/welcome"]
 
 
+class Former(Member):
+    name = "former"
+
+    def fill_in(self, response):
+        assert response.url.endswith("/login"), "there is no form"
+        yield from super().fill_in(response)
+
+
+def test_a_resumed_crawl_logs_in_as_the_first_run_did_and_keeps_its_other_cookies(state, tmp_path):
+    """Many a site shows its log-in form only to those who have no session."""
+    with Club() as site:
+        site.routes["/login"] = lambda h: redirect("/welcome") if h.headers["Cookie"] else "token"
+        site.routes["/0"] = Reply(links("/1"), headers={"Set-Cookie": "shop=north"})
+        site.routes["/1"] = Reply(status=500)
+        arguments = {"folder": tmp_path, "url": site.url()}
+        crawl(Former, state | BRISK, **arguments)
+        site.routes["/1"] = "<p>mended"
+        site.visits.clear()
+        result = crawl(Former, state | BRISK, **arguments)
+    assert (result.stats["finish_reason"], pages_of(result.items)) == ("finished", ["/0", "/1"])
+    assert site.paths == ["/login", "/session", "/welcome", "/1"]
+    assert sorted(site.visits[-1].headers["Cookie"].split("; ")) == ["session=1", "shop=north"]
+
+
 @pytest.mark.parametrize(
     ("bounce", "is_root_public"),
     [
