@@ -100,7 +100,10 @@ class NetworkMiddleware(Component):
         failure = None if is_cached else parts.answers.of_failure(request, response)
         if visit:
             visit.failure, visit.is_cached = failure, is_cached
-        elif failure and failure.kind is Kind.REFUSAL and request.meta.get(ROLE) != Role.WITNESS:
+        elif request.meta.get(ROLE) == Role.WITNESS:
+            has_age = response.headers.get("Age") not in (None, b"0")  # RFC 9111, 5.1
+            parts.hosts[host_in(request.url)].is_witness_cached = has_age
+        elif failure and failure.kind is Kind.REFUSAL:
             parts.recovery.pause(host_in(request.url), 1 if failure.wait is None else failure.wait)
         if self._has_cache and not is_cached:
             let_cache_store(request)

@@ -32,6 +32,7 @@ _LEAST_ROUNDS = 3  # of failures before a host is given up, however long they to
 _MOST_SETBACKS = 5
 _MOST_THROTTLED_IN_A_ROW = 16  # more are no longer "a few URLs"
 _MANY = 3
+_LONG_RUN = 8  # of bad answers: more than a page's few broken links
 _RECENT_WITNESSES = 4
 _WIDE_OPEN = 64
 _REMEMBERED_HOSTS = 10_000
@@ -76,6 +77,8 @@ class HostHealth:
         """The signatures of what a witness gave in place of its page."""
         self.has_changed_its_mind = False
         """A second look has found a page where there was none."""
+        self.is_witness_cached = False
+        """The last one came from a cache on the way, and so said nothing of the site itself."""
         self.first_witness: Witness | None = None
         self.is_recalled = False
         """Whether the store has been asked for one."""
@@ -102,6 +105,10 @@ class HostHealth:
         is_waiting = self._doubts or self._under_way or self._looks_to_come or self._is_busy
         has_rules = self.crawl_delay or self.given_up or self.trouble_since is not None
         return not (is_waiting or has_rules or self.paused_until > self._now())
+
+    @property
+    def may_hide_an_outage(self) -> bool:
+        return self.is_witness_cached and self._bad_in_a_row >= _LONG_RUN
 
     # Sending
 
@@ -260,7 +267,10 @@ class HostHealth:
         wait = min(SECOND_LOOK_SECONDS, self._limits.retry_after, self._limits.outage)
         if not is_last and any(not visit.job.is_second_look for visit in self._under_way):
             return wait  # more bad answers may come, and one new log-in is to serve them all
-        return max(0, self._last_bad + wait - self._now())
+        if not self.may_hide_an_outage:
+            return max(0, self._last_bad + wait - self._now())
+        rest = max(0, self._last_bad + self._limits.outage - self._now())
+        return rest if is_last else min(rest, wait)  # by then a page may have ended the run
 
     def renew_session(self) -> None:
         """Have the crawl log in before it asks again for what was turned away."""

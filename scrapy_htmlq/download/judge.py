@@ -84,6 +84,7 @@ class Judge:
         def conclude(step: Step) -> None:
             if step is Step.GO_ON:
                 step = self._believe(visit, answer, is_alike=is_alike)
+                self._recovery.report_hidden_outage(job.host)
             elif not self._hosts[job.host].first_witness and answer.kind is Kind.OUTAGE:
                 job.answer = answer.signature  # waiting for the host is look enough
             decide(step)

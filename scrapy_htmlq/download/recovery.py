@@ -54,6 +54,7 @@ class Recovery:
         self._engine, self._ledger, self._hosts = engine, ledger, hosts
         self._log_in, self._limits, self._ask = log_in, limits, ask
         self._reported: set[str] = set()
+        self._behind_caches: set[str] = set()
 
     async def recall_witness(self, host: str) -> None:
         """Learn of a page that worked in an earlier run, or for another worker."""
@@ -144,6 +145,15 @@ class Recovery:
             self._reported.add(host)
             message = "%s is in trouble: %s. Waiting up to %g s (HTMLQ_MAX_OUTAGE).%s"
             logger.warning(message, host, answer.reason, self._limits.outage, advice)
+
+    def report_hidden_outage(self, host: str) -> None:
+        if self._hosts[host].may_hide_an_outage and host not in self._behind_caches:
+            self._behind_caches.add(host)
+            message = (
+                "Many requests in a row have failed at %s, and a cache may hide an outage. "
+                "If no page comes, they are asked for again in %g s (HTMLQ_MAX_OUTAGE)."
+            )
+            logger.warning(message, host, self._limits.outage)
 
     def _share_pause(self, host: str) -> None:
         until = self._hosts[host].paused_until

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import threading
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -96,6 +97,19 @@ def test_a_sitemap_that_is_none_is_a_failure():
             "htmlq_incomplete",
             3,
         )
+
+
+def test_a_witness_with_an_age_does_not_vouch_for_the_site():
+    paths, asked_at = [f"/p{n}" for n in range(12)], {}
+
+    def origin(handler):
+        first = asked_at.setdefault(handler.path, time.monotonic())
+        return named(handler) if time.monotonic() > first + 1 else Reply(status=404)
+
+    with Site({"/0": Reply(links(*paths), headers={"Age": "40"})}, fallback=origin) as site:
+        result = crawl(Walker, LEDGER | {"HTMLQ_MAX_OUTAGE": 2}, url=site.url())
+    assert (len(result.items), ending(result)) == (13, ("finished", 0))
+    assert result.log.count("a cache may hide an outage") == 1
 
 
 def test_the_cache_does_not_hide_a_dead_site(tmp_path):

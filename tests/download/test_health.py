@@ -196,6 +196,17 @@ def test_a_second_look_waits_only_for_bad_answers_in_a_run_or_in_numbers(answers
     assert round(host.health.look_delay()) == 5
 
 
+@pytest.mark.parametrize(("is_cached", "bad", "wait"), [(True, 8, 60), (True, 7, 5), (False, 8, 5)])
+def test_a_long_run_of_bad_answers_behind_a_cache_is_waited_out(is_cached, bad, wait):
+    host = Host(outage=60)
+    host.health.is_witness_cached = is_cached
+    for _ in range(bad):
+        host.health.note_bad(Kind.ERROR, comes_back=True)
+    assert round(host.health.look_delay(is_last=True)) == wait
+    host.answer(host.send(), PAGE)
+    assert round(host.health.look_delay(is_last=True)) == 5
+
+
 def test_a_pages_own_retries_wait_ever_longer():
     page = visit()
     assert [page.next_delay(60) for _ in range(5)] == [1, 4, 16, 60, 60]
