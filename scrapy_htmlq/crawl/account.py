@@ -86,8 +86,8 @@ class Account:
         duplicates = stats.get_value("htmlq/site/duplicates", 0)
         stats.set_value("htmlq/site/duplicates", duplicates)
         logger.info(
-            "The crawl's %s URLs: %s. In this run: %d duplicates dropped.",
-            f"{self.counts.total():,}",
+            "The crawl's %s: %s. In this run: %d duplicates dropped.",
+            _urls(self.counts.total(), verb=False),
             in_words(self.counts),
             duplicates,
         )

@@ -92,7 +92,8 @@ class ArchiveMiddleware:
 
     def _on_idle(self) -> None:
         if missing := self._crawler.stats.get_value("htmlq/replay/missing"):
-            logger.warning("The crawl is incomplete: the archive lacks %d answers.", missing)
+            message = "The crawl is incomplete: the archive has no answer to %d of its requests."
+            logger.warning(message, missing)
             if self._command:
                 self._command.exitcode = EXIT_STATUS
             raise CloseSpider(INCOMPLETE)

@@ -210,8 +210,8 @@ class Crawl:
             self._set_stats(self.ledger.standing)
             if self.was_finished and self.account.is_complete:
                 logger.warning(
-                    "This crawl has finished already, with %d pages. To crawl them again, %s."
-                    " Or give HTMLQ_ROUND a new name.",
+                    "This crawl has finished already, with %d pages. To crawl them again, give"
+                    " HTMLQ_ROUND a new name, or %s.",
                     self.ledger.standing.entries[Outcome.PAGE],
                     self.ledger.how_to_restart,
                 )
