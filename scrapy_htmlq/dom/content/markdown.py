@@ -16,13 +16,11 @@ from turbohtml import CData, Element, Node, Text
 
 from scrapy_htmlq.dom.content import markdown_blocks as blocks
 from scrapy_htmlq.dom.content import markdown_draft as draft
-from scrapy_htmlq.dom.content.cells import tick_of
 from scrapy_htmlq.dom.content.formulas import Formula, formulas
 from scrapy_htmlq.dom.content.layout import (
     BOXES,
     PLAIN,
     PREFORMATTED,
-    SPACES,
     SPECIAL,
     Box,
     Context,
@@ -31,34 +29,21 @@ from scrapy_htmlq.dom.content.layout import (
 )
 from scrapy_htmlq.dom.content.listings import code_of, language_of, numbered_code
 from scrapy_htmlq.dom.content.markdown_blocks import Container, List
-from scrapy_htmlq.dom.content.markdown_draft import BREAK, CODE, CUT, ITEM, PARAGRAPH, RAW, SPACE
-from scrapy_htmlq.dom.content.media import picture_sources, player_sources
-from scrapy_htmlq.dom.content.raised import SCRIPTS, Script, has_own_form, stands_apart
+from scrapy_htmlq.dom.content.markdown_draft import BREAK, CUT, ITEM, PARAGRAPH, RAW, SPACE
+from scrapy_htmlq.dom.content.markdown_line import MAX_NESTING, PLAYERS, Ending, LineWriter
+from scrapy_htmlq.dom.content.raised import SCRIPTS
 from scrapy_htmlq.dom.content.style import is_struck
 from scrapy_htmlq.dom.content.tables import Grid, integer
 from scrapy_htmlq.dom.content.text import visible_text
 from scrapy_htmlq.dom.tree import Tree
-from scrapy_htmlq.dom.urls import resolve
 
-# Readers drop what is nested deeper: markdown-it at 20 levels, of which a list takes two.
-_MAX_NESTING = 9
 _MAX_ITEM_NUMBER = 999_999_999
 
 _LISTS = ("dir", "menu", "ol", "ul")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-_MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover]"
-# The text of the link to each, if it has no title.
-_PLAYERS = {"audio": "Audio", "embed": "Embedded", "iframe": "Embedded", "video": "Video"}
-# Markdown readers refuse most of these, and would show the link's markup as text.
-_REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re.IGNORECASE)
-# Icon fonts draw theirs in Unicode's private area.
-_PERMALINK_SIGN = re.compile("[\\s¶#§🔗⚓∞\u200b\ufe0f\ue000-\uf8ff]+")
-_PERMALINK_CLASS = re.compile("headerlink|permalink|anchor|hash-link|id_link")
 # What a reader that knows no formulas would take for markup.
 _MARKUP_IN_TEX = re.compile(r"[`*<\[\]~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
 
-# Is called at an element's end. A string is added to the draft.
-Ending = Callable[[], None] | str
 # Is called at an element's start, and gives None if it has written the content too.
 Opener = Callable[["_Writer", Element], Ending | None]
 
@@ -67,32 +52,22 @@ def markdown(root: Node, tree: Tree, links: bool, images: bool) -> str:
     return _Writer(root, tree, links, images).write()
 
 
-class _Writer:
-    """Walks over what is shown, and writes the draft."""
+class _Writer(LineWriter):
+    """Walks over what is shown, and writes the draft with its blocks."""
 
     def __init__(self, root: Node, tree: Tree, links: bool, images: bool) -> None:
         self._root = root
-        self._base, self._encoding = tree.base_url(), tree.encoding
-        self._has_links, self._has_images = links, images
         self._layout = Layout(root)
         self._formulas = formulas(root)
         # Most pages have no text that is a formula, or that could pass for a mark of the draft.
-        self._takes_text_as_it_is = not (
+        takes_text_as_it_is = not (
             any(type(node) is Text for node in self._formulas) or draft.has_marks(root.text)
         )
-        self._pieces: list[str] = []
+        super().__init__(tree, links, images, takes_text_as_it_is)
         self._parts: list[tuple[Container, Callable[[str], str | None]]] = []
         self._container = Container()
         self._lists = [List(None)]
         self._cells: dict[Element | None, str] = {}
-        self._destinations: dict[str, str | None] = {}
-        # What stands at a block's edge: in a heading or a cell, which hold one line, less.
-        self._edge = PARAGRAPH
-        # What is open. One of the same kind inside it adds nothing.
-        self._emphases = ""
-        self._is_code = self._is_struck = False
-        # These can nest, and each level reads its content again.
-        self._link_depth = self._script_depth = 0
 
     def write(self) -> str:
         root, layout = self._root, self._layout
@@ -145,13 +120,17 @@ class _Writer:
                         ending = opener(self, node) if opener else ""
                     if ending is None:
                         continue
-                    only = node[0] if len(node) == 1 else None
-                    if type(only) is Text and type(ending) is str and direct:
-                        add(only.data + ending)
-                    else:
+                    size = len(node)
+                    if size == 1 and type(only := node[0]) is Text and direct:
+                        add(only.data)
+                    elif size:
                         stack.append((children, context, ending))
                         children = iter(node)
                         break
+                    if isinstance(ending, str):
+                        add(ending)
+                    else:
+                        ending()
             else:
                 children, context, last = stack.pop()
                 if isinstance(last, str):
@@ -221,156 +200,8 @@ class _Writer:
         self._cut()
         self._cut(lambda _: block)
 
-    def _take(self, start: int) -> str:
-        pieces = self._pieces
-        taken = "".join(pieces[start:])
-        del pieces[start:]
-        return taken
-
-    def _plain_words(self, element: Element) -> str | None:
-        """The text of an element that holds nothing more, not even spaces at its ends."""
-        if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
-            text = element.text
-            if text == text.strip():
-                return text
-        return None
-
-    # What stands in a line.
-
     def _unseen(self, element: Element) -> None:
         return None
-
-    def _break(self, element: Element) -> None:
-        self._pieces.append(BREAK if self._edge == PARAGRAPH else self._edge)
-
-    def _control(self, element: Element) -> Ending:
-        """Buttons or labels that touch, as those of tabs do, are set apart by a stylesheet."""
-        before = element.previous_sibling
-        if isinstance(before, Element) and before.tag == element.tag:
-            self._pieces.append(SPACE)
-        return "" if element.tag == "label" else partial(self._trim, len(self._pieces))
-
-    def _trim(self, start: int) -> None:
-        """A button or the like ends, whose content has no spaces at its ends."""
-        pieces = self._pieces
-        while len(pieces) > start and not pieces[-1].strip(SPACES):
-            pieces.pop()
-        if len(pieces) > start:
-            pieces[-1] = pieces[-1].rstrip(SPACES)
-            first = next(at for at in range(start, len(pieces)) if pieces[at].strip(SPACES))
-            pieces[start : first + 1] = [pieces[first].lstrip(SPACES)]
-
-    def _emphasis(self, element: Element, marks: str, inner_marks: str) -> Ending | None:
-        around = self._emphases
-        if self._is_code or marks in around:
-            return ""
-        opening, closing = tuple(inner_marks if around else marks)
-        if words := self._plain_words(element):
-            self._pieces.append(f"{opening}{words}{closing}")
-            return None
-        self._emphases += marks
-        start = len(self._pieces)
-
-        def end() -> None:
-            self._emphases = around
-            self._pieces.append(draft.enclosed(self._take(start), opening, closing))
-
-        return end
-
-    def _bold(self, element: Element) -> Ending | None:
-        return self._emphasis(element, draft.BOLD, draft.INNER_BOLD)
-
-    def _italic(self, element: Element) -> Ending | None:
-        return self._emphasis(element, draft.ITALIC, draft.INNER_ITALIC)
-
-    def _struck(self, element: Element) -> Ending:
-        if self._is_struck:
-            return ""
-        self._is_struck = True
-        return partial(self._end_struck, len(self._pieces))
-
-    def _end_struck(self, start: int) -> None:
-        self._is_struck = False
-        self._pieces.append(draft.enclosed(self._take(start), *draft.STRUCK))
-
-    def _code(self, element: Element) -> Ending | None:
-        if self._is_code:
-            return ""
-        if words := self._plain_words(element):
-            self._pieces.append(f"{CODE}{words}{CODE}")
-            return None
-        return self._open_code()
-
-    def _open_code(self) -> Ending:
-        self._is_code = True
-        return partial(self._end_code, len(self._pieces))
-
-    def _end_code(self, start: int) -> None:
-        self._is_code = False
-        self._pieces.append(draft.as_code(self._take(start)))
-
-    def _script(self, element: Element) -> Ending:
-        if self._script_depth == _MAX_NESTING:
-            return ""
-        self._script_depth += 1
-        return partial(self._end_script, len(self._pieces), SCRIPTS[element.tag])
-
-    def _end_script(self, start: int, script: Script) -> None:
-        self._script_depth -= 1
-        content = self._take(start)
-        if not stands_apart(text := draft.text_of(content)):
-            if has_own_form(text):
-                content = draft.changed_text(content, script.in_own_form)
-            else:
-                content = draft.enclosed(content, script.opening, script.closing)
-        self._pieces.append(content)
-
-    def _link(self, element: Element) -> Ending | None:
-        reference = element.attr("href")
-        if reference is None or self._link_depth == _MAX_NESTING:
-            return ""
-        if "#" in reference and _is_permalink(element):
-            self._pieces.append(" ")
-            return None
-        if not self._has_links or (destination := self._destination(reference)) is None:
-            return ""
-        if words := self._plain_words(element):
-            self._pieces.append(draft.plain_link(words, destination))
-            return None
-        self._link_depth += 1
-        return partial(self._end_link, len(self._pieces), destination)
-
-    def _end_link(self, start: int, destination: str) -> None:
-        self._link_depth -= 1
-        self._pieces.append(draft.as_link(self._take(start), destination))
-
-    def _destination(self, reference: str) -> str | None:
-        if reference not in self._destinations:
-            url = resolve(reference, self._base, self._encoding) or reference.strip()
-            is_refused = _REFUSED_SCHEME.match(url)
-            self._destinations[reference] = None if is_refused else draft.as_destination(url)
-        return self._destinations[reference]
-
-    def _first_destination(self, references: Iterable[str]) -> str | None:
-        return next(filter(None, map(self._destination, references)), None)
-
-    def _image(self, element: Element) -> None:
-        if self._has_images and (source := self._first_destination(picture_sources(element))):
-            self._pieces.append(draft.as_image(element.attr("alt") or "", source))
-
-    def _player(self, element: Element) -> None:
-        if source := self._first_destination(player_sources(element)):
-            title = draft.without_marks(element.attr("title") or element.attr("aria-label") or "")
-            if self._has_links:
-                title = draft.as_link(title.strip() or _PLAYERS[element.tag], source)
-            self._pieces.append(f"{SPACE}{title}{SPACE}")
-
-    def _input(self, element: Element) -> None:
-        # Elsewhere a checkbox is part of a form, or opens a menu.
-        if (tick := tick_of(element)) and (
-            element.closest("li, td") or element.matches("[disabled]")
-        ):
-            self._pieces.append(f"{RAW}{tick}{RAW}{SPACE}")
 
     def _write_formula(self, formula: Formula) -> None:
         if not (tex := draft.without_marks(formula.tex).strip()):
@@ -382,24 +213,20 @@ class _Writer:
         else:
             self._pieces.append(f"{RAW}${tex if is_plain else draft.code_span(tex)}${RAW}")
 
-    # Blocks.
-
     def _block(self, element: Element) -> Ending:
         self._pieces.append(self._edge)
         return self._edge
 
     def _one_line(self, edge: str, make: Callable[[str], str | None]) -> Ending:
-        pieces, parts, container = self._pieces, self._parts, self._container
-        pieces.append(CUT)
-        parts.append((container, blocks.paragraphs))
+        """Nothing in it cuts the draft, so its part can be listed already."""
+        self._pieces.append(CUT)
+        self._parts += (self._container, blocks.paragraphs), (self._container, make)
         self._edge = edge
+        return self._end_one_line
 
-        def end() -> None:
-            self._edge = PARAGRAPH
-            pieces.append(CUT)
-            parts.append((container, make))
-
-        return end
+    def _end_one_line(self) -> None:
+        self._pieces.append(CUT)
+        self._edge = PARAGRAPH
 
     def _heading(self, element: Element) -> Ending:
         if self._edge != PARAGRAPH:
@@ -428,7 +255,7 @@ class _Writer:
         self._write_block(blocks.fenced(code, language) if code.strip() else "")
 
     def _enter(self, container: Container) -> Ending:
-        if self._edge != PARAGRAPH or container.depth > _MAX_NESTING:
+        if self._edge != PARAGRAPH or container.depth > MAX_NESTING:
             self._pieces.append(self._edge)
             return self._edge
         self._cut()
@@ -512,7 +339,7 @@ _OPENERS: dict[str, Opener] = {
     **_for_each(("del", "s", "strike"), _Writer._struck),
     **_for_each(("code", "kbd", "samp", "tt"), _Writer._code),
     **_for_each(SCRIPTS, _Writer._script),
-    **_for_each(_PLAYERS, _Writer._player),
+    **_for_each(PLAYERS, _Writer._player),
     **_for_each(("select", "svg"), _Writer._drawing),
     **_for_each(_HEADINGS, _Writer._heading),
     **_for_each(PREFORMATTED, _Writer._listing),
@@ -528,13 +355,3 @@ _OPENERS: dict[str, Opener] = {
     "li": _Writer._item,
     "table": _Writer._table,
 }
-
-
-def _is_permalink(link: Element) -> bool:
-    """Whether a link to a fragment is only the sign beside a heading or a term."""
-    text = link.text
-    if not _PERMALINK_SIGN.fullmatch(text) or link.select_one("img"):
-        return False
-    if _PERMALINK_CLASS.search(link.attr("class") or ""):
-        return True
-    return link.closest("h1, h2, h3, h4, h5, h6, dt") is not None

@@ -58,6 +58,14 @@ _EMPHASIS_PATTERNS = {
     marks: re.compile(f"({marks[0]})([^{marks[1]}]*).(?=[{_EMPHASES}]*(.))", re.DOTALL)
     for marks in (ITALIC, BOLD, INNER_ITALIC, INNER_BOLD)
 }
+# Most stand between spaces or punctuation, where any reader sees them.
+_APART = f"[{_GAPS}{RAW}{CODE}().,:;]"
+_SIMPLE_EMPHASES = {
+    marks: re.compile(f"{marks[0]}(?<={_APART}.)([^{_EMPHASES}]++){marks[1]}(?={_APART})")
+    for marks in (ITALIC, BOLD)
+}
+# A search for these is faster than str.replace().
+_TOUCHING = {marks: re.compile(marks[::-1]) for marks in (*_EMPHASIS_PATTERNS, STRUCK)}
 
 
 def has_marks(text: str) -> bool:
@@ -151,17 +159,20 @@ def backticks_around(code: str, at_least: int) -> str:
 def finished_parts(draft: str) -> list[str]:
     """The Markdown of each part between two cuts, with a blank line between its paragraphs."""
     draft = f"{CUT}{_collapsed(draft)}{CUT}"
-    for marks in (*_EMPHASIS_PATTERNS, STRUCK):
+    for marks, pattern in _TOUCHING.items():
         if marks[0] in draft:
-            draft = draft.replace(marks[::-1], "")  # two that touch are one
-    for marks in (ITALIC, BOLD):
+            draft = pattern.sub("", draft)  # two that touch are one
+    for marks, simple in _SIMPLE_EMPHASES.items():
+        if marks[0] in draft:
+            draft = _STARS[marks[0]].join(simple.split(draft))
         if marks[0] in draft:
             draft = _EMPHASIS_PATTERNS[marks].sub(_emphasised, draft)
     if STRUCK[0] in draft:
         draft = _STRUCK.sub(_struck, draft.replace(STRUCK[::-1], " ".join(STRUCK[::-1])))
     if CODE in draft:
         draft = _with_code_spans(draft)
-    draft = f"{RAW}\\![".join(_BANG_BEFORE_LINK.split(draft))  # or that would be an image
+    if "!" in draft:
+        draft = f"{RAW}\\![".join(_BANG_BEFORE_LINK.split(draft))  # or that would be an image
     pieces = draft.split(RAW)
     text = _escaped(RAW.join(pieces[::2]))
     pieces[::2] = _replaced(_replaced(text, _STAR, "*"), _TILDE, "~").split(RAW)
@@ -188,8 +199,6 @@ def _emphasised(found: re.Match[str], is_inner: bool = False) -> str:
     """An emphasis that CommonMark would not read as this one is left out."""
     mark, content, after = found.groups()
     before = found.string[found.start() - 1]
-    if before in _GAPS and after in _GAPS and content.isprintable():  # as most are
-        return f"{_STARS[mark]}{content}{_STARS[mark]}"
     words = content.strip(_EMPHASES)
     has_inner = INNER_ITALIC[0] in content or INNER_BOLD[0] in content
     if (

@@ -1,0 +1,207 @@
+"""What stands in a line of Markdown: emphasis, code, links and pictures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+
+from turbohtml import Element
+
+from scrapy_htmlq.dom.content import markdown_draft as draft
+from scrapy_htmlq.dom.content.cells import tick_of
+from scrapy_htmlq.dom.content.layout import SPACES
+from scrapy_htmlq.dom.content.markdown_draft import BREAK, CODE, PARAGRAPH, RAW, SPACE
+from scrapy_htmlq.dom.content.media import picture_sources, player_sources
+from scrapy_htmlq.dom.content.raised import SCRIPTS, Script, has_own_form, stands_apart
+from scrapy_htmlq.dom.tree import Tree
+from scrapy_htmlq.dom.urls import resolve
+
+# Readers drop what is nested deeper: markdown-it at 20 levels, of which a list takes two.
+MAX_NESTING = 9
+
+_MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover]"
+# The text of the link to each, if it has no title.
+PLAYERS = {"audio": "Audio", "embed": "Embedded", "iframe": "Embedded", "video": "Video"}
+# Markdown readers refuse most of these, and would show the link's markup as text.
+_REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re.IGNORECASE)
+# Icon fonts draw theirs in Unicode's private area.
+_PERMALINK_SIGN = re.compile("[\\s¶#§🔗⚓∞\u200b\ufe0f\ue000-\uf8ff]+")
+_PERMALINK_CLASS = re.compile("headerlink|permalink|anchor|hash-link|id_link")
+
+# Is called at an element's end. A string is added to the draft.
+Ending = Callable[[], None] | str
+
+
+class LineWriter:
+    """Adds the markup of inline elements to a draft. A subclass walks the tree and calls it."""
+
+    def __init__(self, tree: Tree, links: bool, images: bool, takes_text_as_it_is: bool) -> None:
+        self._base, self._encoding = tree.base_url(), tree.encoding
+        self._has_links, self._has_images = links, images
+        self._takes_text_as_it_is = takes_text_as_it_is
+        self._pieces: list[str] = []
+        self._destinations: dict[str, str | None] = {}
+        # What stands at a block's edge: in a heading or a cell, which hold one line, less.
+        self._edge = PARAGRAPH
+        # What is open. One of the same kind inside it adds nothing.
+        self._emphases = ""
+        self._is_code = self._is_struck = False
+        # These can nest, and each level reads its content again.
+        self._link_depth = self._script_depth = 0
+
+    def _take(self, start: int) -> str:
+        pieces = self._pieces
+        taken = "".join(pieces[start:])
+        del pieces[start:]
+        return taken
+
+    def _plain_words(self, element: Element) -> str | None:
+        """The text of an element that holds nothing more, not even spaces at its ends."""
+        if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
+            text = element.text
+            if text == text.strip():
+                return text
+        return None
+
+    def _break(self, element: Element) -> None:
+        self._pieces.append(BREAK if self._edge == PARAGRAPH else self._edge)
+
+    def _control(self, element: Element) -> Ending:
+        """Buttons or labels that touch, as those of tabs do, are set apart by a stylesheet."""
+        before = element.previous_sibling
+        if isinstance(before, Element) and before.tag == element.tag:
+            self._pieces.append(SPACE)
+        return "" if element.tag == "label" else partial(self._trim, len(self._pieces))
+
+    def _trim(self, start: int) -> None:
+        """A button or the like ends, whose content has no spaces at its ends."""
+        pieces = self._pieces
+        while len(pieces) > start and not pieces[-1].strip(SPACES):
+            pieces.pop()
+        if len(pieces) > start:
+            pieces[-1] = pieces[-1].rstrip(SPACES)
+            first = next(at for at in range(start, len(pieces)) if pieces[at].strip(SPACES))
+            pieces[start : first + 1] = [pieces[first].lstrip(SPACES)]
+
+    def _emphasis(self, element: Element, marks: str, inner_marks: str) -> Ending | None:
+        around = self._emphases
+        if self._is_code or marks in around:
+            return ""
+        opening, closing = tuple(inner_marks if around else marks)
+        if words := self._plain_words(element):
+            self._pieces.append(f"{opening}{words}{closing}")
+            return None
+        self._emphases += marks
+        start = len(self._pieces)
+
+        def end() -> None:
+            self._emphases = around
+            self._pieces.append(draft.enclosed(self._take(start), opening, closing))
+
+        return end
+
+    def _bold(self, element: Element) -> Ending | None:
+        return self._emphasis(element, draft.BOLD, draft.INNER_BOLD)
+
+    def _italic(self, element: Element) -> Ending | None:
+        return self._emphasis(element, draft.ITALIC, draft.INNER_ITALIC)
+
+    def _struck(self, element: Element) -> Ending:
+        if self._is_struck:
+            return ""
+        self._is_struck = True
+        return partial(self._end_struck, len(self._pieces))
+
+    def _end_struck(self, start: int) -> None:
+        self._is_struck = False
+        self._pieces.append(draft.enclosed(self._take(start), *draft.STRUCK))
+
+    def _code(self, element: Element) -> Ending | None:
+        if self._is_code:
+            return ""
+        if words := self._plain_words(element):
+            self._pieces.append(f"{CODE}{words}{CODE}")
+            return None
+        return self._open_code()
+
+    def _open_code(self) -> Ending:
+        self._is_code = True
+        return partial(self._end_code, len(self._pieces))
+
+    def _end_code(self, start: int) -> None:
+        self._is_code = False
+        self._pieces.append(draft.as_code(self._take(start)))
+
+    def _script(self, element: Element) -> Ending:
+        if self._script_depth == MAX_NESTING:
+            return ""
+        self._script_depth += 1
+        return partial(self._end_script, len(self._pieces), SCRIPTS[element.tag])
+
+    def _end_script(self, start: int, script: Script) -> None:
+        self._script_depth -= 1
+        content = self._take(start)
+        if not stands_apart(text := draft.text_of(content)):
+            if has_own_form(text):
+                content = draft.changed_text(content, script.in_own_form)
+            else:
+                content = draft.enclosed(content, script.opening, script.closing)
+        self._pieces.append(content)
+
+    def _link(self, element: Element) -> Ending | None:
+        reference = element.attr("href")
+        if reference is None or self._link_depth == MAX_NESTING:
+            return ""
+        if "#" in reference and _is_permalink(element):
+            self._pieces.append(" ")
+            return None
+        if not self._has_links or (destination := self._destination(reference)) is None:
+            return ""
+        if words := self._plain_words(element):
+            self._pieces.append(draft.plain_link(words, destination))
+            return None
+        self._link_depth += 1
+        return partial(self._end_link, len(self._pieces), destination)
+
+    def _end_link(self, start: int, destination: str) -> None:
+        self._link_depth -= 1
+        self._pieces.append(draft.as_link(self._take(start), destination))
+
+    def _destination(self, reference: str) -> str | None:
+        if reference not in self._destinations:
+            url = resolve(reference, self._base, self._encoding) or reference.strip()
+            is_refused = _REFUSED_SCHEME.match(url)
+            self._destinations[reference] = None if is_refused else draft.as_destination(url)
+        return self._destinations[reference]
+
+    def _first_destination(self, references: Iterable[str]) -> str | None:
+        return next(filter(None, map(self._destination, references)), None)
+
+    def _image(self, element: Element) -> None:
+        if self._has_images and (source := self._first_destination(picture_sources(element))):
+            self._pieces.append(draft.as_image(element.attr("alt") or "", source))
+
+    def _player(self, element: Element) -> None:
+        if source := self._first_destination(player_sources(element)):
+            title = draft.without_marks(element.attr("title") or element.attr("aria-label") or "")
+            if self._has_links:
+                title = draft.as_link(title.strip() or PLAYERS[element.tag], source)
+            self._pieces.append(f"{SPACE}{title}{SPACE}")
+
+    def _input(self, element: Element) -> None:
+        # Elsewhere a checkbox is part of a form, or opens a menu.
+        if (tick := tick_of(element)) and (
+            element.closest("li, td") or element.matches("[disabled]")
+        ):
+            self._pieces.append(f"{RAW}{tick}{RAW}{SPACE}")
+
+
+def _is_permalink(link: Element) -> bool:
+    """Whether a link to a fragment is only the sign beside a heading or a term."""
+    text = link.text
+    if not _PERMALINK_SIGN.fullmatch(text) or link.select_one("img"):
+        return False
+    if _PERMALINK_CLASS.search(link.attr("class") or ""):
+        return True
+    return link.closest("h1, h2, h3, h4, h5, h6, dt") is not None
