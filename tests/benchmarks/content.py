@@ -62,7 +62,7 @@ def manuals():
 
 def _extract_all(texts, name, extract, markups):
     # No round may profit from the one before.
-    signs._sign_of_classes.cache_clear()
+    signs.sign_of_classes.cache_clear()
     signs._sign_of_name.cache_clear()
     texts[name] = [extract(markup) or "" for markup in markups]
 

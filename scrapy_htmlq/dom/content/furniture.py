@@ -38,7 +38,7 @@ PROSE_LINK_SHARE = 0.2  # only with a smaller share does prose outweigh a name f
 MAX_SECOND_LOOKS = 3  # at blocks in doubt, one inside another
 
 _FIELD = "textarea, input:not([type=checkbox], [type=hidden], [type=radio])"
-_WORTH_A_LOOK = ("a", "button", "img", "input", "nav")
+_WORTH_A_LOOK = "a[href], button, img, input, nav"
 _LAYOUT = ("div", "form", "table", "ul")
 _FIGURES = ("blockquote", "iframe", "img", "math", "svg", "table", "video")
 _WRITTEN = ("blockquote", "figcaption", "li", "p", "table")
@@ -53,7 +53,7 @@ class Pruner:
         self._survey = survey
         self._children = survey.children
         self._region = region
-        self._host = _host(claims.url)
+        self._url = claims.url
         self._around_headline = around([region.headline] if region.headline else [])
         self._is_manual = is_manual(region.text)
         self._is_news = region.is_story and not self._is_manual
@@ -119,29 +119,28 @@ class Pruner:
         return _is_links(block) or not (is_lead or _has_exhibit(block.element))
 
     def _in_text(self, text: Block) -> Iterator[Block]:
+        children, is_news = self._children, self._is_news
         ahead = [(text, MAX_SECOND_LOOKS)]
         for parent, looks in ahead:
-            blocks = self._children[parent]
-            is_flow = parent.tag != "body" and any(b.tag in PARTS_OF_TEXT for b in blocks)
-            tail = self._tail(blocks) if is_flow and not self._is_manual else set()
-            lines = [n for n, block in enumerate(blocks) if block.prose and block.tag == "p"] or [0]
-            before = None
-            for number, block in enumerate(blocks):
+            blocks = children[parent]
+            tail = self._tail(blocks) if not self._is_manual and _is_flow(parent, blocks) else ()
+            is_around_article = parent.element in self._around_article
+            before = places = None
+            for block in blocks:
                 if block.is_doubted:
-                    is_amid = lines[0] < number < lines[-1]
-                    place: Place = "amid" if is_amid else "beside" if is_flow else "apart"
-                    if self._is_as_named(block, parent, place):
+                    places = places or _places(parent, blocks)
+                    if self._is_as_named(block, parent, places[block]):
                         yield block
-                    elif looks and block.tag not in WHOLES and holds(block.element, _WORTH_A_LOOK):
+                    elif looks and _is_worth_a_look(block):
                         self._survey.look_again(block)
                         ahead.append((block, looks - 1))
-                elif block in tail or (self._is_news and self._is_plug(block, before)):
+                elif block in tail or (is_news and self._is_plug(block, before)):
                     yield block
                     if before and self._is_label(before):
                         yield before
-                elif self._is_outline(block, parent):
+                elif is_around_article and self._is_outline(block):
                     yield block
-                elif block in self._children:
+                elif block in children:
                     ahead.append((block, looks))
                 if block.text:
                     before = block
@@ -198,12 +197,12 @@ class Pruner:
     def _is_authors(self, block: Block, parent: Block, links: int, place: Place) -> bool:
         """Whether a block in doubt that is just words, with no menu or form, is worth keeping."""
         element = block.element
+        is_plain = block.text > 0 and not links and not holds(element, ["button"])
+        if block.kind == "box":
+            return block.tag == "p" or (is_plain and place != "apart") or weight(element) > 0
         has_heading = heading_in(element) is not None
         has_sentence = weight(element) - links > SENTENCE_LENGTH
         is_written = block.tag in _WRITTEN or holds(element, _WRITTEN)
-        is_plain = block.text > 0 and not links and not holds(element, ["button"])
-        if block.kind == "box":
-            return block.tag == "p" or weight(element) > 0 or (is_plain and place != "apart")
         if (
             place == "amid"
             and is_plain
@@ -246,11 +245,12 @@ class Pruner:
         # A site plugs its own pages, where an author cites others.
         links = element.select("a[href]:not([href^='#'])")
         hosts = {_host(link.attr("href") or "") for link in links}
-        return not hosts.isdisjoint(("", self._host)) if self._host else bool(hosts)
+        own = _host(self._url)
+        return not hosts.isdisjoint(("", own)) if own else bool(hosts)
 
-    def _is_outline(self, block: Block, parent: Block) -> bool:
-        """Whether it stands beside the headline's `article`, and only links to places in it."""
-        if not _is_links(block) or parent.element not in self._around_article:
+    def _is_outline(self, block: Block) -> bool:
+        """Whether a block beside the headline's `article` only links to places in it."""
+        if not _is_links(block):
             return False
         links = block.element.select("a[href]")
         is_local = all((link.attr("href") or "").startswith("#") for link in links)
@@ -260,6 +260,22 @@ class Pruner:
         """Whether it is a short heading, such as "Read more"."""
         is_heading = block.tag in HEADINGS and block.element != self._region.headline
         return is_heading and block.text < SENTENCE_LENGTH
+
+
+def _is_flow(parent: Block, blocks: list[Block]) -> bool:
+    return parent.tag != "body" and not PARTS_OF_TEXT.isdisjoint([block.tag for block in blocks])
+
+
+def _places(parent: Block, blocks: list[Block]) -> dict[Block, Place]:
+    places: dict[Block, Place]
+    places = dict.fromkeys(blocks, "beside" if _is_flow(parent, blocks) else "apart")
+    if lines := [n for n, block in enumerate(blocks) if block.tag == "p" and block.prose]:
+        places.update(dict.fromkeys(blocks[lines[0] + 1 : lines[-1]], "amid"))
+    return places
+
+
+def _is_worth_a_look(block: Block) -> bool:
+    return block.tag not in WHOLES and block.element.select_one(_WORTH_A_LOOK) is not None
 
 
 def _is_weak(block: Block) -> bool:

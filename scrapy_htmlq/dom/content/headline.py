@@ -54,16 +54,24 @@ class Headlines:
 
 def _repeating(title: str, headings: list[Element]) -> dict[Element, bool]:
     """The headings that repeat a part of the page's title, each with whether that is its start."""
-    parts = [_words(part) for part in (title, *_TITLE_BREAK.split(title, MAX_TITLE_PARTS))]
+    parts = [_words(part) for part in _TITLE_BREAK.split(title, MAX_TITLE_PARTS)]
+    start, whole = parts[0], set().union(*parts)
+    if len(parts) > 1:
+        parts.append(whole)
+    least = TITLE_LIKENESS * min(map(len, filter(None, parts)), default=0)
     found = {}
     for heading in headings:
-        words = _words(heading.text)
-        if words.isdisjoint(parts[0]):
+        text = heading.text.lower()
+        # Cutting a text into words is slow, and few headings have enough of the title's.
+        if len([*filter(text.__contains__, whole)]) <= least:
+            continue
+        words = _words(text)
+        if words.isdisjoint(whole):
             continue
         # Its first text may be followed by a badge or a subtitle.
         for own in (words, _words(next(heading.stripped_strings))):
             if any(len(own & part) > TITLE_LIKENESS * len(own | part) for part in parts):
-                found[heading] = not own.isdisjoint(parts[1])
+                found[heading] = not own.isdisjoint(start)
     return found
 
 

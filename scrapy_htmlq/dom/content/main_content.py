@@ -29,7 +29,7 @@ def main_content(root: Node, tree: Tree) -> Tree:
     if isinstance(root, Document) or (isinstance(root, Element) and root.tag == "html"):
         root = root.select_one("body") or root.select_one("*") or root
     content = _extract(_copy(_main_landmark(root) or root), claims_of(root, tree))
-    if not content.text.strip():
+    if not any(map(str.strip, content.strings)):
         content = _copy(root)
     if (base := tree.base_url()) != tree.url:
         content.insert(0, Element("base", {"href": base}))

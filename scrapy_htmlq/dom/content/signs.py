@@ -101,7 +101,9 @@ _AUTHORS_OWN = """button:is([aria-controls], [aria-expanded]):not([aria-haspopup
     label:is([class*=tab i], [class*=tab i] > *, [type=radio] + *),
     button:is(.tab, .tabs > *, [class*=accordion i], [class*=faq i], [class*=faq i] > *)"""
 
+# An element that is none of these has only the sign of its classes.
 MARKED = "[id], [role], [itemprop], [rel~=tag]"
+MARKING_TAGS = frozenset((*_TAGS, "details"))
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 
 
@@ -123,17 +125,15 @@ class Panels:
         return {button.attr("aria-controls") for button in self._top.select("[aria-controls]")}
 
 
-def sign_of(element: Element, tag: str, is_marked: bool) -> Sign | None:
-    """The strongest of an element's signs. Only one that matches MARKED needs a closer look."""
-    sign = _sign_of_classes(classes) if (classes := element.attr("class")) else None
+def sign_of(element: Element, tag: str) -> Sign | None:
+    """The strongest of an element's signs."""
+    sign = sign_of_classes(element.attr("class"))
     if tag in _TAGS:
         sign = _stronger(sign, _TAGS[tag])
         if tag in ("button", "footer", "label", "nav") and element.matches(_AUTHORS_OWN):
             return _NOTE
     elif tag == "details" and sign and element.select_one("a[href], input") is None:
         return _NOTE
-    if not is_marked:
-        return sign
     if (prop := element.attr("itemprop")) == "articleBody":
         return _ARTICLE_BODY
     if prop in _BYLINE_PROPERTIES or (tag == "a" and element.matches("[rel~=tag]")):
@@ -184,8 +184,8 @@ def _is_like_a_neighbour(element: Element) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _sign_of_classes(classes: str) -> Sign | None:
-    if not _may_tell(classes):
+def sign_of_classes(classes: str | None) -> Sign | None:
+    if not classes or not _may_tell(classes):
         return None
     names = classes.split()
     if not _HIDING_CLASSES.isdisjoint(names) and not _SHOWING_CLASS.search(classes):

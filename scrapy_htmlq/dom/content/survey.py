@@ -6,9 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
-from scrapy_htmlq.dom.content.signs import HEADINGS, MARKED, Kind, Panels, Sign, heading_in, sign_of
+from scrapy_htmlq.dom.content.signs import (
+    HEADINGS,
+    MARKED,
+    MARKING_TAGS,
+    Kind,
+    Panels,
+    Sign,
+    heading_in,
+    sign_of,
+    sign_of_classes,
+)
 
 LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
 PARAGRAPH_LENGTH = 120  # a shorter text is prose only in part
@@ -78,7 +88,7 @@ class Survey:
     """
 
     def __init__(self, top: Element, wants_comments: bool) -> None:
-        sign = sign_of(top, top.tag, is_marked=True) if is_main(top) else None
+        sign = sign_of(top, top.tag) if is_main(top) else None
         self.blocks = [Block(top, "main" if sign else "body", None, sign.kind if sign else None)]
         self.children: defaultdict[Block, list[Block]] = defaultdict(list)
         self.around_title = around(top.iter_elements("h1"))
@@ -120,10 +130,13 @@ class Survey:
                         if is_in_link:
                             block.own_links += length
                     continue
-                tag = node.tag
-                if not len(node) and tag != "img":
+                tag, size = node.tag, len(node)
+                if not size and tag != "img":
                     continue
-                sign = sign_of(node, tag, node in marked)
+                if tag in MARKING_TAGS or node in marked:
+                    sign = sign_of(node, tag)
+                else:
+                    sign = sign_of_classes(node.attr("class"))
                 inner = block
                 if sign or tag not in _INLINE:
                     is_doubted = sign is not None and self._doubts(node, tag, sign)
@@ -136,14 +149,20 @@ class Survey:
                             if is_doubted:
                                 self._put_in_doubt(inner, sign)
                                 continue
-                        if tag in WHOLES or (tag in _LISTS and not holds(node, _LAYOUT)):
-                            _measure_whole(inner, is_in_link)
-                            continue
+                is_link = tag == "a" and node.attr("href") is not None
+                if is_link:
+                    inner.anchors += 1
+                if size == 1 and type(only := node[0]) is Text:  # as most are
+                    length = len(only.data.strip())
+                    inner.own += length
+                    if is_link or is_in_link:
+                        inner.own_links += length
+                    continue
+                if tag in WHOLES or (tag in _LISTS and not holds(node, _LAYOUT)):
+                    _measure_whole(inner, is_in_link)
+                    continue
                 stack.append((nodes, block, is_in_link))
-                nodes, block = iter(node), inner
-                if tag == "a" and node.attr("href") is not None:
-                    is_in_link = True
-                    block.anchors += 1
+                nodes, block, is_in_link = iter(node), inner, is_link or is_in_link
                 break
             else:
                 if not stack:
@@ -221,8 +240,11 @@ def weight(element: Element) -> int:
 
 
 def link_length(element: Element) -> int:
-    links = element.iter_elements("a", include_self=True)
-    return sum([len(link.text.strip()) for link in links if link.attr("href") is not None])
+    length = 0
+    for link in element.iter_elements("a", include_self=True):
+        if link.attr("href") is not None:
+            length += len(link.text.strip())
+    return length
 
 
 def _measure_whole(block: Block, is_in_link: bool) -> None:
@@ -230,10 +252,10 @@ def _measure_whole(block: Block, is_in_link: bool) -> None:
     block.own = sum(map(len, element.stripped_strings))
     if is_in_link:
         block.own_links = block.own
-    elif block.tag != "pre":
+    elif block.tag != "pre" and element.select_one("a"):
         block.own_links = min(link_length(element), block.own)
     if block.tag in _LISTS:
-        block.items = len(list(element.iter_elements(("li", "tr")))) or 1
+        block.items = len(element.select("li, tr")) or 1
 
 
 def _add_up(blocks: list[Block]) -> None:
