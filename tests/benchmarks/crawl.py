@@ -68,6 +68,7 @@ def serving(folder):
 def race(contenders, rounds):
     """CPU time per page, less that of a crawl of one empty page: the best of each."""
     for title, folder in SITES.items():
+        assert folder.is_dir(), f"Debian's {title} is not installed"
         best = {name: [float("inf")] * 2 for name in contenders}
         pages = {}
         with Site({"/empty.html": "<title>t</title>"}, fallback=serving(folder)) as site:

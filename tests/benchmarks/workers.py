@@ -100,7 +100,7 @@ def cost():
             inner = sum(each["calls"] for each in commands.values()) - scripts["calls"]
             print(
                 f"{links or 1} links a page: {bytes_of(client, '*') / COST_PAGES:.0f} bytes"
-                f" ({bytes_of(client, '*:requests') / COST_PAGES:.0f} for being seen),"
+                f" ({bytes_of(client, '*:requests') / COST_PAGES:.0f} for its outcome),"
                 f" {scripts['calls'] / COST_PAGES:.1f} round trips,"
                 f" {inner / COST_PAGES:.0f} commands, {scripts['usec'] / COST_PAGES:.0f} µs"
             )
