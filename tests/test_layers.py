@@ -65,7 +65,7 @@ def test_there_are_no_import_circles():
     assert len([*TopologicalSorter(graph).static_order()]) == len(graph)
 
 
-@pytest.mark.parametrize("layer", MAY_IMPORT)
+@pytest.mark.parametrize("layer", sorted(MAY_IMPORT))
 def test_imports_run_one_way(layer):
     forbidden = {*MAY_IMPORT, "cli", "scrapy", "turbohtml"} - MAY_IMPORT[layer] - {layer}
     modules = [module for module in trees() if layer_of(module) == layer and module != FACADE]

@@ -16,7 +16,7 @@ from scrapy.utils.defer import ensure_awaitable
 from scrapy.utils.misc import build_from_crawler, load_object
 from twisted.python.failure import Failure
 
-from scrapy_htmlq.download.failures import failure_finding, status_finding
+from scrapy_htmlq.download.failures import describe, failure_finding, status_finding
 from scrapy_htmlq.ledger.findings import ERROR
 from scrapy_htmlq.ledger.job import Job, Role, digest
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
@@ -177,8 +177,12 @@ class Client:
         if isinstance(download, Failure) and not download.check(StopDownload):  # type: ignore[no-untyped-call]
             error = download.value or Exception()
             finding = failure_finding(visit.job.url, error, sent, self._crawler.settings)
-            usual = Outcome.of_problem(finding.kind, finding.status)
-            visit.end(error.outcome if isinstance(error, Refusal) else usual, finding.message)
+            if isinstance(error, Refusal):
+                visit.end(error.outcome, finding.message)
+            elif (outcome := Outcome.of_problem(finding.kind, finding.status)) is Outcome.EXCLUDED:
+                visit.end(outcome, describe(error))
+            else:
+                visit.end(outcome, finding.message)
         elif not isinstance(download, Response) or self._answers.is_handled(sent, download):
             visit.end(Outcome.PAGE)
         elif download.status in REDIRECT_STATUSES and "Location" in download.headers:

@@ -20,7 +20,7 @@ from scrapy_htmlq.ledger.limits import Limits
 from scrapy_htmlq.ledger.store import StateError, Store, store_for
 from scrapy_htmlq.ledger.store.database import FILE_NAME
 from scrapy_htmlq.plugin.internals import running_command
-from scrapy_htmlq.plugin.settings import has_rounds
+from scrapy_htmlq.plugin.settings import FOR_THE_LEDGER, has_rounds
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -49,21 +49,42 @@ class Setup(NamedTuple):
 
 
 def install_for_any_spider(crawler: Crawler) -> None:
-    """`scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
-    is_trying = type(running_command()).__module__ in _COMMANDS_FOR_TRYING
-    if crawler.spider is None or is_trying or hasattr(crawler, "_htmlq_setup"):
+    if (name := _ordinary_spider(crawler)) is None:
         return
     with in_one_sentence():
         require_scrapy("HTMLQ_LEDGER")
         if not crawler.settings.getbool("HTMLQ_LEDGER", True):
             raise ValueError("HTMLQ_ROUND and HTMLQ_CHANGES need HTMLQ_LEDGER, which is off")
         scheduler = crawler.settings["SCHEDULER"]
-        name = scheduler if isinstance(scheduler, str) else global_object_name(scheduler)
-        if name not in _STOCK_SCHEDULERS:
+        path = scheduler if isinstance(scheduler, str) else global_object_name(scheduler)
+        if path not in _STOCK_SCHEDULERS:
             raise ValueError(
-                f"HTMLQ_LEDGER is a scheduler, so it cannot run with SCHEDULER = {name}"
+                f"HTMLQ_LEDGER is a scheduler, so it cannot run with SCHEDULER = {path}"
             )
-        install(crawler, crawler.spider.name)
+        install(crawler, name)
+
+
+def go_without_ledger(crawler: Crawler) -> None:
+    """A forgotten HTMLQ_LEDGER would begin a crawl anew, or have each worker do all of it."""
+    settings = crawler.settings
+    if _ordinary_spider(crawler) is None:
+        return
+    if (folder := settings.get("JOBDIR")) and Path(folder, FILE_NAME).exists():
+        with in_one_sentence():
+            raise StateError(
+                f"The JOBDIR {folder} holds a ledger: go on with -s HTMLQ_LEDGER=1, or use another"
+                " folder."
+            )
+    if idle := [name for name in FOR_THE_LEDGER if settings.get(name)]:
+        logger.warning("Without HTMLQ_LEDGER, this spider ignores %s", ", ".join(idle))
+
+
+def _ordinary_spider(crawler: Crawler) -> str | None:
+    """Its name. `scrapy shell` has no spider yet, and a SiteSpider has its ledger."""
+    is_trying = type(running_command()).__module__ in _COMMANDS_FOR_TRYING
+    if crawler.spider is None or is_trying or hasattr(crawler, "_htmlq_setup"):
+        return None
+    return crawler.spider.name
 
 
 def install(crawler: Crawler, name: str, make_client: Callable[[Any], Any] | None = None) -> Setup:

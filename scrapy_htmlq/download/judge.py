@@ -118,6 +118,8 @@ class Judge:
     def note_handled(self, visit: Visit) -> None:
         """The spider is done with an answer. A page that gave its own may serve as a witness."""
         job, answer, sent = visit.job, visit.result.answer, visit.sent
+        if job.looks and answer and not answer.is_failure and answer.signature != job.answer:
+            self._hosts[job.host].has_changed_its_mind = True
         witness = None
         if answer and answer.detail and answer.kind is Kind.PAGE and sent:
             # What is asked for again and again, such as a cursor, may never give the same twice.
@@ -174,8 +176,6 @@ class Judge:
             job.looks = job.looks or 1  # if it has waited for its host, that was the look
             self._looks.mark(visit, answer)
             return Step.GO_ON
-        if job.looks and answer.signature != job.answer:
-            health.has_changed_its_mind = True
         if is_alike:
             self._looks.believe(visit, answer)
         elif answer.kind is Kind.PAGE:

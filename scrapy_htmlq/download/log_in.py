@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 logger = logging.getLogger(__name__)
 
 _MOST_STEPS = 100  # nothing filters them, so a log-in that turns into a crawl would never end
+_MOST_REFUSALS = 2  # a captcha may pass, but a wrong password only gets the account locked
 
 
 class Blocked(Exception):
@@ -44,7 +45,7 @@ class LogIn:
         self.begin: Callable[[Visit], None] = lambda _: None
         self.on_done: Callable[[], None] = lambda: None
         self._method, self._engine, self._limits = method, engine, limits
-        self._steps = self._under_way = 0
+        self._steps = self._under_way = self._refusals = 0
         self._waiting: list[Deferred[None]] = []
 
     async def run_first(self) -> bool:
@@ -54,7 +55,8 @@ class LogIn:
                 limits = self._limits
                 await self._engine.sleep(min(2 ** (tries - 1), limits.retry_after, limits.outage))
             await self.run()
-            if self.failure is None or self._engine.is_closing():
+            is_hopeless = self._refusals >= _MOST_REFUSALS or self._engine.is_closing()
+            if self.failure is None or is_hopeless:
                 break
         return self.failure is None
 
@@ -89,6 +91,7 @@ class LogIn:
         result = visit.result
         if not (result.outcome and result.outcome.is_answer):
             self.failure = self.failure or f"{visit.job.url}: {result.reason}"
+            self._refusals += bool(result.blocked)
         self._end_step()
 
     def _end_step(self) -> None:

@@ -10,7 +10,7 @@ from scrapy.utils.python import global_object_name
 from scrapy_htmlq.plugin.middleware import Html5Middleware
 from scrapy_htmlq.plugin.playwright.capture import CaptureMiddleware
 from scrapy_htmlq.plugin.playwright.chromium import launch_options
-from scrapy_htmlq.plugin.settings import Options, has_rounds
+from scrapy_htmlq.plugin.settings import FOR_THE_LEDGER, Options, has_rounds
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
@@ -22,6 +22,7 @@ MIDDLEWARE_PRIORITY = 545
 # After every other: the HTTP cache (900) stores the DOM, and retries copy the user's own meta.
 _CAPTURE_PRIORITY = 10_000
 _INSTALL_LEDGER = "scrapy_htmlq.crawl.setup.install_for_any_spider"
+_GO_WITHOUT_LEDGER = "scrapy_htmlq.crawl.setup.go_without_ledger"
 _INSTALL_ARCHIVES = "scrapy_htmlq.crawl.archiving.install_archives"
 _BROWSER_PROVIDER = "scrapy_htmlq.plugin.playwright.provider.BrowserProvider"
 
@@ -45,6 +46,8 @@ class Addon:
             load_object(_INSTALL_ARCHIVES)(self._crawler)
         if self._crawler and (settings.getbool("HTMLQ_LEDGER") or has_rounds(settings)):
             load_object(_INSTALL_LEDGER)(self._crawler)
+        elif self._crawler and any(map(settings.get, ("JOBDIR", *FOR_THE_LEDGER))):
+            load_object(_GO_WITHOUT_LEDGER)(self._crawler)
 
 
 def add_component(settings: BaseSettings, name: str, component: type, priority: int) -> None:

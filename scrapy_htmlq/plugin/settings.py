@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 DEFAULT_PARSER = "html5"
 STOCK_PARSER = "lxml"
+FOR_THE_LEDGER = ("HTMLQ_FRONTIER", "HTMLQ_MAX_FAILED", "HTMLQ_MAX_HOST_PAGES", "HTMLQ_MAX_PAGES")
+"""Without it they do nothing, which a crawl's result would not show."""
 _CHOICES = (*PARSERS, STOCK_PARSER)
 
 

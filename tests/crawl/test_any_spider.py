@@ -87,6 +87,17 @@ def test_without_the_setting_the_folder_is_scrapys_and_is_then_refused(tmp_path)
     assert not (tmp_path / "state" / "htmlq.sqlite3").exists()
 
 
+def test_a_forgotten_setting_is_named(tmp_path):
+    with Site({"/0": "<p>"}) as site:
+        arguments = {"folder": tmp_path, "url": site.url()}
+        crawl(Walker, LEDGER | {"JOBDIR": "state"}, **arguments)
+        refused = crawl(Walker, {"JOBDIR": "state"}, check=False, **arguments)
+        assert (refused.returncode, site.paths) == (1, ["/0"])
+        warned = crawl(Walker, {"HTMLQ_FRONTIER": "redis://127.0.0.1:1"}, **arguments)
+    assert "ERROR: The JOBDIR state holds a ledger: go on with -s HTMLQ_LEDGER=1" in refused.log
+    assert "WARNING: Without HTMLQ_LEDGER, this spider ignores HTMLQ_FRONTIER" in warned.log
+
+
 def test_another_spiders_state_and_a_projects_scheduler_are_refused(state, tmp_path):
     settings = LEDGER | state | {"HTMLQ_FRONTIER_NAME": "one"}
     with Site({"/0": "<p>"}) as site:

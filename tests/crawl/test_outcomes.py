@@ -122,9 +122,12 @@ def test_an_accepted_failure_leaves_the_crawl_finished_and_a_missing_start_does_
 
 def test_status_reads_a_running_crawl(state):
     (where,) = state.values()
-    routes = {"/": links("/slow", "/gone\x1b"), "/slow": lambda _: go_on.wait() and "<p>"}
     go_on = threading.Event()
-    with Site(routes) as site, running_crawl(Pages, state, start_urls=site.url()) as running:
+    with (
+        Site({"/": links("/gone\x1b")}) as site,
+        Site({"/": lambda _: go_on.wait() and "<p>"}) as slow,
+        running_crawl(Pages, state, start_urls=f"{site.url()} {slow.url()}") as running,
+    ):
         wait_until(lambda: "gone" in ledger(state).values() if len(site.visits) > 2 else False)
         table, numbers = status(where), status(where, "--json")
         listed = status(where, "--outcome", "due", "--outcome", "gone")
@@ -134,10 +137,10 @@ def test_status_reads_a_running_crawl(state):
         *(["page", "1"], ["gone", "1"], ["due", "1"], ["all", "3"])
     ]
     assert +Counter(json.loads(numbers.stdout)) == {"page": 1, "gone": 1, "due": 1}
-    assert listed.stdout.splitlines() == [
+    assert set(listed.stdout.splitlines()) == {
         f"{site.url('/gone')}\tgone\t404 Not Found",
-        f"{site.url('/slow')}\tdue\t",
-    ]
+        f"{slow.url()}\tdue\t",
+    }
 
 
 def test_status_says_what_is_wrong_with_its_argument(tmp_path):

@@ -44,6 +44,19 @@ class Member(Pages):
         yield {"page": response.url}
 
 
+class Guest(Spider):
+    name = "guest"
+
+    async def start(self):
+        yield Request(f"{self.url}0")
+
+    def parse(self, response):
+        if "captcha" in response.text:
+            raise Blocked("a captcha")
+        yield {"page": response.url}
+        yield from response.follow_all(css="a")
+
+
 class Club(Site):
     """A tree behind a log-in, whose sessions last for so many pages. The root may be public."""
 
@@ -225,14 +238,21 @@ def test_such_a_spider_is_told_of_log_in_when_it_loses_its_session(is_root_publi
     assert "give the spider a log_in() method" in result.log
 
 
-def test_a_log_in_whose_callback_raises_blocked_is_tried_five_times_and_no_page():
+def test_a_log_in_whose_callback_raises_blocked_is_tried_twice_and_no_page():
     with Club() as site:
         site.routes["/welcome"] = "<p>wrong"
         result = crawl(Member, BRISK, url=site.url())
-    assert site.paths == ["/login", "/session", "/welcome"] * 5
+    assert site.paths == ["/login", "/session", "/welcome"] * 2
     assert result.stats["finish_reason"] == "htmlq_incomplete"
     assert "incomplete: log_in() failed: " in result.log
     assert "Blocked: a wrong password" in result.log
+
+
+def test_a_page_that_is_always_blocked_makes_no_round_of_second_looks_after_another():
+    with Site({"/0": links("/1", "/gone"), "/1": "<p>captcha"}) as site:
+        result = crawl(Guest, BRISK | {"HTMLQ_LEDGER": True}, url=site.url())
+    assert (pages_of(result.items), result.stats["htmlq/site/outcomes/failed"]) == (["/0"], 1)
+    assert result.log.count("/1: Blocked: a captcha") == 1
 
 
 def test_a_wrong_password_on_a_site_with_a_public_home_page_is_no_finished_crawl():

@@ -6,7 +6,6 @@ import json
 import re
 from collections import Counter
 from hashlib import sha256
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -51,6 +50,8 @@ def write_sarif(results: Results, out: Output) -> None:
 
 
 def _about(results: Results, rules: dict[str, str]) -> dict[str, Any]:
+    from importlib.metadata import version  # slow to import, and only this format needs it
+
     notes = [("error", results.trouble), *(("warning", w) for w in results.coverage.warnings)]
     driver = {
         "name": PROGRAM,
