@@ -13,6 +13,8 @@ _MODULES = [
     *("twisted.internet.asyncioreactor", "scrapy.core.engine", "scrapy.resolver"),
     *("scrapy_htmlq.check.spider", "scrapy_htmlq.crawl.components"),
     *("scrapy_htmlq.plugin.link_extractor", "scrapy_htmlq.ledger.store.redis"),
+    *("scrapy_poet.commands", "scrapy.commands.check", "scrapy.commands.shell"),
+    *("tests.spiders.faults", "tests.support.crawl"),
 ]
 for _name in ("DOWNLOADER_MIDDLEWARES", "SPIDER_MIDDLEWARES", "EXTENSIONS"):
     _MODULES += (path.rpartition(".")[0] for path in getattr(default_settings, f"{_name}_BASE"))
