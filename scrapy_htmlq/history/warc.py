@@ -28,8 +28,9 @@ _LEVEL = 6  # of libdeflate, which is over twice as fast as zlib, but takes only
 _MOST_GROWTH = 1032  # of deflated data
 _GZIP = 16 + zlib.MAX_WBITS
 # Our members give their size in an extra field, so that listing them inflates only their starts.
-_SIZED = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + struct.pack("<H2sH", 12, b"hq", 8)
-_SIZE, _TRAILER = struct.Struct("<Q"), struct.Struct("<LL")
+# The field has a checksum of the start too, since gzip's own comes only at the end.
+_SIZED = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + struct.pack("<H2sH", 16, b"hq", 12)
+_EXTRA, _TRAILER = struct.Struct("<QL"), struct.Struct("<LL")
 _FIRST_PIECE, _PIECE = 2048, 256 * 1024
 _LONGEST_FIELDS = 4 * 1024 * 1024
 _STATUS_LINE = 32  # enough of a block's start to hold it
@@ -74,11 +75,13 @@ def pack(fields: Mapping[str, str], block: bytes) -> bytes:
     """A record as a gzip member. Fields without a value are left out."""
     fields = {**fields, "Content-Length": str(len(block))}
     lines = (f"{name}: {_LINE_BREAKS.sub(' ', value)}" for name, value in fields.items() if value)
-    data = b"".join([_VERSION, b"\r\n", "\r\n".join(lines).encode(), _END, block, _END])
+    head = b"".join([_VERSION, b"\r\n", "\r\n".join(lines).encode(), _END])
+    data = b"".join([head, block, _END])
     deflated = deflate.deflate_compress(data, _LEVEL)
-    size = len(_SIZED) + _SIZE.size + len(deflated) + _TRAILER.size
+    size = len(_SIZED) + _EXTRA.size + len(deflated) + _TRAILER.size
     trailer = _TRAILER.pack(deflate.crc32(data), len(data) % 2**32)
-    return b"".join([_SIZED, _SIZE.pack(size), deflated, trailer])
+    extra = _EXTRA.pack(size, _checksum_of_start(data, len(head)))
+    return b"".join([_SIZED, extra, deflated, trailer])
 
 
 def split_head(data: bytes | bytearray, encoding: str = "latin-1") -> Head | None:
@@ -155,15 +158,17 @@ def inflate(file: IO[bytes], offset: int) -> Iterator[bytes]:
 
 def _start_of(file: IO[bytes], offset: int, size: int) -> Record:
     is_member = _is_member(file, offset)
-    stated_end = _stated_end(file, offset, size) if is_member else None
+    stated = _stated(file, offset, size) if is_member else None
     data = _through_fields(pieces := _pieces(file, offset), _STATUS_LINE)
     fields, start, length = _parsed(data)
     if not is_member:
         end = offset + start + length + len(_END)
         if end > size or _bytes_at(file, end - len(_END), len(_END)) != _END:
             raise Damage("it does not end where its Content-Length says")
-    elif stated_end:
-        end = stated_end
+    elif stated:
+        end, checksum = stated
+        if checksum != _checksum_of_start(data, start):
+            raise Damage("the checksum of its start is wrong")
     else:
         surplus = len(data) + sum(map(len, pieces)) - start - length
         if surplus < 0:
@@ -174,13 +179,19 @@ def _start_of(file: IO[bytes], offset: int, size: int) -> Record:
     return Record(fields, data[start : start + min(length, _STATUS_LINE)], offset, end)
 
 
-def _stated_end(file: IO[bytes], offset: int, size: int) -> int | None:
-    """If the member is ours, and the file or another member agrees."""
-    header = _bytes_at(file, offset, len(_SIZED) + _SIZE.size)
-    if len(header) < len(_SIZED) + _SIZE.size or not header.startswith(_SIZED):
+def _checksum_of_start(data: bytes, block_start: int) -> int:
+    return zlib.crc32(data[: block_start + _STATUS_LINE])
+
+
+def _stated(file: IO[bytes], offset: int, size: int) -> tuple[int, int] | None:
+    """A member's end and checksum, if it is ours, and the file or another member agrees."""
+    header = _bytes_at(file, offset, len(_SIZED) + _EXTRA.size)
+    if len(header) < len(_SIZED) + _EXTRA.size or not header.startswith(_SIZED):
         return None
-    end: int = offset + _SIZE.unpack_from(header, len(_SIZED))[0]
-    return end if end == size or (offset < end < size and _is_member(file, end)) else None
+    length, checksum = _EXTRA.unpack_from(header, len(_SIZED))
+    end = offset + length
+    is_borne_out = end == size or (offset < end < size and _is_member(file, end))
+    return (end, checksum) if is_borne_out else None
 
 
 def _pieces(file: IO[bytes], offset: int) -> Iterator[bytes]:
