@@ -83,7 +83,7 @@ class HostHealth:
         self.is_recalled = False
         """Whether the store has been asked for one."""
         self._witnesses: deque[Witness] = deque(maxlen=_RECENT_WITNESSES)
-        self._limits, self._now, self._can_log_in = limits, now, can_log_in
+        self._limits, self._now, self.can_log_in = limits, now, can_log_in
         self._doubts: list[Doubt] = []
         self._under_way: set[Visit] = set()
         self._window: float = _WIDE_OPEN  # how many may be under way
@@ -250,7 +250,7 @@ class HostHealth:
         self._bad = _MANY if self._bad_in_a_row > 1 else self._bad + 1
         self._last_bad = self._now()
         self._looks_to_come += comes_back
-        self._needs_new_session |= self._can_log_in and kind in (Kind.DENIAL, Kind.REDIRECT)
+        self._needs_new_session |= self.can_log_in and kind in (Kind.DENIAL, Kind.REDIRECT)
 
     def expect_look(self) -> None:
         self._looks_to_come += 1
@@ -321,7 +321,7 @@ class HostHealth:
         if left <= 0 and self.rounds >= _LEAST_ROUNDS:
             self.given_up = self.given_up or answer
         else:
-            self._wants_log_in = self._can_log_in and not is_server and self._log_ins < MOST_LOG_INS
+            self._wants_log_in = self.can_log_in and not is_server and self._log_ins < MOST_LOG_INS
             longest = math.inf if answer.kind is Kind.REFUSAL else _LONGEST_PAUSE_IN_AN_OUTAGE
             if answer.wait is not None:
                 self.pause(max(answer.wait, _SHORTEST_PAUSE))
@@ -362,7 +362,7 @@ class Hosts(dict[str, HostHealth]):
     """The health of each host, made when it is first asked for."""
 
     def __init__(self, limits: Limits, now: Callable[[], float], *, can_log_in: bool) -> None:
-        self._limits, self._now, self._can_log_in = limits, now, can_log_in
+        self._limits, self._now, self.can_log_in = limits, now, can_log_in
         self._sweep_at = _REMEMBERED_HOSTS
 
     def __missing__(self, host: str) -> HostHealth:
@@ -371,5 +371,5 @@ class Hosts(dict[str, HostHealth]):
                 if self[old].is_at_rest:
                     del self[old]
             self._sweep_at = max(_REMEMBERED_HOSTS, 2 * len(self))
-        health = self[host] = HostHealth(self._limits, self._now, can_log_in=self._can_log_in)
+        health = self[host] = HostHealth(self._limits, self._now, can_log_in=self.can_log_in)
         return health

@@ -75,7 +75,9 @@ class Judge:
             return
         is_alike = not answer.is_failure and self._looks.is_alike(visit, answer)
         if is_as_before and job.looks:  # a witness has had its say the first time
-            is_doubtful = answer.kind is Kind.DENIAL and self._hosts[job.host].has_changed_its_mind
+            health = self._hosts[job.host]
+            may_be_logged_out = health.can_log_in or health.has_changed_its_mind
+            is_doubtful = answer.kind is Kind.DENIAL and may_be_logged_out
         elif is_alike:
             is_doubtful = self._looks.is_doubtful(visit, answer)
         else:
