@@ -56,6 +56,10 @@ class Destination(ABC):
         """Whether a name is like this run's. The state must not have just any file written to."""
         return _likeness(file.uri) == _likeness(self.address(file.batch))
 
+    def has_file_to_overwrite(self) -> bool:
+        """Whether a worker's feed is one file, which is there already and is not added to."""
+        return False
+
     def inspect(self, file: FeedFile) -> Condition:
         """Look at a file, and settle a write that a kill left open."""
         return Condition.INTACT

@@ -45,6 +45,10 @@ class LocalFiles(Destination):
     def address(self, batch: int) -> str:
         return os.path.realpath(FileFeedStorage(self.feed.uri(batch)).path)
 
+    def has_file_to_overwrite(self) -> bool:
+        is_one_file = self.feed.options.get("overwrite") and not self.feed.batch_size
+        return bool(self._is_shared and is_one_file) and Path(self.address(1)).is_file()
+
     def inspect(self, file: FeedFile) -> Condition:
         noted = Path(file.uri)
         moved = Path(self.address(file.batch)).with_name(noted.name)  # along with the project

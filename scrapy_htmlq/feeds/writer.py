@@ -127,7 +127,9 @@ class FeedWriter:
         await self.feed.note(file)
 
     async def _store_empty(self) -> None:
-        own = filter(self._has_our_name, self._files)
+        # Another worker's file is no reason to leave an earlier round's under our name.
+        is_outdated = self._destination.has_file_to_overwrite()
+        own = filter(self._is_current if is_outdated else self._has_our_name, self._files)
         if self.feed.options["store_empty"] and not any(map(self._is_in_reach, own)):
             await self._write(await self._open_file(), Content())
 

@@ -134,6 +134,15 @@ def test_bodies_outlast_bad_nights_and_a_named_archive_is_never_pruned(shop, tmp
     assert (replayed.changes, len(replayed.items), shop.paths) == ({}, 12, [])
 
 
+def test_a_worker_with_nothing_to_write_keeps_no_file_of_the_last_round(shop, tmp_path):
+    with RedisServer(tmp_path) as server:
+        for name, worker in ("mon", "a"), ("tue", "b"), ("tue", "a"):
+            (folder := tmp_path / worker).mkdir(exist_ok=True)
+            with running_night(shop, folder, name, HTMLQ_FRONTIER=server.url) as running:
+                result = running.wait()
+    assert (result.returncode, result.items, rows_in(folder / "changes.jsonl")) == (0, [], [])
+
+
 def test_workers_share_a_round(shop, tmp_path):
     folders = [tmp_path / name for name in "ab"]
     with RedisServer(tmp_path) as server:
