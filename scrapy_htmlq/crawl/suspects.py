@@ -34,11 +34,13 @@ class Suspects:
         self._lock = DeferredLock()
         self._watched: Visit | None = None
 
-    async def check(self, job: Job) -> None:
-        """Raises Refusal for a job that is known to be the cause."""
-        if job.deaths and (await self._ledger.get(_BLAME, job.key) or 0) >= _MOST_DEATHS - 1:
+    async def is_blamed(self, job: Job) -> bool:
+        """Whether a worker has died over it. Raises Refusal if it is known to be the cause."""
+        blame = (job.deaths and await self._ledger.get(_BLAME, job.key)) or 0
+        if blame >= _MOST_DEATHS - 1:
             self._ledger.put(_BLAME, job.key, _MOST_DEATHS - 2)  # the next run gives it one try
             raise Refusal(ERROR, f"Given up: it has killed the process {_MOST_DEATHS} times")
+        return blame > 0
 
     def watches_download(self, visit: Visit) -> bool:
         return visit.job.deaths >= _MOST_DEATHS

@@ -30,6 +30,8 @@ if TYPE_CHECKING:
     Scrape = Callable[[], Deferred[Any]]
 
 _MOST_UNWRITTEN = 100  # of a unit's visits; a small unit is one transaction
+_POLL = 0.1  # seconds
+_POLLS_OF_THE_BLAMED = 50
 
 
 class Visits:
@@ -46,6 +48,7 @@ class Visits:
         """The visit whose request is on its way to the scheduler."""
         self._parts, self._engine, self._ledger = parts, parts.engine, parts.ledger
         self._queues, self._judge, self._journal = parts.queues, parts.judge, parts.journal
+        self._blamed = 0  # how many wait for the others
         self._suspects = Suspects(parts.ledger)
         self._under_way: dict[Visit, None] = {}
         self._claimed: dict[str, Visit] = {}
@@ -61,7 +64,7 @@ class Visits:
         if job.id is not None:
             self._claimed[job.key] = visit
         try:
-            await self._suspects.check(job)
+            is_blamed = await self._suspects.is_blamed(job)
             await self.client.prepare(visit)
         except Refusal as refusal:
             self.client.refuse(visit, refusal)
@@ -70,7 +73,9 @@ class Visits:
         await self._parts.recovery.recall_witness(job.host)
         if job.is_second_look:
             self._parts.hosts[job.host].note_claimed_look(kind_of(job.answer))
-        if self._suspects.watches_download(visit):
+        if is_blamed:
+            self._engine.spawn(self._queue_after_the_others(visit), is_awaited=False)
+        elif self._suspects.watches_download(visit):
             self._engine.spawn(self._queue_when_watched(visit), is_awaited=False)
         else:
             self._queue(visit)
@@ -176,6 +181,20 @@ class Visits:
             self._ledger.on_change()
         else:
             self._end_soon(visit)
+
+    async def _queue_after_the_others(self, visit: Visit) -> None:
+        """First in line again, it would be blamed for each kill that comes soon after a start."""
+        self._blamed += 1
+        for _ in range(_POLLS_OF_THE_BLAMED):
+            await self._engine.sleep(_POLL)
+            if self._engine.is_closing():
+                return
+            if len(self._under_way) <= self._blamed:
+                break
+        self._blamed -= 1
+        if self._suspects.watches_download(visit):
+            await self._suspects.watch(visit)
+        self._queue(visit)
 
     async def _queue_when_watched(self, visit: Visit) -> None:
         await self._suspects.watch(visit)
