@@ -66,13 +66,11 @@ class Capture:
         is_cut = bool(record.get("WARC-Truncated"))
         if record.get("WARC-Type") in ("resource", "conversion"):
             headers = Headers({"Content-Type": record.get("Content-Type")})
-            return cls(record, 200, headers, record.block, is_cut)
+            return cls(record, 200, headers, bytes(record.block), is_cut)
         if not (head := split_head(record.block)) or not (status := status_in(record.block)):
             raise Damage("it holds no HTTP response")
-        values: dict[str, list[bytes]] = {}
-        for name, value in head.fields:
-            values.setdefault(name.title(), []).append(value.encode("latin-1"))
-        headers, body = Headers(values), record.block[head.end :]
+        headers = Headers([(name, value.encode("latin-1")) for name, value in head.fields])
+        body = bytes(record.block[head.end :])
         if has_body and status not in _WITHOUT_BODY and not record.get(OWN):
             body, is_whole = _as_framed(body, headers)
             is_cut = is_cut or not is_whole
@@ -86,17 +84,21 @@ class Capture:
                 self.headers.setlist(name, values)
 
     def response(self, url: str, flag: str, **parts: Any) -> Response:
-        flags = [*self.record.get(FLAGS).split(), flag]
-        parts |= {"status": self.status, "headers": self.headers, "body": self.body}
+        """It takes over the headers, which a Response would spend as long to copy as to make."""
+        parts |= {"status": self.status, "body": self.body}
+        parts["flags"] = [*self.record.get(FLAGS).split(), flag]
         if dom := self.dom:
             url = url if clean_url(url.partition("#")[0]) == dom.url else dom.url
             parts |= {"encoding": dom.encoding, "snapshot": dom.snapshot}
-            return RenderedResponse(url, flags=flags, **parts)
-        cls = responsetypes.from_args(self.headers, url, body=self.body)
-        return cls(url, flags=flags, **parts)
+        cls = (
+            RenderedResponse if dom else responsetypes.from_args(self.headers, url, body=self.body)
+        )
+        response = cls(url, **parts)
+        response.headers = self.headers
+        return response
 
 
-def status_in(line: bytes) -> int | None:
+def status_in(line: bytes | memoryview) -> int | None:
     return int(match[1]) if (match := _STATUS.match(line)) else None
 
 

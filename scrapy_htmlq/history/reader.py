@@ -160,7 +160,7 @@ class Archive:
                 run(
                     "UPDATE answers SET dom_end = ? WHERE rowid = last_insert_rowid()", [record.end]
                 )
-            elif kind == "request" and not (found or record.block.startswith(b"GET ")):
+            elif kind == "request" and not (found or bytes(record.block).startswith(b"GET ")):
                 last_id = None
                 try:
                     run("INSERT INTO requests VALUES (?, ?, ?)", _request_in(file, record))
@@ -192,7 +192,8 @@ class Archive:
             if record.get(captures.HAS_DOM):
                 if entry.dom_end is None:
                     raise Damage("its DOM is missing")
-                capture.dom = Dom(**json.loads(warc.read(file, entry.end, entry.dom_end).block))
+                rest = warc.read(file, entry.end, entry.dom_end)
+                capture.dom = Dom(**json.loads(bytes(rest.block)))
         except (Damage, OSError) as damage:
             self._report(entry.file, entry.start, damage)
             return None
@@ -293,7 +294,7 @@ def _request_in(file: IO[bytes], record: Record) -> tuple[str | None, str | None
         block = warc.read(file, record.offset, record.end).block
         if head := warc.split_head(block):
             method = head.first_line.partition(" ")[0]
-            action = action_of(method, without_passwords(block[head.end :]))
+            action = action_of(method, without_passwords(bytes(block[head.end :])))
     return record.get("WARC-Record-ID") or None, record.get("WARC-Concurrent-To") or None, action
 
 

@@ -24,14 +24,18 @@ _FIRST_LINE = re.compile(rb"WARC/\d\.\d+\r?\n")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FOLD = re.compile(r"\r?\n[ \t]+")
 _LINE_BREAKS = re.compile(r"[\r\n]+")
-_LEVEL = 6  # of libdeflate, which is over twice as fast as zlib, but takes only whole members
+# Of libdeflate, which is over twice as fast as zlib, but takes only whole members. Level 6 saves a
+# tenth of the disk for more than twice the CPU.
+_LEVEL, _STORED = 1, 0
+_WORTH_INFLATING = 0.95  # of its size; what came compressed is stored, and so read at no cost
 _MOST_GROWTH = 1032  # of deflated data
 _GZIP = 16 + zlib.MAX_WBITS
 # Our members give their size in an extra field, so that listing them inflates only their starts.
 # The field has a checksum of the start too, since gzip's own comes only at the end.
 _SIZED = GZIP_MAGIC + b"\x04\0\0\0\0\0\xff" + struct.pack("<H2sH", 16, b"hq", 12)
 _EXTRA, _TRAILER = struct.Struct("<QL"), struct.Struct("<LL")
-_FIRST_PIECE, _PIECE = 2048, 256 * 1024
+_HEADER_SIZE = len(_SIZED) + _EXTRA.size
+_FIRST_PIECE, _PIECE = 1024, 256 * 1024
 _LONGEST_FIELDS = 4 * 1024 * 1024
 _STATUS_LINE = 32  # enough of a block's start to hold it
 
@@ -57,7 +61,7 @@ class Record(NamedTuple):
 
     fields: dict[str, str]
     """By their names in lower case."""
-    block: bytes
+    block: memoryview
     offset: int
     end: int
 
@@ -67,7 +71,7 @@ class Record(NamedTuple):
         return value[1:-1] if value[:1] == "<" and value[-1] == ">" else value
 
 
-def digest_of(data: bytes) -> str:
+def digest_of(data: bytes | memoryview) -> str:
     return f"sha1:{b32encode(sha1(data, usedforsecurity=False).digest()).decode()}"
 
 
@@ -78,17 +82,19 @@ def pack(fields: Mapping[str, str], block: bytes) -> bytes:
     head = b"".join([_VERSION, b"\r\n", "\r\n".join(lines).encode(), _END])
     data = b"".join([head, block, _END])
     deflated = deflate.deflate_compress(data, _LEVEL)
-    size = len(_SIZED) + _EXTRA.size + len(deflated) + _TRAILER.size
+    if len(deflated) > _WORTH_INFLATING * len(data):
+        deflated = deflate.deflate_compress(data, _STORED)
+    size = _HEADER_SIZE + len(deflated) + _TRAILER.size
     trailer = _TRAILER.pack(deflate.crc32(data), len(data) % 2**32)
     extra = _EXTRA.pack(size, _checksum_of_start(data, len(head)))
     return b"".join([_SIZED, extra, deflated, trailer])
 
 
-def split_head(data: bytes | bytearray, encoding: str = "latin-1") -> Head | None:
+def split_head(data: bytes | bytearray | memoryview, encoding: str = "latin-1") -> Head | None:
     """The head of a record or of an HTTP message."""
     if not (blank := _BLANK_LINE.search(data)):
         return None
-    text = data[: blank.start()].decode(encoding, "replace")
+    text = str(data[: blank.start()], encoding, "replace")
     if "\n " in text or "\n\t" in text:
         text = _FOLD.sub(" ", text)
     first, *lines = text.split("\n")
@@ -126,7 +132,7 @@ def read(file: IO[bytes], offset: int, end: int) -> Record:
         except (deflate.DeflateError, ValueError):
             raise Damage("it cannot be decompressed, or its checksum is wrong") from None
     fields, start, length = _parsed(data)
-    block = bytes(memoryview(data)[start : start + length])
+    block = memoryview(data)[start : start + length]
     if not is_member:  # which has a checksum
         stated, found = fields.get("warc-block-digest", "").upper(), digest_of(block).upper()
         if stated.startswith("SHA1:") and len(stated) == len(found) and stated != found:
@@ -138,7 +144,7 @@ def read_start(file: IO[bytes], offset: int, end: int, count: int) -> Record:
     """A record with only so many bytes of its block."""
     data = _through_fields(_pieces(file, offset), count)
     fields, start, length = _parsed(data)
-    return Record(fields, data[start : start + min(length, count)], offset, end)
+    return Record(fields, memoryview(data[start : start + min(length, count)]), offset, end)
 
 
 def inflate(file: IO[bytes], offset: int) -> Iterator[bytes]:
@@ -157,36 +163,34 @@ def inflate(file: IO[bytes], offset: int) -> Iterator[bytes]:
 
 
 def _start_of(file: IO[bytes], offset: int, size: int) -> Record:
-    is_member = _is_member(file, offset)
-    stated = _stated(file, offset, size) if is_member else None
-    data = _through_fields(pieces := _pieces(file, offset), _STATUS_LINE)
+    header = _bytes_at(file, offset, _HEADER_SIZE)
+    data = _through_fields(_pieces(file, offset), _STATUS_LINE)
     fields, start, length = _parsed(data)
-    if not is_member:
+    if not header.startswith(GZIP_MAGIC):
         end = offset + start + length + len(_END)
         if end > size or _bytes_at(file, end - len(_END), len(_END)) != _END:
             raise Damage("it does not end where its Content-Length says")
-    elif stated:
+    elif stated := _stated(file, header, offset, size):
         end, checksum = stated
         if checksum != _checksum_of_start(data, start):
             raise Damage("the checksum of its start is wrong")
     else:
-        surplus = len(data) + sum(map(len, pieces)) - start - length
+        surplus = sum(map(len, inflate(file, offset))) - start - length
         if surplus < 0:
             raise Damage("it is shorter than its Content-Length")
         if surplus > 2 * len(_END):
             raise ManyInOne
         end = file.tell()
-    return Record(fields, data[start : start + min(length, _STATUS_LINE)], offset, end)
+    return Record(fields, memoryview(data[start : start + min(length, _STATUS_LINE)]), offset, end)
 
 
 def _checksum_of_start(data: bytes, block_start: int) -> int:
     return zlib.crc32(data[: block_start + _STATUS_LINE])
 
 
-def _stated(file: IO[bytes], offset: int, size: int) -> tuple[int, int] | None:
+def _stated(file: IO[bytes], header: bytes, offset: int, size: int) -> tuple[int, int] | None:
     """A member's end and checksum, if it is ours, and the file or another member agrees."""
-    header = _bytes_at(file, offset, len(_SIZED) + _EXTRA.size)
-    if len(header) < len(_SIZED) + _EXTRA.size or not header.startswith(_SIZED):
+    if len(header) < _HEADER_SIZE or not header.startswith(_SIZED):
         return None
     length, checksum = _EXTRA.unpack_from(header, len(_SIZED))
     end = offset + length
