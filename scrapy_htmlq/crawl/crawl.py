@@ -157,6 +157,7 @@ class Crawl:
         except Exception as error:
             self.ledger.fail(error)
         self.supply.open()
+        self.engine.keep_sweeping()
         self._crawler.signals.connect(self.supply.run_soon, signals.engine_started)
         self._log_progress(is_first=True)
 

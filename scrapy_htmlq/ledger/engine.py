@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Hashable
 from time import monotonic
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from urllib.parse import urlsplit
 
 from scrapy.utils.asyncio import CallLaterResult, call_later, sleep
 from scrapy.utils.defer import deferred_from_coro, maybe_deferred_to_future
+from scrapy.utils.reactor import is_reactor_installed
 from twisted.internet.defer import Deferred, DeferredList
 
 from scrapy_htmlq.plugin import internals
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from twisted.python.failure import Failure
 
 _CLOSING_POLL = 0.1  # seconds
+_SWEEP_INTERVAL = 1
 
 
 class Engine:
@@ -47,6 +49,17 @@ class Engine:
             function()
 
         self._timers[name] = due, call_later(seconds, ring)
+
+    def keep_sweeping(self) -> None:
+        """Twisted's asyncio reactor drops cancelled timers only when one of its own rings.
+
+        Each download cancels two, which would otherwise pile up for DOWNLOAD_TIMEOUT.
+        """
+        if is_reactor_installed():
+            from twisted.internet import reactor
+
+            cast(Any, reactor).callLater(0, lambda: None)
+            self.call_later("sweep", _SWEEP_INTERVAL, self.keep_sweeping)
 
     def spawn(self, work: Coroutine[Any, Any, None], *, is_awaited: bool = True) -> None:
         """Start a task. An error in it stops the crawl. Closing waits for it if `is_awaited`."""

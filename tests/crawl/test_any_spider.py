@@ -1,5 +1,7 @@
 """Ordinary spiders under HTMLQ_LEDGER."""
 
+import asyncio
+import gc
 import os
 import signal
 from collections import Counter, defaultdict
@@ -9,6 +11,7 @@ from scrapy import Request, Spider
 from scrapy.dupefilters import RFPDupeFilter
 from scrapy.linkextractors import LinkExtractor
 from scrapy.spiders import CrawlSpider, Rule, SitemapSpider
+from twisted.internet.base import DelayedCall
 
 from tests.spiders.faults import links, pages_of, path_of, wait_until
 from tests.support.crawl import crawl, running_crawl
@@ -259,3 +262,25 @@ def test_what_a_middleware_held_back_is_judged_again(limit, state, tmp_path):
         == second.stats["htmlq/site/outcomes/excluded"]
     )
     assert (first.stats["finish_reason"], pages_of(second.items)) == ("finished", ALL)
+
+
+class TimerCounter(Spider):
+    name = "timer_counter"
+    start = Walker.start
+
+    async def parse(self, response):
+        if (number := int(path_of(response.url)[1:])) < 2 * SIZE:
+            yield response.follow(f"/{number + 1}")
+            return
+        for _ in range(100):
+            timers = sum(type(one) is DelayedCall for one in gc.get_objects())
+            if timers < SIZE:
+                break
+            await asyncio.sleep(0.2)
+        yield {"timers": timers}
+
+
+def test_the_timers_of_past_downloads_do_not_pile_up():
+    with Site(fallback=lambda handler: handler.path) as site:
+        (item,) = crawl(TimerCounter, LEDGER, url=site.url()).items
+    assert item["timers"] < SIZE
