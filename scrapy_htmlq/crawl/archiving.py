@@ -32,6 +32,7 @@ _WITHOUT_NETWORK = {
     "DOWNLOADER_STATS": False,
     "DOWNLOAD_DELAY": 0,
     "HTTPCACHE_ENABLED": False,
+    "HTTPPROXY_ENABLED": False,  # on some systems, choosing one looks the host up
     "RETRY_ENABLED": False,
 }
 

@@ -13,7 +13,7 @@ from zlib import crc32
 from scrapy_htmlq.ledger.outcome import Outcome
 
 _TABLES = """
-PRAGMA journal_mode = OFF; PRAGMA cache_size = -8192;
+PRAGMA journal_mode = OFF; PRAGMA cache_size = -2048;
 CREATE TABLE old (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE new (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE carried (key TEXT, digest TEXT, origin TEXT, item TEXT);

@@ -52,10 +52,11 @@ UPDATE answers SET action = coalesce(
     (SELECT action FROM requests r WHERE r.id = answers.partner OR r.partner = answers.id), ''
 ) WHERE action = '' AND EXISTS (SELECT 1 FROM requests);
 UPDATE answers SET place = NULL WHERE id IN retracted; -- a revisit may still need its body
-CREATE INDEX by_place ON answers (place, action);
+CREATE INDEX by_place ON answers (place, action, rank DESC, date); -- so that finding needs no sort
 CREATE INDEX by_payload ON answers (payload) WHERE kind = 'response';
 """
 _FIND = "SELECT file, start, end, length, kind, date, variant, dom_end FROM answers WHERE"
+_BEST_FIRST = f"{_FIND} place = ? AND action = ? ORDER BY rank, date DESC, rowid DESC"
 
 
 class _Entry(NamedTuple):
@@ -111,12 +112,11 @@ class Archive:
 
         A body past `largest` is not read. With `rendered`, it is the DOM's, if there is one.
         """
-        query = f"{_FIND} place = ? AND action = ? ORDER BY rank, date DESC, rowid DESC"
-        place = place_of(question.url)
-        rows = self._index.execute(query, (place, question.action)).fetchall()
-        if not rows and question.action == "HEAD":
-            rows = self._index.execute(query, (place, "")).fetchall()
-        entries = [_Entry(*row) for row in rows]
+        url, action = question.url, question.action
+        # Most URLs are their own place, which takes longer to work out than to look up.
+        entries = self._entries(url, action) or self._entries(place_of(url), action)
+        if not entries and action == "HEAD":
+            entries = self._entries(place_of(url), "")
         entries = [entry for entry in entries if entry.variant == question.variant] or entries
         for entry in entries:
             if entry.kind != "conversion" and (found := self._load(entry, question, largest)):
@@ -130,6 +130,9 @@ class Archive:
         for file in self._open.values():
             file.close()
         self._closing.close()
+
+    def _entries(self, place: str, action: str) -> list[_Entry]:
+        return list(map(_Entry._make, self._index.execute(_BEST_FIRST, (place, action))))
 
     def _list(self, number: int) -> None:
         try:

@@ -29,6 +29,7 @@ from tests.support.crawl import crawl
 from tests.support.needs import shared_pages
 from tests.support.site import Reply, Site
 
+STARTED = time.process_time()  # in a crawl, before the add-on lists an archive
 HEADERS = {
     "Content-Type": "text/html; charset=utf-8",
     "Cache-Control": "max-age=0, private, must-revalidate",
@@ -145,11 +146,11 @@ class Products(Spider):
 
 
 class Meter:
-    """The extension that adds CPU time and memory to the stats. Start-up is not counted."""
+    """The extension that adds CPU time and memory to the stats."""
 
     @classmethod
     def from_crawler(cls, crawler):
-        end, stats, start = Rounds.end, crawler.stats, time.process_time()
+        end, stats = Rounds.end, crawler.stats
 
         async def timed_end(rounds, **options):
             before = time.process_time()
@@ -157,7 +158,7 @@ class Meter:
             stats.set_value("comparing", time.process_time() - before)
 
         def finish():
-            stats.set_value("cpu", time.process_time() - start)
+            stats.set_value("cpu", time.process_time() - STARTED)
             stats.set_value("peak", resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
         Rounds.end = timed_end
@@ -173,7 +174,7 @@ def metered(spider, settings, **options):
 
 def crawls():
     pages = list(shared_pages().values())
-    count = 10 * len(pages)
+    count = 20 * len(pages)
     for title, headers in ("plain", {}), ("with gzip", {"Content-Encoding": "gzip"}):
         replies = [Reply(gzip.compress(p) if headers else p, headers=headers) for p in pages]
         site = Site(fallback=lambda handler, r=replies: r[int(handler.path[1:]) % len(r)])
@@ -183,7 +184,7 @@ def crawls():
             run(cached | {"HTMLQ_ARCHIVE": "archive"})
             sources = {"HTTP cache": cached, "archive": {"HTMLQ_REPLAY": "archive"}}
             best = dict.fromkeys(sources, float("inf"))
-            for _ in range(3):
+            for _ in range(5):
                 for name, settings in sources.items():
                     stats = run(settings)
                     assert stats["item_scraped_count"] == count == len(site.visits)
