@@ -38,6 +38,7 @@ PROSE_LINK_SHARE = 0.2  # only with a smaller share does prose outweigh a name f
 MAX_SECOND_LOOKS = 3  # at blocks in doubt, one inside another
 
 _FIELD = "textarea, input:not([type=checkbox], [type=hidden], [type=radio])"
+_CONTROLS = ("button", "input", "label", "textarea")
 _WORTH_A_LOOK = "a[href], button, img, input, nav"
 _LAYOUT = ("div", "form", "table", "ul")
 _FIGURES = ("blockquote", "iframe", "img", "math", "svg", "table", "video")
@@ -55,7 +56,9 @@ class Pruner:
         self._region = region
         self._url = claims.url
         self._around_headline = around([region.headline] if region.headline else [])
+        self._around_text = around([region.text.element])
         self._is_manual = is_manual(region.text)
+        self._has_manual = self._is_manual or (not region.is_story and is_manual(region.top))
         self._is_news = region.is_story and not self._is_manual
         # Authors and dates belong to the entries of a listing and to the posts of a thread.
         self._has_entries = region.is_listing or claims.genre == "thread"
@@ -68,10 +71,11 @@ class Pruner:
         self._around_article = around([article] if article else []) - {article}
         self._article = article if article and weight(article) > ARTICLE_LENGTH else None
         self._captions: set[str] = set()
+        self._followed: dict[Block, set[Block]] = {}
 
     def furniture(self) -> Iterator[Block]:
         block, text = self._region.top, self._region.text
-        around_text = around([text.element])
+        around_text = self._around_text
         if self._region.headline:
             yield from self._above_headline(block, around_text)
         while block is not text:
@@ -94,7 +98,7 @@ class Pruner:
                 return
             for block in before:
                 is_banner = parent.tag == "body" and block.text < BANNER_LENGTH
-                is_menu = _is_links(block) and not self._region.is_listing
+                is_menu = self._is_menu(block) and not self._region.is_listing
                 is_named = block.is_doubted and block.kind == "furniture"
                 if (is_banner or is_menu) and (is_named or not _has_exhibit(block.element)):
                     yield block
@@ -111,10 +115,11 @@ class Pruner:
     def _is_marginal(self, block: Block, is_after: bool) -> bool:
         """Whether a block beside the text is furniture. Here a sign is mostly enough."""
         if block.is_doubted:
-            return not (_is_weak(block) and (self._has_entries or _has_exhibit(block.element)))
+            is_spared = _is_weak(block) and (self._has_entries or _has_exhibit(block.element))
+            return not (is_spared or self._is_line_of_manual(block))
         if not self._region.is_story:
             is_text = block.tag in (*HEADINGS, "li", "p") or block.own - block.own_links > 0
-            return _is_links(block) and not is_text
+            return not is_text and self._is_menu(block)
         is_lead = not is_after and (block.prose > LEAD_PROSE or _has_caption(block))
         return _is_links(block) or not (is_lead or _has_exhibit(block.element))
 
@@ -164,6 +169,8 @@ class Pruner:
             return True
         if self._is_part_of_text(block, parent) or (_is_weak(block) and self._has_entries):
             return False
+        if self._is_line_of_manual(block):
+            return False
         if block.kind == "comments" and block.text > PARAGRAPH_LENGTH and place != "amid":
             return True
         if block.tag == "table" and holds(element, ["th"]) and parent.tag != "body":
@@ -194,6 +201,42 @@ class Pruner:
         is_strict = self._believes_names and parent.tag not in ("dd", "li")
         return parent.own - parent.own_links > (block.text if is_strict else 0)
 
+    def _is_line_of_manual(self, block: Block) -> bool:
+        """Whether it stands deep in one with words besides its links, as a doc comment does."""
+        element, parent = block.element, block.parent
+        if not (self._has_manual and parent):
+            return False
+        if self._is_outer(parent):  # readers' comments come last
+            return block.kind == "comments" and block in self._before_prose(parent)
+        if block.kind in ("frame", "hidden") or not _has_unlinked_words(element):
+            return False
+        if element.tag in _CONTROLS or holds(element, _CONTROLS):
+            return _has_exhibit(element)  # with its button for copying
+        # What stands above its section's heading is a bar such as "Next: ..., Up: ...".
+        is_first = block is self._children[parent][0] and not parent.own
+        if not is_first or block.kind == "comments":
+            return True
+        return heading_in(parent.element) == heading_in(element)
+
+    def _before_prose(self, parent: Block) -> set[Block]:
+        if parent not in self._followed:
+            from_the_end = reversed(self._children[parent])
+            self._followed[parent] = set(
+                dropwhile(lambda b: b.prose < ARTICLE_LENGTH, from_the_end)
+            )
+        return self._followed[parent]
+
+    def _is_menu(self, block: Block) -> bool:
+        """One link with words beside it is a statement, unless it may be a byline."""
+        if not _is_links(block):
+            return False
+        is_single = not self._believes_names and len(block.element.select("a[href]")) == 1
+        return not (is_single and _has_unlinked_words(block.element))
+
+    def _is_outer(self, block: Block) -> bool:
+        """The outer blocks of a text may hold the site's footer too."""
+        return block.element in self._around_text or block.element in self._around_headline
+
     def _is_authors(self, block: Block, parent: Block, links: int, place: Place) -> bool:
         """Whether a block in doubt that is just words, with no menu or form, is worth keeping."""
         element = block.element
@@ -214,9 +257,7 @@ class Pruner:
             return not self._believes_names or (has_heading and has_sentence)
         if self._believes_names:
             return False
-        # The outer blocks of a text may hold the site's footer too.
-        is_outer = parent is self._region.text or parent.element in self._around_headline
-        is_inside = place != "apart" or not is_outer or block.kind == "trimming"
+        is_inside = place != "apart" or not self._is_outer(parent) or block.kind == "trimming"
         if self._is_manual and is_inside and block.text and not holds(element, ["button"]):
             return True
         if block.kind == "trimming":
@@ -262,8 +303,15 @@ class Pruner:
         return is_heading and block.text < SENTENCE_LENGTH
 
 
+def _has_unlinked_words(element: Element) -> bool:
+    links = element.iter_elements("a", include_self=True)
+    linked = "".join(link.text for link in links if link.attr("href") is not None)
+    return sum(map(str.isalpha, element.text)) > sum(map(str.isalpha, linked))
+
+
 def _is_flow(parent: Block, blocks: list[Block]) -> bool:
-    return parent.tag != "body" and not PARTS_OF_TEXT.isdisjoint([block.tag for block in blocks])
+    tags = [block.tag for block in blocks if not block.is_doubted]
+    return parent.tag != "body" and not PARTS_OF_TEXT.isdisjoint(tags)
 
 
 def _places(parent: Block, blocks: list[Block]) -> dict[Block, Place]:

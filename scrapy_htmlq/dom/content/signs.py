@@ -15,6 +15,7 @@ Kind = Literal[
     "note",  # set beside the text, and yet a part of it
     "frame",  # declared by its tag or role to be the site's: menus, the footer, dialogs
     "comments",
+    "signature",  # a poster's in a thread, and elsewhere a function's
     "furniture",  # named as what a site sets around content: related links, offers to share
     "box",  # beside the content, or a box within it
     "body",  # the very text of an article
@@ -59,11 +60,12 @@ _WORDS = {
         consent cookie cookies copyright drawer dropdown facet facets filter filters flyout footer
         gdpr login masthead megamenu menu modal nav navbar navfooter navheader navigation
         newsletter pager pagination popover popular popup promo recent recommendations recommended
-        related respond reviews share sharing signature signin signup skip social sponsor sponsored
+        related respond reviews share sharing signin signup skip social sponsor sponsored
         submenu subnav subscribe subscription testimonials toolbar tooltip topbar trending upsell
         upsells""",
     ),
     **_all("hidden", "offscreen sr visually visuallyhidden"),
+    **_all("signature", "signature"),
     **_all("box", "sidebar"),
     **_all("comments", "comment commentlist comments"),
     **_all(

@@ -34,6 +34,7 @@ ODDS: dict[Kind, float] = {
     "wrapper": 1,
     "trimming": 1,
     "comments": 1,
+    "signature": 3,
     "box": 3,
     "furniture": 3,
     "hidden": 4,
@@ -179,6 +180,7 @@ class Survey:
             or (kind == "hidden" and self._panels.has(element))
             or (kind in ("trimming", "wrapper") and element in self.around_title)
             or (kind == "comments" and self._wants_comments)
+            or (kind == "signature" and not self._wants_comments)
             or (sign.source.endswith("header") and kind == "wrapper" and heading_in(element))
         )
 

@@ -66,6 +66,25 @@ PAGES = {
         f"<main><h1>KEEP1</h1>{STORY}<section id=cookies><h2>Cookies</h2><p>KEEP2</section>"
         "<h2 id=navigation>KEEP3</h2><pre><span class=comment># KEEP4</span></pre></main>"
     ),
+    "a reference with signatures and deprecations": (
+        f"<main><div>KEEP1 <a href=p>org.example.harbour</a></div><h1>Crane</h1><div>{STORY}</div>"
+        "<div><h2>Methods</h2><section><div class=nav-panel>JUNK: <a href=n>the next one</a></div>"
+        "<h3>lift</h3><div class=member-signature><a href=l>LiftedContainer</a> KEEP2(<a href=c>"
+        "Container</a>)</div><div>Deprecated.<div class=deprecation-comment>KEEP3 "
+        f"<a href=r><code>raise</code></a> {SENTENCE * 2}</div></div></section></div></main>"
+    ),
+    "a footer in the wrapper of a manual and its menu": (
+        f"<div><ul class=nav>{MENU}</ul><section><h1>KEEP</h1>{STORY}<pre>a</pre></section>"
+        f"<section>{STORY}</section><div id=footer>JUNK design by <a href=x>us</a></div></div>"
+    ),
+    "a doc comment before the members": (
+        f"<div><h1>Crane</h1><div class=signature>class <a href=c>KEEP1</a></div><div id=comment>"
+        f"KEEP2 {SENTENCE * 2}</div><div>{STORY * 2}<pre>lift()</pre></div>"
+        f"<div id=comments>JUNK {SENTENCE * 2}</div></div>"
+    ),
+    "signatures in a thread": (
+        f"<main class=thread>{posts('class=post')}<div class=signature>JUNK and so on</div></main>"
+    ),
     "an index": f"<main><p>{SENTENCE * 2}<ul><li><a href=a>KEEP1</a><li><a href=b>KEEP2</a></main>",
     "headings in headers": (
         f"<main>{STORY}<section><header><h2>KEEP1</h2></header>{STORY}</section>"
