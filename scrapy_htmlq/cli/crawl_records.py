@@ -109,15 +109,15 @@ class PageRecords:
         self._unwritten.pop((_PAGES.name, url), None)
         self._ledger.put(_PAGES, url, PageRecord(fate, is_shell=is_shell))
 
-    async def _takes_its_place(self, url: str, first: str, original: PageRecord) -> bool:
-        """The page of the last round stays the original, or it would count as removed."""
+    async def was_known(self, url: str) -> bool:
+        """Whether earlier rounds have left an item for a page."""
         if self._last_round is None:
             self._last_round = {hash(key) async for key in known_keys(self._ledger)}
-        if (
-            not self._withdraw
-            or hash(url) not in self._last_round
-            or hash(first) in self._last_round
-        ):
+        return hash(url) in self._last_round
+
+    async def _takes_its_place(self, url: str, first: str, original: PageRecord) -> bool:
+        """The page of the last round stays the original, or it would count as removed."""
+        if not self._withdraw or not await self.was_known(url) or await self.was_known(first):
             return False
         await self._withdraw(first, original.key)
         self._put(_PAGES, first, original._replace(fate=Fate.DUPLICATE, key=""))

@@ -152,8 +152,8 @@ class _PagesSpider(SiteSpider):
                 path = write_page(harvest.folder, **item)
                 if crawl_of(self.crawler).ledger.store.durable:  # no later run would write it again
                     force_to_disk(path)
-            elif harvest.folder:  # it may have been the original in a run that was killed
-                remove_page(harvest.folder, url)
+            elif harvest.folder and not await self._records.was_known(url):
+                remove_page(harvest.folder, url)  # it may have been the original in a killed run
             if harvest.prints and item:
                 make_room()
                 print(ENCODER.encode(item), flush=True)

@@ -38,6 +38,7 @@ from scrapy_htmlq.crawl.client import Client
 from scrapy_htmlq.crawl.parts import Parts
 from scrapy_htmlq.crawl.supply import Supply
 from scrapy_htmlq.crawl.visits import Visits
+from scrapy_htmlq.download.log_in import log_in_of
 from scrapy_htmlq.ledger.findings import ERROR, Finding, exception_text
 from scrapy_htmlq.ledger.job import ROLE, Role, host_in
 from scrapy_htmlq.ledger.outcome import Outcome
@@ -205,6 +206,8 @@ class Crawl:
         await self.ledger.close()
         if self.ledger.store.durable:
             await self.parts.journal.close()
+            if self.parts.rounds and self.is_open and not self.ledger.error:
+                await self.parts.rounds.close()
         await self.client.close(reason)
         if self.is_open and not self.ledger.error:
             state = "REDIS_URL" if self.ledger.shared else self._crawler.settings["JOBDIR"]
@@ -251,6 +254,7 @@ class Crawl:
                 return
             self.parts.session.note_logged_in()
             self.supply.note_start()
+            self._start_as_the_log_in_did()
             async for output in outputs:
                 self._starting = output if isinstance(output, Request) else None
                 if self._starting is None and output is not None:
@@ -271,6 +275,12 @@ class Crawl:
             self.parts.intake.release(None)
             self.supply.note_end_of_start()
 
+    def _start_as_the_log_in_did(self) -> None:
+        if (replay := self.parts.responses.replay) and log_in_of(self._crawler.spider):  # type: ignore[arg-type]
+            for url in replay.start_urls():
+                self._starting = Request(url)
+                self._crawler.engine.crawl(self._starting)
+
     def enqueue(self, request: Request) -> bool:
         parent, self.visits.yielding = self.visits.yielding, None
         if is_start := request is self._starting:
@@ -280,6 +290,7 @@ class Crawl:
                 self.parts.log_in.add(request)
                 return True
             parent, is_start, request.dont_filter = None, True, False  # each log-in yields it
+            self.parts.responses.note_start(request)
         if is_start:
             self._start_requests += 1
             self.supply.note_start_request()

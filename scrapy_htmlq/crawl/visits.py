@@ -192,12 +192,11 @@ class Visits:
             if len(self._under_way) <= self._blamed:
                 break
         self._blamed -= 1
-        if self._suspects.watches_download(visit):
-            await self._suspects.watch(visit)
-        self._queue(visit)
+        await self._queue_when_watched(visit)
 
     async def _queue_when_watched(self, visit: Visit) -> None:
-        await self._suspects.watch(visit)
+        if self._suspects.watches_download(visit):
+            await self._suspects.watch(visit)
         self._queue(visit)
 
     def _build(self, visit: Visit) -> Request | None:

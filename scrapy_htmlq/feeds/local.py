@@ -40,6 +40,7 @@ class LocalFiles(Destination):
         self.grows = feed.syntax is Syntax.LINES
         self._is_shared = is_shared
         self._mended: set[str] = set()
+        self._cleared: set[str] = set()
         self._cut_off: set[tuple[str, int]] = set()
 
     def address(self, batch: int) -> str:
@@ -106,6 +107,9 @@ class LocalFiles(Destination):
                 new.write(json.dumps(file.to_json()).encode())
                 _put_in_place(new, path)
             force_to_disk(path)
+            if self.feed.options.get("overwrite") and file.key not in self._cleared:
+                self._cleared.add(file.key)
+                _delete_other_notes(path, file.uri)
 
     def _stop_write(self, file: FeedFile, path: Path) -> None:
         with suppress(FileNotFoundError):
@@ -173,6 +177,18 @@ class LocalFiles(Destination):
             with _reading(path) as old:
                 await self._compose(file, file.held.spans | more.spans, slot, old, new)
             _put_in_place(new, path)
+
+
+def _delete_other_notes(own: Path, uri: str) -> None:
+    """Each round is another crawl, and what the earlier ones wrote to this file is gone."""
+    for path in list(own.parent.parent.glob("*/*.json")):
+        with suppress(OSError, ValueError):  # another worker may be at it too
+            if (
+                path.parent != own.parent
+                and FeedFile.from_json(json.loads(path.read_bytes())).uri == uri
+            ):
+                path.unlink()
+                path.parent.rmdir()
 
 
 def _reading(path: Path) -> IO[bytes]:

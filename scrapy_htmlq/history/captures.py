@@ -6,20 +6,22 @@ import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import quote
 
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 from twisted.web.http import RESPONSES
 
-from scrapy_htmlq.history.credentials import clean_url, is_secret_header
+from scrapy_htmlq.history.credentials import HIDDEN, clean_url, is_secret_header
 from scrapy_htmlq.history.warc import Damage, Record, split_head
 from scrapy_htmlq.plugin.rendered import RenderedResponse
 
 FORMAT = 1
 ACTION, VARIANT = "Htmlq-Action", "Htmlq-Variant"
 ROLE, FLAGS = "Htmlq-Role", "Htmlq-Flags"
-SET_COOKIE = "Htmlq-Stateful"
-"""The response had a Set-Cookie header."""
+WITHHELD = "Htmlq-Stateful"
+"""The names of the response's cookies, and of the headers whose values are not all there."""
+START = "Htmlq-Start"
 HAS_DOM = "Htmlq-Has-DOM"
 """The body is a DOM's markup, and the next record has the rest of it."""
 RETRACTS = "Htmlq-Retracts"
@@ -106,12 +108,24 @@ def head_of(response: Response) -> bytes:
     """Its status line and headers, without credentials. Its body is no longer in chunks."""
     lines = [b"HTTP/1.1 %d %b" % (response.status, RESPONSES.get(response.status, b"Unknown"))]
     for name, values in response.headers.items():
-        if name != b"Transfer-Encoding" and not is_secret_header(name):
+        if name not in (b"Set-Cookie", b"Transfer-Encoding"):
             lines += (b"%b: %b" % (name, _clean_value(name, value)) for value in values)
     return b"\r\n".join([*lines, b"", b""])
 
 
+def withheld_from(headers: Headers) -> set[str]:
+    """What `head_of` leaves out or replaces."""
+    cookies = (value.partition(b";")[0].partition(b"=") for value in headers.getlist("Set-Cookie"))
+    names = {f"cookie:{quote(name.strip())}" for name, has_name, _ in cookies if has_name}
+    for name, values in headers.items():
+        if any(HIDDEN.encode() in _clean_value(name, value) for value in values):
+            names.add(quote(name))
+    return names
+
+
 def _clean_value(name: bytes, value: bytes) -> bytes:
+    if is_secret_header(name):  # a callback may read it, to send it back
+        return HIDDEN.encode()
     if name in _WITH_URLS:
         value = clean_url(value.decode("latin-1")).encode("latin-1")
     elif name == b"Link":

@@ -27,12 +27,26 @@ CREATE INDEX old_keys ON old (key, digest);
 CREATE INDEX new_keys ON new (key, digest);
 """
 _SHUT = f"outcome IN ('{Outcome.FAILED}', '{Outcome.EXCLUDED}')"
+_REDIRECT = f"outcome = '{Outcome.REDIRECT}'"
+# A redirect to what is shut is shut too. Of many to one address only one is its parent, so once
+# such a wall stands where items were, any redirect without a child may lead to it.
+_WALLED = f"""
+CREATE TABLE walled AS WITH RECURSIVE above (request, parent, is_redirect) AS (
+    SELECT request, parent, 0 FROM steps WHERE {_SHUT}
+    UNION SELECT steps.request, steps.parent, 1
+        FROM above JOIN steps ON steps.request = above.parent WHERE {_REDIRECT}
+) SELECT request FROM above WHERE is_redirect;
+INSERT INTO walled SELECT request FROM steps WHERE {_REDIRECT}
+    AND EXISTS (SELECT 1 FROM walled JOIN old_steps USING (request))
+    AND request NOT IN (SELECT parent FROM steps);
+"""
 # A request with a token in it is another one each night. So one that is new and has failed may
 # stand for any request of its parent's that was not made this time.
 _UNREAD = f"""
 CREATE INDEX old_children ON old_steps (parent);
 INSERT INTO unread WITH RECURSIVE below (request) AS (
     SELECT request FROM steps WHERE {_SHUT}
+    UNION SELECT request FROM walled
     UNION SELECT request FROM old_steps
         WHERE request NOT IN (SELECT request FROM steps) AND parent IN (
             SELECT parent FROM steps WHERE outcome = '{Outcome.FAILED}'
@@ -133,7 +147,7 @@ class Comparison:
         """In the order of their parts. A key is always in the same one."""
         database = self._database
         database.create_function("part_of", 1, lambda key: crc32(key.encode()) % parts)
-        database.executescript(_INDEXES + _UNREAD)
+        database.executescript(_INDEXES + _WALLED + _UNREAD)
         rows = map(_Unmatched._make, database.execute(_UNMATCHED))
         for _, of_key in groupby(rows, lambda row: row.key):
             for change in self._changes_of(of_key, is_complete):

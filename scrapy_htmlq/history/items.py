@@ -35,7 +35,7 @@ class Items:
     def known(self, text: str, origin: str) -> Known:
         """It has what the serializers of its fields have made of them, as a feed does."""
         item, serialized = self._codec.decode(text)
-        if type(item) is not dict or not SCALARS.issuperset(map(type, item.values())):
+        if not _is_plain(item):
             item = _plain(dict(ItemAdapter(item), **serialized) if serialized else item)
             text = self._codec.encode(item, is_kept=False)
         counted = item
@@ -57,6 +57,14 @@ class Items:
 
 def is_keyless(key: str) -> bool:
     return key.startswith(_KEYLESS)
+
+
+def _is_plain(item: object) -> bool:
+    return (
+        type(item) is dict
+        and SCALARS.issuperset(map(type, item.values()))
+        and {str}.issuperset(map(type, item))
+    )
 
 
 def _plain(value: Any) -> Any:

@@ -13,7 +13,7 @@ from scrapy_htmlq.history.questions import Questions
 from scrapy_htmlq.history.reader import Archive
 from scrapy_htmlq.history.replay import WITHOUT_NETWORK, largest_body
 from scrapy_htmlq.history.writer import ArchiveWriter
-from scrapy_htmlq.ledger.job import ROLE
+from scrapy_htmlq.ledger.job import ROLE, host_in
 
 if TYPE_CHECKING:
     from scrapy import Request
@@ -47,7 +47,8 @@ class Keeper:
         self._crawler, self._earlier, self._is_pruned = crawler, earlier, is_pruned
         self._writer = ArchiveWriter(folder, settings.getint("DOWNLOAD_MAXSIZE") or float("inf"))
         self._questions = Questions(settings)
-        self._has_cookies = settings.getbool("COOKIES_ENABLED")
+        self._terse_hosts: set[str] = set()
+        """Those whose 304 has left out a cookie or a token that the archive lacks."""
         self._asked: WeakKeyDictionary[Request, _Asked] = WeakKeyDictionary()
         self._ids: WeakKeyDictionary[Request, str] = WeakKeyDictionary()
 
@@ -61,10 +62,9 @@ class Keeper:
         kept = self._earlier.find(question, largest_body(self._crawler, request))
         if not kept or kept.status != 200 or kept.is_cut or kept.is_too_large or kept.dom:
             return
-        if kept.record.get(captures.VARIANT) != question.variant or question.has_password:
+        if kept.record.get(captures.VARIANT) != question.variant or question.asks_for_tokens:
             return
-        lacks_session = self._has_cookies and "Cookie" not in request.headers
-        if lacks_session and kept.record.get(captures.SET_COOKIE):  # a 304 may not set it
+        if kept.record.get(captures.WITHHELD) and host_in(request.url) in self._terse_hosts:
             return
         if conditions := _conditions_for(kept.headers):
             request.headers.update(conditions)
@@ -86,7 +86,10 @@ class Keeper:
         if response.status != 304:
             kept = None
         elif kept and _is_of_another_body(response.headers, kept.headers):
-            return request.replace(meta=request.meta | {_AFRESH: True}, dont_filter=True)
+            return _afresh(request)
+        elif kept and not _repeats_the_withheld(response.headers, kept):
+            self._terse_hosts.add(host_in(request.url))
+            return _afresh(request)
         elif kept:
             kept.refresh(response.headers)
             connection = {name: getattr(response, name) for name in _OF_THE_CONNECTION}
@@ -100,6 +103,9 @@ class Keeper:
 
     def keep_dom(self, request: Request, page: RenderedResponse, notes: dict[str, object]) -> None:
         self._writer.add_dom(self._questions.of(request), page, notes)
+
+    def note_start(self, request: Request) -> None:
+        self._writer.note_start(self._questions.of(request))
 
     def retract(self, request: Request) -> None:
         if record_id := self._ids.pop(request, None):
@@ -119,6 +125,14 @@ def _conditions_for(headers: Headers) -> dict[str, bytes]:
     if (modified := headers.get("Last-Modified")) and _is_past(modified, headers.get("Date")):
         conditions["If-Modified-Since"] = modified
     return conditions
+
+
+def _afresh(request: Request) -> Request:
+    return request.replace(meta=request.meta | {_AFRESH: True}, dont_filter=True)
+
+
+def _repeats_the_withheld(headers: Headers, kept: Capture) -> bool:
+    return captures.withheld_from(headers).issuperset(kept.record.get(captures.WITHHELD).split())
 
 
 def _is_of_another_body(headers: Headers, kept: Headers) -> bool:

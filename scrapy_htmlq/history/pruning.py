@@ -16,14 +16,15 @@ def folder_of(jobdir: Path, number: int) -> Path:
     return jobdir / FOLDER / f"{_PREFIX}{number}"
 
 
-def prune(jobdir: Path, number: int, *, is_whole: bool) -> None:
-    """Delete the other rounds' folders. Until this one is whole, the largest stays."""
+def prune(jobdir: Path, number: int, *, is_whole: bool, keeps_last: bool = False) -> None:
+    """Delete the other rounds' folders. Until this one is whole, a larger one stays."""
     own = folder_of(jobdir, number)
     others = [path for path in own.parent.glob(f"{_PREFIX}*") if path != own]
+    last = folder_of(jobdir, number - 1) if keeps_last else None  # it has the freshest copies
     others.sort(key=_size_of)
     if others and not is_whole and _size_of(others[-1]) >= _size_of(own):
         others.pop()
-    for folder in others:
+    for folder in set(others) - {last}:
         shutil.rmtree(folder, ignore_errors=True)  # another worker may be at it too
 
 

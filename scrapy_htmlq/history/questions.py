@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from scrapy.http import Headers
 
-from scrapy_htmlq.history.credentials import clean_url, is_secret_header, without_passwords
+from scrapy_htmlq.history.credentials import (
+    asks_for_tokens,
+    clean_url,
+    is_secret_header,
+    without_passwords,
+)
 from scrapy_htmlq.web.urls import http_url, key_of
 
 if TYPE_CHECKING:
@@ -26,7 +31,7 @@ class Question(NamedTuple):
     """See `action_of`."""
     variant: str
     """A digest of its cookie jar, and of its own cookies and headers. Most have none."""
-    has_password: bool
+    asks_for_tokens: bool
 
 
 class Questions:
@@ -46,7 +51,8 @@ class Questions:
         variant = _digest(ascii(traits).encode(), 4) if traits != ([], None, None) else ""
         body = request.body and without_passwords(request.body)
         url = clean_url(request.url.partition("#")[0])
-        return Question(url, action_of(request.method, body), variant, body != request.body)
+        action = action_of(request.method, body)
+        return Question(url, action, variant, asks_for_tokens(request.url, request.body))
 
 
 def action_of(method: str, body: bytes) -> str:

@@ -43,6 +43,7 @@ CREATE TABLE answers (
     dom_end INTEGER -- of the next record, if that belongs to it
 );
 CREATE TABLE retracted (id TEXT);
+CREATE TABLE starts (file INTEGER, url TEXT);
 CREATE TABLE requests (id TEXT, partner TEXT, action TEXT);
 """
 _INDEXES = """
@@ -57,6 +58,10 @@ CREATE INDEX by_payload ON answers (payload) WHERE kind = 'response';
 """
 _FIND = "SELECT file, start, end, length, kind, date, variant, dom_end FROM answers WHERE"
 _BEST_FIRST = f"{_FIND} place = ? AND action = ? ORDER BY rank, date DESC, rowid DESC"
+_RIVALS = """
+SELECT 1 FROM answers WHERE place = ? AND action = ? AND variant = ? AND rank = 0
+GROUP BY file HAVING count(DISTINCT payload) > 1
+"""
 
 
 class _Entry(NamedTuple):
@@ -126,6 +131,16 @@ class Archive:
                 return found
         return None
 
+    def start_urls(self) -> list[str]:
+        """Those with which the latest log-in began a crawl."""
+        query = "SELECT DISTINCT url FROM starts WHERE file = (SELECT max(file) FROM starts)"
+        return [url for (url,) in self._index.execute(query)]
+
+    def has_rival_answers(self, question: Question) -> bool:
+        """Whether one run got different pages for it, as it may after a cookie has changed."""
+        arguments = place_of(question.url), question.action, question.variant
+        return self._index.execute(_RIVALS, arguments).fetchone() is not None
+
     def close(self) -> None:
         for file in self._open.values():
             file.close()
@@ -159,6 +174,8 @@ class Archive:
             elif record.get(captures.RETRACTS):
                 run("INSERT INTO retracted VALUES (?)", [record.get("WARC-Refers-To")])
                 last_id = None
+            elif record.get(captures.START):
+                run("INSERT INTO starts VALUES (?, ?)", (number, record.get("WARC-Target-URI")))
             elif kind == "metadata" and record.get("WARC-Refers-To") == last_id:
                 run(
                     "UPDATE answers SET dom_end = ? WHERE rowid = last_insert_rowid()", [record.end]

@@ -28,6 +28,12 @@ logger = logging.getLogger(__name__)
 
 FLAG = "replayed"
 WITHOUT_NETWORK = ("data:", "file:")
+_OTHER_HEADERS = (
+    "The archive has %s only for a request with other headers or cookies, and gives that answer"
+)
+_SEVERAL_ANSWERS = (
+    "The crawl got different answers from %s, and the replay gives the last each time"
+)
 
 
 def largest_body(crawler: Crawler, request: Request) -> float:
@@ -48,7 +54,7 @@ class Replay:
             self.close()
             raise ArchiveError(f"HTMLQ_REPLAY names {source}, which holds no WARC responses.")
         self._crawler, self._questions = crawler, Questions(crawler.settings)
-        self._has_warned = False
+        self._warned_of: set[str] = set()
 
     def answer(self, request: Request, *, rendered: bool) -> Response | None:
         """None if it needs no network. Raises Refusal if the archive has no whole answer."""
@@ -69,7 +75,9 @@ class Replay:
         elif capture.is_cut and not _takes_part(request, capture):
             raise self._missing("The archive has only a part of its body (HTMLQ_REPLAY)")
         if question.variant and question.variant != capture.record.get(captures.VARIANT):
-            self._note_other_variant(question.url)
+            self._note_doubt("other_headers", _OTHER_HEADERS, question.url)
+        elif request.dont_filter and self._archive.has_rival_answers(question):
+            self._note_doubt("several_answers", _SEVERAL_ANSWERS, question.url)
         self._crawler.stats.inc_value("htmlq/replay/responses")
         return response
 
@@ -78,6 +86,9 @@ class Replay:
         capture = self._archive.find(self._questions.of(request), rendered=True)
         return capture if capture and capture.dom else None
 
+    def start_urls(self) -> list[str]:
+        return self._archive.start_urls()
+
     def close(self) -> None:
         self._archive.close()
 
@@ -85,15 +96,11 @@ class Replay:
         self._crawler.stats.inc_value("htmlq/replay/missing")
         return Refusal(UNVERIFIED, message, None, Outcome.FAILED)
 
-    def _note_other_variant(self, url: str) -> None:
-        self._crawler.stats.inc_value("htmlq/replay/other_headers")
-        if not self._has_warned:
-            self._has_warned = True
-            logger.warning(
-                "The archive has %s only for a request with other headers or cookies, and gives"
-                " that answer. The stat htmlq/replay/other_headers counts such requests.",
-                url,
-            )
+    def _note_doubt(self, name: str, message: str, url: str) -> None:
+        self._crawler.stats.inc_value(stat := f"htmlq/replay/{name}")
+        if name not in self._warned_of:
+            self._warned_of.add(name)
+            logger.warning(f"{message}. The stat %s counts such requests.", url, stat)
 
 
 def _is_robots(request: Request) -> bool:

@@ -53,7 +53,7 @@ class Responses:
         whole = folder
         if folder is None:
             self._pruned = Path(settings["JOBDIR"]), number
-            pruning.prune(*self._pruned, is_whole=False)
+            pruning.prune(*self._pruned, is_whole=False, keeps_last=True)
             folder = pruning.folder_of(*self._pruned)
             whole = folder.parent
         # Scrapy's cache would keep the 304s, and has its own way to ask.
@@ -84,6 +84,14 @@ class Responses:
         if self._keeper:
             with self._writing():
                 self._keeper.keep_dom(request, page, notes)
+
+    def note_start(self, request: Request) -> None:
+        """A log-in has begun the crawl with it. A replay has no log-in that could."""
+        try:
+            if self._keeper:
+                self._keeper.note_start(request)
+        except ArchiveError as error:
+            self.on_error(error)
 
     def retract(self, request: Request | None) -> None:
         """The crawl does not believe the answer that it has got, so no replay must."""

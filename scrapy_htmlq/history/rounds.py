@@ -98,6 +98,7 @@ class Rounds:
         self._fields = Fields(key_fields(settings) or ["url"], sorted(filter(None, ignored)))
         self._items = Items(codec_for(crawler), self._fields)
         self._has_feed = bool(settings.get("HTMLQ_CHANGES"))
+        self._has_ended = False
 
     async def open(self) -> int:
         """Before anything else is read or written. Gives the round's number."""
@@ -127,6 +128,7 @@ class Rounds:
     async def end(self, *, is_complete: bool) -> None:
         """The round has run to its end, and its other feeds are written."""
         ending: Ending | None = None
+        self._has_ended = True
 
         async def compare() -> None:
             nonlocal ending
@@ -146,6 +148,15 @@ class Rounds:
                 self._crawler.stats.set_value(f"htmlq/changes/{kind}", count)
             in_words = ", ".join(f"{count:,} {kind}" for kind, count in counts.items())
             logger.info("The round's items: %s", in_words)
+
+    async def close(self) -> None:
+        """A round that is stopped must not leave the last one's changes under its feed's name."""
+
+        async def nothing() -> None:
+            pass
+
+        if self._has_feed and not self._has_ended:
+            await self._journal.write_changes(nothing, nothing)
 
     async def _round(self) -> Round:
         return await self._ledger.get(ROUND) or Round()

@@ -51,7 +51,7 @@ class ArchiveWriter:
         self, question: Question, response: Response, role: str = "", like: Capture | None = None
     ) -> str:
         """Gives the record's id. If the body is that of `like`, that is only referred to."""
-        if question.has_password:
+        if question.asks_for_tokens:
             response = self._without_tokens(response)
         fields = _fields("response", question, response) | {captures.ROLE: role}
         head, body = captures.head_of(response), response.body
@@ -76,6 +76,13 @@ class ArchiveWriter:
             captures.RETRACTS: "1",
         }
         self._write(_checked(fields, b"note: The crawl did not believe this answer.\r\n"))
+
+    def note_start(self, question: Question) -> None:
+        fields = _basics("metadata", question.url) | {
+            "Content-Type": "application/warc-fields",
+            captures.START: "1",
+        }
+        self._write(_checked(fields, b"note: After its log-in, the crawl began here.\r\n"))
 
     def add_dom(self, question: Question, page: RenderedResponse, notes: dict[str, object]) -> None:
         """A page whose served response has been added, after its scripts have run."""
@@ -151,7 +158,7 @@ def _fields(kind: str, question: Question, response: Response) -> dict[str, str]
         captures.ACTION: question.action,
         captures.VARIANT: question.variant,
         captures.FLAGS: " ".join(flags),
-        captures.SET_COOKIE: "1" if "Set-Cookie" in response.headers else "",
+        captures.WITHHELD: " ".join(sorted(captures.withheld_from(response.headers))),
     }
 
 

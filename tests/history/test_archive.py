@@ -183,6 +183,52 @@ def test_no_credential_is_written(tmp_path):
 
 
 @pytest.mark.parametrize(
+    "request_",
+    [
+        FormRequest(URL, formdata={"grant_type": "client_credentials"}),
+        Request(URL + "?user=me&password=p"),
+        JsonRequest(URL, data={"password": "p"}),
+    ],
+)
+def test_granted_tokens_go_and_data_stays(tmp_path, request_):
+    write(tmp_path, (request_, page(b'{"access_token": "S3CRET", "key": "S1"}')))
+    assert b"S3CRET" not in text_of(tmp_path)
+    assert json.loads(*bodies(tmp_path, request_))["key"] == "S1"
+
+
+@pytest.mark.parametrize(
+    "start",
+    ["clientSecret=", "userPass=", "consumer_key=", "AWSAccessKeyId=", "next=%2F%3Fapi_key%3D"],
+)
+def test_other_spellings_of_a_credential(start):
+    cleaned = clean_url(f"{URL}?{start}S3CRET")
+    assert "S3CRET" not in cleaned
+    assert clean_url(cleaned) == cleaned
+
+
+def test_a_header_with_a_token_can_still_be_read(tmp_path):
+    write(tmp_path, ("", page(b"", X_Csrf_Token="t", Access_Control_Allow_Credentials="true")))
+    (answer,) = replayed(tmp_path, "")
+    assert answer.headers["X-Csrf-Token"] == b"redacted"
+    assert answer.headers["Access-Control-Allow-Credentials"] == b"true"
+
+
+def test_a_request_that_got_several_answers_in_one_run_gets_a_warning(tmp_path, caplog):
+    write(tmp_path, ("a", page(b"EUR")), ("a", page(b"USD")), ("b", page(b"old")))
+    write(tmp_path, ("b", page(b"new")))
+    assert (bodies(tmp_path, Request(URL + "b", dont_filter=True)), caplog.text) == ([b"new"], "")
+    assert bodies(tmp_path, Request(URL + "a", dont_filter=True)) == [b"USD"]
+    assert "different answers" in caplog.text
+
+
+def test_a_body_that_came_compressed_is_not_compressed_again(tmp_path):
+    body = gzip.compress(random.Random(1).randbytes(25_000).hex().encode())
+    file = write(tmp_path, ("", page(body, Content_Encoding="gzip")))
+    assert body in file.read_bytes()
+    assert bodies(tmp_path, "") == [body]
+
+
+@pytest.mark.parametrize(
     "query", ["key=red", "session=2024", "author=me", "bypass=1", "pageToken=" + "a" * 30]
 )
 def test_plain_parameters_stay(query):
@@ -246,7 +292,6 @@ def test_a_304_becomes_the_kept_response(tmp_path, is_pruned):
         (page(b"a", Last_Modified=MONDAY, Date=MONDAY), Request(URL)),
         (page(b"a", 404, ETag="1"), Request(URL)),
         (page(b"a", ETag="1").replace(flags=["dataloss"]), Request(URL)),
-        (page(b"a", ETag="1", Set_Cookie="s=1"), Request(URL)),
         (page(b"a", ETag="1"), Request(URL, headers={"Accept-Language": "de"})),
         (page(b"a", ETag="1"), Request(URL, headers={"If-None-Match": "own"})),
         (page(b"a", ETag="1"), Request(URL, method="POST")),
@@ -259,6 +304,27 @@ def test_a_request_stays_as_it_is_where_a_304_could_mislead(tmp_path, kept, requ
         keeper.ask(request_)
         assert request_.headers == before
         assert keeper.keep(request_, page(b"", 304)).status == 304
+
+
+@pytest.mark.parametrize(
+    "withheld",
+    [
+        {"Set_Cookie": "region=de; Path=/"},
+        {"X_Csrf_Token": "t"},
+        {"Link": f"<{URL}?token={'a' * 30}>; rel=next"},
+    ],
+)
+def test_a_304_must_repeat_what_the_archive_withholds(tmp_path, withheld):
+    write(tmp_path, *((path, page(b"a", ETag="1", **withheld)) for path in "ab"))
+    with next_round(tmp_path) as keeper:
+        keeper.ask(request := Request(URL + "a", headers={"Cookie": "session=1"}))
+        response = keeper.keep(request, page(b"", 304, **withheld))
+        assert (response.body, response.headers) == (b"a", page(b"", ETag="1", **withheld).headers)
+        keeper.ask(request)
+        again = keeper.keep(request, page(b"", 304, Set_Cookie="other=1"))
+        keeper.ask(again)
+        keeper.ask(other := Request(URL + "b"))
+    assert (again.url, "If-None-Match" in again.headers, other.headers) == (URL + "a", False, {})
 
 
 def test_a_304_about_another_body_is_asked_again(tmp_path):

@@ -61,6 +61,14 @@ def test_a_folder_is_brought_up_to_date(crawl, site, tmp_path):
     assert "another start URL" in other.stderr
 
 
+def test_an_incomplete_round_keeps_the_files_of_pages_that_gave_no_text(crawl, site, tmp_path):
+    words = "--folder", "pages", "--state", "state", "--refresh", "--select", "main"
+    crawl(*words)
+    site.routes |= {"/a": "<p>Are you human?", "/c": Reply("No", 400)}
+    assert "0 removed, 2 unknown" in crawl(*words).stderr
+    assert len(list(tmp_path.glob("pages/**/*.md"))) == 5
+
+
 def test_of_pages_with_one_text_the_same_stays_the_original(crawl, site, tmp_path):
     words = (
         "--folder",

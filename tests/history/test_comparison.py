@@ -4,8 +4,11 @@ from contextlib import closing
 
 import pytest
 
+from scrapy_htmlq.feeds.items import codec_for
 from scrapy_htmlq.history.comparison import Comparison, Known, Step
+from scrapy_htmlq.history.items import Fields, Items
 from scrapy_htmlq.ledger.outcome import Outcome
+from tests.history.archives import crawler
 
 
 class Rounds:
@@ -13,14 +16,14 @@ class Rounds:
 
     items = steps = ()
 
-    def __call__(self, items, pages="", failed="", excluded="", *, is_complete=True):
+    def __call__(self, items, pages="", failed="", excluded="", redirects="", *, is_complete=True):
         with closing(Comparison()) as comparison:
             comparison.add_old(self.items, self.steps)
             for text in items.split():
                 item, _, origin = text.partition("@")
                 comparison.add_items([Known(*item.split("="), origin, item)])
             outcomes = {Outcome.PAGE: pages, Outcome.FAILED: failed, Outcome.EXCLUDED: excluded}
-            for outcome, steps in outcomes.items():
+            for outcome, steps in (outcomes | {Outcome.REDIRECT: redirects}).items():
                 pairs = (reversed(step.split(">")) for step in steps.split())
                 comparison.add_requests((Step(*pair) for pair in pairs), outcome)
             changes = list(comparison.changes(is_complete=is_complete))
@@ -61,10 +64,19 @@ def test_what_an_incomplete_round_misses_stays_known(night):
         ({"failed": "home>list?token=2"}, "unknown"),
         ({"excluded": "home>denied"}, "removed"),
         ({"failed": "A>picture"}, "removed"),
+        ({"redirects": "home>B", "excluded": "B>captcha"}, "unknown"),
+        ({"redirects": "home>list list>on", "failed": "on>busy"}, "unknown"),
+        ({"redirects": "home>B"}, "removed"),
+        ({"redirects": "home>B home>out", "excluded": "out>elsewhere"}, "removed"),
     ],
 )
 def test_an_item_behind_a_request_that_was_not_answered(night, others, kind):
     assert night("a=1@A", ">home home>A", **others) == [(kind, "b=1", None)]
+
+
+def test_many_redirects_to_one_wall_remove_nothing(night):
+    changes = night("", ">home home>list", redirects="home>A list>B", excluded="A>captcha")
+    assert [kind for kind, *_ in changes] == ["unknown", "unknown"]
 
 
 def test_a_link_that_always_fails_holds_back_one_removal_only(night):
@@ -91,3 +103,8 @@ def test_different_items_with_one_key_are_all_kept(night):
         ("changed", "a=3", "a=0"),
         ("unknown", "a=2", None),
     ]
+
+
+def test_an_item_may_have_numbers_among_its_names():
+    items = Items(codec := codec_for(crawler()), Fields(["sku"], []))
+    assert items.known(codec.encode({"sku": "A", 38: "in stock"}, is_kept=False), "").key == '"A"'

@@ -122,6 +122,26 @@ def test_a_log_in_is_neither_kept_nor_made_again(tmp_path):
     assert site.paths == []
 
 
+class StartsFromItsLogIn(scrapy.Spider):
+    name = "starts"
+
+    def log_in(self):
+        yield scrapy.FormRequest(self.url + "session", self.begin, formdata={"pin": "1"})
+
+    def begin(self, response):
+        yield response.follow("/members")
+
+    def parse(self, response):
+        yield {"url": response.url}
+
+
+def test_a_replay_begins_where_the_log_in_did(tmp_path):
+    with Site({"/session": "In", "/members": "Hello"}) as site:
+        live = crawl(StartsFromItsLogIn, LEDGER | {"HTMLQ_ARCHIVE": tmp_path}, url=site.url())
+    again = crawl(StartsFromItsLogIn, LEDGER | {"HTMLQ_REPLAY": tmp_path}, url=site.url())
+    assert again.items == live.items == [{"url": site.url("/members")}]
+
+
 def test_a_rendered_page_is_replayed_without_a_browser(tmp_path):
     script = "<script>document.body.innerHTML = `<h1>${location.pathname}</h1><a href=a>`</script>"
     rendering = {"HTMLQ_RENDER": True, "HTMLQ_RENDER_WAIT": 0.05}

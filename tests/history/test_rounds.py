@@ -114,9 +114,29 @@ def test_the_state_does_not_grow(shop, tmp_path):
         for name in range(4):
             shop.prices[0] = name
             night(shop, tmp_path, name, HTMLQ_FRONTIER=server.url, **FOLDER)
-            sizes.append((server.client.dbsize(), len(list(tmp_path.glob("state/**/*.warc.gz")))))
+            files = (len(list(tmp_path.glob(name))) for name in ("state/**/*.gz", ".htmlq/*"))
+            sizes.append((server.client.dbsize(), *files))
     assert sizes[1] == sizes[3]
-    assert sizes[3][1] == 1
+    assert sizes[3][1:] == (1, 1)
+
+
+def test_a_site_that_has_shrunk_and_always_fails_is_still_asked_cheaply(shop, tmp_path):
+    shop.routes = {"/api/0": Reply("No", 400)}
+    night(shop, tmp_path, 0, **FOLDER)
+    shop.prices = {0: 1, 1: 1}
+    for name in 1, 2:
+        night(shop, tmp_path, name, **FOLDER)
+    assert shop.bodies == []
+
+
+def test_a_round_that_is_stopped_leaves_no_changes_of_the_last(shop, tmp_path):
+    settings, file = FOLDER | {"HTMLQ_CHANGES": "changes.json"}, tmp_path / "changes.json"
+    night(shop, tmp_path, "mon", **settings)
+    shop.prices[0] = 1
+    night(shop, tmp_path, "tue", CLOSESPIDER_PAGECOUNT=1, **settings)
+    assert json.loads(file.read_text()) == []
+    night(shop, tmp_path, "tue", **settings)
+    assert [row["key"] for row in json.loads(file.read_text())] == ["S0"]
 
 
 def test_bodies_outlast_bad_nights_and_a_named_archive_is_never_pruned(shop, tmp_path):
