@@ -94,7 +94,8 @@ class Pruner:
             before = list(takewhile(lambda one: one.element not in self._around_headline, blocks))
             if len(before) == len(blocks) or any(one.element in around_text for one in before):
                 return
-            if sum(block.prose for block in before) > BANNER_LENGTH:  # the text has begun
+            prose = sum(block.prose for block in before)
+            if prose > min(BANNER_LENGTH, top.prose - prose):  # the text has begun
                 return
             for block in before:
                 is_banner = parent.tag == "body" and block.text < BANNER_LENGTH

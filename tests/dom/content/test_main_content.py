@@ -379,3 +379,11 @@ def test_a_page_of_short_rows_keeps_them_all(block, row):
     footer = "<footer>Copyright Example Ltd, all rights reserved</footer>"
     content = parse(f"<h1>Hours</h1><{block}>{rows}</{block}>{footer}").main_content()
     assert content.visible_text().split() == ["Hours", *chain(*hours.items())]
+
+
+def test_a_short_text_stays_above_a_heading_that_repeats_the_title():
+    page = parse(
+        "<title>Tea shop</title><div><p>We are open from Monday to Friday.</div>"
+        "<div><p>Call us to place an order.</div><div><h3>Tea shop</h3>High Street 1</div>"
+    )
+    assert page.main_content().visible_text() == page.visible_text()
