@@ -8,9 +8,10 @@ from itertools import dropwhile, takewhile
 from typing import Literal
 from urllib.parse import urlsplit
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
 from scrapy_htmlq.dom.content.claims import Claims
+from scrapy_htmlq.dom.content.measures import around, holds, link_length, weight
 from scrapy_htmlq.dom.content.region import Region, is_manual
 from scrapy_htmlq.dom.content.signs import HEADINGS, heading_in
 from scrapy_htmlq.dom.content.survey import (
@@ -20,10 +21,6 @@ from scrapy_htmlq.dom.content.survey import (
     WHOLES,
     Block,
     Survey,
-    around,
-    holds,
-    link_length,
-    weight,
 )
 
 # Where a block stands: between two paragraphs, beside some, or among other containers.
@@ -305,9 +302,9 @@ class Pruner:
 
 
 def _has_unlinked_words(element: Element) -> bool:
-    links = element.iter_elements("a", include_self=True)
-    linked = "".join(link.text for link in links if link.attr("href") is not None)
-    return sum(map(str.isalpha, element.text)) > sum(map(str.isalpha, linked))
+    texts = (node for node in element.descendants if isinstance(node, Text))
+    holders = (text.parent for text in texts if any(map(str.isalpha, text.data)))
+    return any(holder and not holder.closest("a[href]") for holder in holders)
 
 
 def _is_flow(parent: Block, blocks: list[Block]) -> bool:

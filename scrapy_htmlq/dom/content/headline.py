@@ -6,8 +6,9 @@ import re
 
 from turbohtml import Element, Node
 
+from scrapy_htmlq.dom.content.measures import around, link_length
 from scrapy_htmlq.dom.content.signs import heading_in
-from scrapy_htmlq.dom.content.survey import Block, Survey, around, link_length
+from scrapy_htmlq.dom.content.survey import Block, Survey
 
 TITLE_LIKENESS = 0.6  # the share of their words that a headline and a title have in common
 TITLE_REACH = 1  # levels by which the start of the title may be further away than another h1

@@ -12,9 +12,10 @@ from turbohtml import Document, Element, Node
 
 from scrapy_htmlq.dom.content.claims import Claims, claims_of
 from scrapy_htmlq.dom.content.furniture import Pruner
+from scrapy_htmlq.dom.content.measures import link_length
 from scrapy_htmlq.dom.content.region import find_region
 from scrapy_htmlq.dom.content.revealing import moves_parts, reveal
-from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Survey, link_length
+from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Survey
 from scrapy_htmlq.dom.tree import Tree
 
 MAIN_SHARE = 0.5

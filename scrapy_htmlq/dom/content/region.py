@@ -9,6 +9,7 @@ from turbohtml import Element, Node
 
 from scrapy_htmlq.dom.content.claims import Claims, Genre
 from scrapy_htmlq.dom.content.headline import Headlines
+from scrapy_htmlq.dom.content.measures import around, holds
 from scrapy_htmlq.dom.content.signs import heading_in
 from scrapy_htmlq.dom.content.survey import (
     ARTICLE_LENGTH,
@@ -16,8 +17,6 @@ from scrapy_htmlq.dom.content.survey import (
     PARTS_OF_TEXT,
     Block,
     Survey,
-    around,
-    holds,
     is_main,
 )
 

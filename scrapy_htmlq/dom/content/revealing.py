@@ -7,9 +7,10 @@ import re
 from turbohtml import Comment, Element, Node, Text
 
 from scrapy_htmlq.dom.content.layout import shows_content
+from scrapy_htmlq.dom.content.measures import holds, weight
 from scrapy_htmlq.dom.content.shadow import flatten
 from scrapy_htmlq.dom.content.signs import Panels
-from scrapy_htmlq.dom.content.survey import EMPTY_PAGE_WEIGHT, holds, weight
+from scrapy_htmlq.dom.content.survey import EMPTY_PAGE_WEIGHT
 
 # A page waits for its script if one hidden element has this many times the text of all that shows.
 WAITING_ODDS = 4

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from turbohtml import Element, Node, Text
 
+from scrapy_htmlq.dom.content.measures import LABEL_LENGTH, around, holds, link_length, weight
+from scrapy_htmlq.dom.content.plain_sections import PlainSections
 from scrapy_htmlq.dom.content.signs import (
     HEADINGS,
     MARKED,
@@ -20,7 +22,6 @@ from scrapy_htmlq.dom.content.signs import (
     sign_of_classes,
 )
 
-LABEL_LENGTH = 15  # a text up to this long is a label, and weighs nothing
 PARAGRAPH_LENGTH = 120  # a shorter text is prose only in part
 ARTICLE_LENGTH = 500  # with this much prose of its own, a page is more than its comments
 TEASER_LENGTH = 60  # a text that is a link counts only in part if it is shorter
@@ -54,6 +55,7 @@ _INLINE = frozenset(
 WHOLES = frozenset((*HEADINGS, "dl", "math", "p", "pre", "svg"))
 # So do lists and tables, unless they lay out the page, and hold one of these.
 _LISTS = frozenset(("ol", "table", "ul"))
+_SECTIONS = ("div", "section")
 _LAYOUT = ("article", "div", "form", "h1", "h2", "h3", "h4", "table")
 
 
@@ -94,7 +96,7 @@ class Survey:
         self.children: defaultdict[Block, list[Block]] = defaultdict(list)
         self.around_title = around(top.iter_elements("h1"))
         self._around_main = around(top.select("main") or top.select("[role=main]"))
-        self._panels = Panels(top)
+        self._panels, self._plain_sections = Panels(top), PlainSections(top)
         self._marked = set(top.select(MARKED))
         self._doubted: defaultdict[Sign, list[Block]] = defaultdict(list)
         self._weights: defaultdict[Sign, int] = defaultdict(int)
@@ -121,6 +123,7 @@ class Survey:
     def _look_into(self, block: Block) -> None:
         # This loop is most of the cost, so it makes few calls.
         blocks, children, marked = self.blocks, self.children, self._marked
+        lengths_if_plain = self._plain_sections.lengths_of
         stack: list[tuple[Iterator[Node], Block, bool]] = []
         nodes, is_in_link = iter(block.element), block.element.closest("a[href]") is not None
         while True:
@@ -161,6 +164,9 @@ class Survey:
                     continue
                 if tag in WHOLES or (tag in _LISTS and not holds(node, _LAYOUT)):
                     _measure_whole(inner, is_in_link)
+                    continue
+                if tag in _SECTIONS and not is_in_link and (lengths := lengths_if_plain(node)):
+                    inner.own, inner.own_links = lengths
                     continue
                 stack.append((nodes, block, is_in_link))
                 nodes, block, is_in_link = iter(node), inner, is_link or is_in_link
@@ -217,36 +223,8 @@ class Survey:
         return any(body not in comments and weight(body) for body in bodies)
 
 
-def around(elements: Iterable[Element]) -> set[Node]:
-    """These elements and their ancestors."""
-    found: set[Node] = set()
-    for element in elements:
-        node: Node | None = element
-        while node is not None and node not in found:
-            found.add(node)
-            node = node.parent
-    return found
-
-
 def is_main(element: Element) -> bool:
     return element.tag == "main" or element.attr("role") == "main"
-
-
-def holds(element: Element, tags: Iterable[str]) -> bool:
-    return next(element.iter_elements(tags), None) is not None
-
-
-def weight(element: Element) -> int:
-    """The length of an element's texts, without the labels."""
-    return sum(filter(LABEL_LENGTH.__lt__, map(len, element.stripped_strings)))
-
-
-def link_length(element: Element) -> int:
-    length = 0
-    for link in element.iter_elements("a", include_self=True):
-        if link.attr("href") is not None:
-            length += len(link.text.strip())
-    return length
 
 
 def _measure_whole(block: Block, is_in_link: bool) -> None:

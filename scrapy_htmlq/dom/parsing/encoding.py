@@ -88,9 +88,9 @@ def decode(
     if label and not body.startswith(_BYTE_ORDER_MARKS):
         name = label
     else:
-        start = turbohtml.parse(body[:_PRESCAN_BYTES])
-        certain = start.encoding if start.encoding_confidence == "certain" else None
-        name = certain or _undeclared(body, url)
+        meta = _META_CHARSET.search(body, 0, _PRESCAN_BYTES)
+        declared = meta and _declared(body[: meta.end()])
+        name = declared or _declared(body[:_PRESCAN_BYTES]) or _undeclared(body, url)
     return body.decode(f"whatwg-{name}").removeprefix("\ufeff"), _codec(name)
 
 
@@ -130,6 +130,12 @@ def codec_name(label: str) -> str:
 @lru_cache
 def _codec(name: str) -> str:
     return codecs.lookup(_CODECS.get(name.lower(), name)).name
+
+
+@lru_cache(maxsize=64)  # up to their <meta>, the pages of a site are alike
+def _declared(start: bytes) -> str | None:
+    page = turbohtml.parse(start)
+    return page.encoding if page.encoding_confidence == "certain" else None
 
 
 def _undeclared(body: bytes, url: str | None) -> str:
