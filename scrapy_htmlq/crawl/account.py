@@ -61,10 +61,12 @@ class Account:
     is_unstarted: bool
     start_failure: str | None
     """What kept `start()` from its end."""
+    unreplayed: int = 0
+    """Requests outside the ledger, such as a pipeline's, that the archive did not answer."""
 
     @property
     def is_complete(self) -> bool:
-        is_left = self.counts[Outcome.DUE] or self.counts[Outcome.CUT]
+        is_left = self.counts[Outcome.DUE] or self.counts[Outcome.CUT] or self.unreplayed
         has_begun = not (self.is_unstarted or self.start_failure)
         return has_begun and not is_left and self.tolerance.accepts(self.counts)
 
@@ -77,6 +79,7 @@ class Account:
             f"{_some(self.silent_hosts)} did not answer as it should": self.silent_hosts,
             f"{_urls(due)} still due": due,
             f"{_urls(cut)} cut by a limit": cut,
+            f"{_urls(self.unreplayed)} not in the archive": self.unreplayed,
             "no start URL gave a page": self.is_unstarted and not self.start_failure,
         }
         return [gap for gap, holds in gaps.items() if holds]

@@ -70,6 +70,7 @@ class ArchiveMiddleware:
         self._command, self._has_failed = running_command(), False
         if not hasattr(crawler, "_htmlq_setup"):  # or else the ledger gives the verdict
             self._responses.on_error = self._fail
+            crawler.signals.connect(self._on_opened, signals.spider_opened)
             crawler.signals.connect(self._on_idle, signals.spider_idle)
 
     @classmethod
@@ -90,6 +91,10 @@ class ArchiveMiddleware:
         self, request: Request, exception: Exception, spider: Spider | None = None
     ) -> None:
         self._responses.after_failure(request)
+
+    def _on_opened(self) -> None:
+        for request in self._responses.requests_of_the_log_in():
+            self._crawler.engine.crawl(request)
 
     def _on_idle(self) -> None:
         if missing := self._crawler.stats.get_value("htmlq/replay/missing"):

@@ -24,6 +24,7 @@ from scrapy_htmlq.ledger.requests import Unstorable, dump_request, load_request,
 from scrapy_htmlq.ledger.store import Offer, StateError
 from scrapy_htmlq.ledger.values import SCALARS
 from scrapy_htmlq.ledger.visit import Answer, Visit, Yielded
+from scrapy_htmlq.plugin.internals import is_rejected_sitemap
 from scrapy_htmlq.web.redirects import REDIRECT_STATUSES
 from scrapy_htmlq.web.urls import without_password
 
@@ -71,6 +72,7 @@ class Client:
         """Queue a request, unless it is a duplicate."""
         key, is_stock = self._key_of(request), type(self._filter) is RFPDupeFilter
         is_repeat = request.dont_filter or type(self._filter) is BaseDupeFilter
+        _note_if_redirect(parent, key)
         if not (is_repeat or is_stock):
             if self._filter.request_seen(request):
                 self.note_duplicate(request)
@@ -79,17 +81,17 @@ class Client:
             is_repeat = self._intake.count_start(f"filtered {key}") > 1
         if is_repeat:
             key = digest(self._intake.repeat_key(key, parent, is_start=is_start))
+            _note_if_redirect(parent, key)
         if self._ledger.knows(key):
             self.note_duplicate(request)
             return False
         job = self._job_for(key, request, parent, is_start=is_start)
-        if parent and parent.result.download is None:  # no callback has run: it is a redirect
-            parent.job.led_to = key
         return self._intake.add(Yielded(Offer(job), request, objects_of(request)), parent)
 
     def hold_back(self, request: Request, parent: Visit | None, reason: str) -> None:
         """A middleware has kept a request from the scheduler."""
         job = self._job_for(self._key_of(request), request, parent, is_start=parent is None)
+        _note_if_redirect(parent, job.key)
         self._intake.exclude(job, reason, request)
 
     def note_duplicate(self, request: Request) -> None:
@@ -183,6 +185,8 @@ class Client:
                 visit.end(outcome, describe(error))
             else:
                 visit.end(outcome, finding.message)
+        elif isinstance(download, Response) and is_rejected_sitemap(self._spider, sent, download):
+            visit.end(Outcome.FAILED, "Not a sitemap")
         elif not isinstance(download, Response) or self._answers.is_handled(sent, download):
             visit.end(Outcome.PAGE)
         elif download.status in REDIRECT_STATUSES and "Location" in download.headers:
@@ -243,6 +247,11 @@ class Client:
         settings.frozen = False
         settings.set("JOBDIR", None, settings.maxpriority())
         return build_from_crawler(load_object(settings["DUPEFILTER_CLASS"]), crawler)
+
+
+def _note_if_redirect(parent: Visit | None, key: str) -> None:
+    if parent and parent.result.download is None:  # no callback has run
+        parent.job.led_to = key
 
 
 def is_redirect(visit: Visit, request: Request) -> bool:

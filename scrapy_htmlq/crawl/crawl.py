@@ -38,7 +38,6 @@ from scrapy_htmlq.crawl.client import Client
 from scrapy_htmlq.crawl.parts import Parts
 from scrapy_htmlq.crawl.supply import Supply
 from scrapy_htmlq.crawl.visits import Visits
-from scrapy_htmlq.download.log_in import log_in_of
 from scrapy_htmlq.ledger.findings import ERROR, Finding, exception_text
 from scrapy_htmlq.ledger.job import ROLE, Role, host_in
 from scrapy_htmlq.ledger.outcome import Outcome
@@ -108,6 +107,7 @@ class Crawl:
             silent_hosts=sorted({*self.parts.recovery.given_up, *silent}),
             is_unstarted=have_starts_failed or not (counts[Outcome.PAGE] or gave_only_items),
             start_failure=self._start_failure,
+            unreplayed=self.parts.responses.unnoticed_refusals,
         )
 
     @property
@@ -276,10 +276,9 @@ class Crawl:
             self.supply.note_end_of_start()
 
     def _start_as_the_log_in_did(self) -> None:
-        if (replay := self.parts.responses.replay) and log_in_of(self._crawler.spider):  # type: ignore[arg-type]
-            for url in replay.start_urls():
-                self._starting = Request(url)
-                self._crawler.engine.crawl(self._starting)
+        for request in self.parts.responses.requests_of_the_log_in():
+            self._starting = request
+            self._crawler.engine.crawl(request)
 
     def enqueue(self, request: Request) -> bool:
         parent, self.visits.yielding = self.visits.yielding, None

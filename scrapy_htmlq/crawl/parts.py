@@ -18,6 +18,7 @@ from scrapy_htmlq.feeds.item_journal import ItemJournal
 from scrapy_htmlq.history.rounds import Rounds
 from scrapy_htmlq.ledger.engine import Engine
 from scrapy_htmlq.ledger.intake import Intake
+from scrapy_htmlq.ledger.job import ROLE
 from scrapy_htmlq.ledger.ledger import Ledger
 from scrapy_htmlq.ledger.limits import may_retry
 from scrapy_htmlq.plugin.settings import has_rounds
@@ -57,6 +58,7 @@ class Parts:
         )
         self.responses = responses = responses_of(crawler)
         responses.on_error, responses.is_log_in = ledger.fail, self._is_log_in
+        responses.has_outcome = lambda request: ROLE in request.meta or id(request) in self.by_id
         self.is_replay = responses.replay is not None
         method = None if self.is_replay else log_in_of(spider)
         self.log_in = log_in = LogIn(method, engine, limits)

@@ -383,6 +383,8 @@ class Visits:
         job, result = visit.job, visit.result
         if result.outcome is Outcome.REDIRECT and result.answer:
             job.answer = result.answer.signature  # for a later look
+        if result.outcome is Outcome.REDIRECT and job.led_to and self._parts.rounds:
+            self._parts.rounds.note_redirect(job)
         has_answered = result.outcome and (result.outcome.is_answer or _is_page(result.answer))
         if job.is_start and has_answered and not self.has_started:
             self.has_started = True

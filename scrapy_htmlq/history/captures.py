@@ -6,12 +6,12 @@ import json
 import re
 from dataclasses import dataclass, field
 from typing import Any
-from urllib.parse import quote
 
 from scrapy.http import Headers, Response
 from scrapy.responsetypes import responsetypes
 from twisted.web.http import RESPONSES
 
+from scrapy_htmlq.dom.parsing.snapshot import with_urls
 from scrapy_htmlq.history.credentials import HIDDEN, clean_url, is_secret_header
 from scrapy_htmlq.history.warc import Damage, Record, split_head
 from scrapy_htmlq.plugin.rendered import RenderedResponse
@@ -19,8 +19,8 @@ from scrapy_htmlq.plugin.rendered import RenderedResponse
 FORMAT = 1
 ACTION, VARIANT = "Htmlq-Action", "Htmlq-Variant"
 ROLE, FLAGS = "Htmlq-Role", "Htmlq-Flags"
-WITHHELD = "Htmlq-Stateful"
-"""The names of the response's cookies, and of the headers whose values are not all there."""
+WITHHELD = "Htmlq-Withheld"
+"""A JSON list: the response's cookies, and the headers whose values are not all there."""
 START = "Htmlq-Start"
 HAS_DOM = "Htmlq-Has-DOM"
 """The body is a DOM's markup, and the next record has the rest of it."""
@@ -48,7 +48,15 @@ class Dom:
     """What else the renderer has learnt."""
 
     def to_json(self) -> bytes:
-        return json.dumps({name: getattr(self, name) for name in self.__slots__}).encode()
+        """Without the credentials in its addresses."""
+        snapshot = self.snapshot and with_urls(self.snapshot, clean_url)
+        fields = {"url": self.url, "encoding": self.encoding, "snapshot": snapshot}
+        return json.dumps(fields | {"notes": _with_clean_urls(self.notes)}).encode()
+
+    def snapshot_at(self, url: str) -> str | None:
+        """With the request's own address, or links within the page would lead to another."""
+        own = {clean_url(url): url}
+        return self.snapshot and with_urls(self.snapshot, lambda kept: own.get(kept, kept))
 
 
 @dataclass(slots=True)
@@ -79,6 +87,13 @@ class Capture:
             headers.pop("Transfer-Encoding", None)
         return cls(record, status, headers, body, is_cut)
 
+    @property
+    def withheld(self) -> list[str] | None:
+        """None if one of our records does not tell. Other tools keep all."""
+        if listed := self.record.get(WITHHELD):
+            return list(json.loads(listed))
+        return None if self.record.get(OWN) else []
+
     def refresh(self, headers: Headers) -> None:
         """Take the headers of a later answer, which says that the body is still the same."""
         for name, values in headers.items():
@@ -91,7 +106,7 @@ class Capture:
         parts["flags"] = [*self.record.get(FLAGS).split(), flag]
         if dom := self.dom:
             url = url if clean_url(url.partition("#")[0]) == dom.url else dom.url
-            parts |= {"encoding": dom.encoding, "snapshot": dom.snapshot}
+            parts |= {"encoding": dom.encoding, "snapshot": dom.snapshot_at(url)}
         cls = (
             RenderedResponse if dom else responsetypes.from_args(self.headers, url, body=self.body)
         )
@@ -116,11 +131,19 @@ def head_of(response: Response) -> bytes:
 def withheld_from(headers: Headers) -> set[str]:
     """What `head_of` leaves out or replaces."""
     cookies = (value.partition(b";")[0].partition(b"=") for value in headers.getlist("Set-Cookie"))
-    names = {f"cookie:{quote(name.strip())}" for name, has_name, _ in cookies if has_name}
+    names = {b"cookie " + name.strip() for name, has_name, _ in cookies if has_name}
     for name, values in headers.items():
         if any(HIDDEN.encode() in _clean_value(name, value) for value in values):
-            names.add(quote(name))
-    return names
+            names.add(name)
+    return {name.decode("latin-1") for name in names}
+
+
+def _with_clean_urls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {clean_url(key): _with_clean_urls(part) for key, part in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_with_clean_urls, value))
+    return clean_url(value) if isinstance(value, str) else value
 
 
 def _clean_value(name: bytes, value: bytes) -> bytes:

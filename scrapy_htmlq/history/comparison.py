@@ -19,6 +19,7 @@ CREATE TABLE new (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE carried (key TEXT, digest TEXT, origin TEXT, item TEXT);
 CREATE TABLE old_steps (request TEXT PRIMARY KEY, parent TEXT) WITHOUT ROWID;
 CREATE TABLE steps (request TEXT PRIMARY KEY, parent TEXT, outcome TEXT) WITHOUT ROWID;
+CREATE TABLE redirects (request TEXT, target TEXT);
 CREATE TABLE doubted (parent TEXT);
 CREATE TABLE unread (request TEXT PRIMARY KEY) WITHOUT ROWID;
 """
@@ -27,26 +28,21 @@ CREATE INDEX old_keys ON old (key, digest);
 CREATE INDEX new_keys ON new (key, digest);
 """
 _SHUT = f"outcome IN ('{Outcome.FAILED}', '{Outcome.EXCLUDED}')"
-_REDIRECT = f"outcome = '{Outcome.REDIRECT}'"
-# A redirect to what is shut is shut too. Of many to one address only one is its parent, so once
-# such a wall stands where items were, any redirect without a child may lead to it.
+# A redirect to what is shut is shut too.
 _WALLED = f"""
-CREATE TABLE walled AS WITH RECURSIVE above (request, parent, is_redirect) AS (
-    SELECT request, parent, 0 FROM steps WHERE {_SHUT}
-    UNION SELECT steps.request, steps.parent, 1
-        FROM above JOIN steps ON steps.request = above.parent WHERE {_REDIRECT}
-) SELECT request FROM above WHERE is_redirect;
-INSERT INTO walled SELECT request FROM steps WHERE {_REDIRECT}
-    AND EXISTS (SELECT 1 FROM walled JOIN old_steps USING (request))
-    AND request NOT IN (SELECT parent FROM steps);
+CREATE INDEX by_target ON redirects (target);
+CREATE TABLE shut AS WITH RECURSIVE sources (request) AS (
+    SELECT request FROM steps WHERE {_SHUT}
+    UNION SELECT steps.request FROM sources JOIN redirects ON target = sources.request
+        JOIN steps ON steps.request = redirects.request AND outcome = '{Outcome.REDIRECT}'
+) SELECT request FROM sources;
 """
 # A request with a token in it is another one each night. So one that is new and has failed may
 # stand for any request of its parent's that was not made this time.
 _UNREAD = f"""
 CREATE INDEX old_children ON old_steps (parent);
 INSERT INTO unread WITH RECURSIVE below (request) AS (
-    SELECT request FROM steps WHERE {_SHUT}
-    UNION SELECT request FROM walled
+    SELECT request FROM shut
     UNION SELECT request FROM old_steps
         WHERE request NOT IN (SELECT request FROM steps) AND parent IN (
             SELECT parent FROM steps WHERE outcome = '{Outcome.FAILED}'
@@ -138,6 +134,9 @@ class Comparison:
 
     def add_requests(self, steps: Iterable[Step], outcome: Outcome) -> None:
         self._add(f"REPLACE INTO steps VALUES (?, ?, '{outcome}')", steps)
+
+    def add_redirect(self, request: str, target: str) -> None:
+        self._database.execute("INSERT INTO redirects VALUES (?, ?)", (request, target))
 
     def doubt_children_of(self, parent: str) -> None:
         """Those that were not made in this round count as failed."""

@@ -64,7 +64,8 @@ class Keeper:
             return
         if kept.record.get(captures.VARIANT) != question.variant or question.asks_for_tokens:
             return
-        if kept.record.get(captures.WITHHELD) and host_in(request.url) in self._terse_hosts:
+        withheld = kept.withheld
+        if withheld is None or (withheld and host_in(request.url) in self._terse_hosts):
             return
         if conditions := _conditions_for(kept.headers):
             request.headers.update(conditions)
@@ -132,7 +133,7 @@ def _afresh(request: Request) -> Request:
 
 
 def _repeats_the_withheld(headers: Headers, kept: Capture) -> bool:
-    return captures.withheld_from(headers).issuperset(kept.record.get(captures.WITHHELD).split())
+    return captures.withheld_from(headers).issuperset(kept.withheld or ())
 
 
 def _is_of_another_body(headers: Headers, kept: Headers) -> bool:

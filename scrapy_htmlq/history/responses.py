@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from scrapy import Request
+
+from scrapy_htmlq.download.log_in import log_in_of
 from scrapy_htmlq.history import pruning
 from scrapy_htmlq.history.keeper import Keeper
 from scrapy_htmlq.history.reader import Archive, files_in
@@ -17,7 +20,6 @@ from scrapy_htmlq.ledger.findings import ERROR
 from scrapy_htmlq.ledger.outcome import Outcome, Refusal
 
 if TYPE_CHECKING:
-    from scrapy import Request
     from scrapy.crawler import Crawler
     from scrapy.http import Response
 
@@ -33,6 +35,9 @@ class Responses:
         """Raises ArchiveError."""
         self.on_error: Callable[[ArchiveError], None] = lambda _: None
         self.is_log_in: Callable[[Request], bool] = lambda _: False
+        self.has_outcome: Callable[[Request], bool] = lambda _: False
+        self.unnoticed_refusals = 0
+        """Requests that a replay could not answer and that get no outcome, such as a pipeline's."""
         self.replay: Replay | None = None
         self._crawler, settings = crawler, crawler.settings
         self._keeper: Keeper | None = None
@@ -68,7 +73,11 @@ class Responses:
     def before(self, request: Request, *, rendered: bool) -> Response | None:
         if self._keeper and not self.is_log_in(request):
             self._keeper.ask(request)
-        return self.replay.answer(request, rendered=rendered) if self.replay else None
+        try:
+            return self.replay.answer(request, rendered=rendered) if self.replay else None
+        except Refusal:
+            self.unnoticed_refusals += not self.has_outcome(request)
+            raise
 
     def after(self, request: Request, response: Response) -> Response | Request:
         if self._keeper is None or self.is_log_in(request):
@@ -92,6 +101,14 @@ class Responses:
                 self._keeper.note_start(request)
         except ArchiveError as error:
             self.on_error(error)
+
+    def requests_of_the_log_in(self) -> list[Request]:
+        """Those that a replay begins with in its place."""
+        spider = self._crawler.spider
+        urls = self.replay.start_urls() if self.replay and spider and log_in_of(spider) else []
+        if urls:
+            logger.info("Beginning at %s, as the archive's last log-in did", ", ".join(urls))
+        return list(map(Request, urls))
 
     def retract(self, request: Request | None) -> None:
         """The crawl does not believe the answer that it has got, so no replay must."""

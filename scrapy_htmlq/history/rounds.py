@@ -21,13 +21,14 @@ from scrapy_htmlq.feeds.recording import items_in
 from scrapy_htmlq.history.baseline import Baseline
 from scrapy_htmlq.history.comparison import Change, Comparison, Kind, Step
 from scrapy_htmlq.history.items import Fields, Items, is_keyless
-from scrapy_htmlq.ledger.job import digest
+from scrapy_htmlq.ledger.job import Job, digest
 from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.store import StateError
 from scrapy_htmlq.ledger.tables import Table
 
 if TYPE_CHECKING:
     from scrapy.crawler import Crawler
+    from scrapy.settings import BaseSettings
 
     from scrapy_htmlq.feeds.item_journal import ItemJournal
     from scrapy_htmlq.ledger.ledger import Ledger
@@ -74,6 +75,8 @@ class Round:
 
 
 ROUND: Table[Round] = Table("round", Round.from_json, lambda own: [FORMAT, *astuple(own)])
+_REDIRECTS: Table[list[str]] = Table("redirect", list, shelf="redirects")
+"""The digests of a request and of its target, whose parent may be another that led there first."""
 
 Naming = Callable[["Ledger", Round, bool], Awaitable[str]]
 """HTMLQ_ROUND as `crawl` gives it: a name, from the last round and whether that has ended."""
@@ -88,6 +91,12 @@ async def known_keys(ledger: Ledger) -> AsyncIterator[str]:
                     yield json.loads(key)
 
 
+def _statuses_of_media(settings: BaseSettings) -> list[str]:
+    """Scrapy's media pipelines say "downloaded" on one night and "uptodate" on the next."""
+    kinds = [kind for kind in ("FILES", "IMAGES") if settings.get(f"{kind}_STORE")]
+    return [f"{settings.get(f'{kind}_RESULT_FIELD') or kind.lower()}.status" for kind in kinds]
+
+
 class Rounds:
     """Begins or resumes a round, and lists its changes."""
 
@@ -95,6 +104,7 @@ class Rounds:
         settings = crawler.settings
         self._crawler, self._ledger, self._journal = crawler, ledger, journal
         ignored = [name.strip() for name in settings.getlist("HTMLQ_IGNORE_FIELDS")]
+        ignored += _statuses_of_media(settings)
         self._fields = Fields(key_fields(settings) or ["url"], sorted(filter(None, ignored)))
         self._items = Items(codec_for(crawler), self._fields)
         self._has_feed = bool(settings.get("HTMLQ_CHANGES"))
@@ -124,6 +134,9 @@ class Rounds:
                     " Resume that, or give HTMLQ_ROUND a name that is new."
                 )
             await self._begin_after(found, name, has_ended=has_ended)
+
+    def note_redirect(self, job: Job) -> None:
+        self._ledger.put(_REDIRECTS, job.key, [digest(job.key), digest(job.led_to)])
 
     async def end(self, *, is_complete: bool) -> None:
         """The round has run to its end, and its other feeds are written."""
@@ -233,6 +246,8 @@ class Rounds:
                     comparison.add_requests(steps, outcome)
                     steps.clear()
             comparison.add_requests(steps, outcome)
+        async for request, target in self._ledger.values(_REDIRECTS):
+            comparison.add_redirect(request, target)
         async for entry in store.kept():
             # The requests of a unit have one parent, so it is not known which follow from this.
             if entry.outcome is Outcome.FAILED and not entry.is_stored:

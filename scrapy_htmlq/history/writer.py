@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import math
 import os
 from contextlib import suppress
@@ -158,7 +159,7 @@ def _fields(kind: str, question: Question, response: Response) -> dict[str, str]
         captures.ACTION: question.action,
         captures.VARIANT: question.variant,
         captures.FLAGS: " ".join(flags),
-        captures.WITHHELD: " ".join(sorted(captures.withheld_from(response.headers))),
+        captures.WITHHELD: json.dumps(sorted(captures.withheld_from(response.headers))),
     }
 
 

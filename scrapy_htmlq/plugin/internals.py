@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
     from scrapy import Request
     from scrapy.crawler import Crawler
-    from scrapy.http import TextResponse
+    from scrapy.http import Response, TextResponse
     from scrapy.link import Link
 
 Block = AbstractContextManager[object]
@@ -705,3 +705,18 @@ def has_requests_in_flight(crawler: Crawler) -> bool:
     return bool(
         engine.downloader.active or is_scraping or (engine._slot and engine._slot.inprogress)
     )
+
+
+# The ledger: sitemaps that Scrapy reads
+
+
+def is_rejected_sitemap(spider: Any, request: Request, response: Response) -> bool:
+    """Whether Scrapy's SitemapSpider has passed over an answer with only a warning."""
+    from scrapy.spiders import SitemapSpider
+    from scrapy.utils.sitemap import Sitemap
+
+    is_its_own = getattr(request.callback, "__func__", None) is SitemapSpider._parse_sitemap
+    if not is_its_own or response.status != 200 or response.url.endswith("/robots.txt"):
+        return False
+    body = spider._get_sitemap_body(response)
+    return not body or Sitemap(body).type not in ("sitemapindex", "urlset")

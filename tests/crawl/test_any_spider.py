@@ -264,6 +264,12 @@ def test_what_a_middleware_held_back_is_judged_again(limit, state, tmp_path):
     assert (first.stats["finish_reason"], pages_of(second.items)) == ("finished", ALL)
 
 
+def test_an_answer_that_is_no_sitemap_has_failed():
+    with Site({"/map.xml": "<h1>Back soon</h1>"}) as site:
+        stats = crawl(Listed, LEDGER, url=site.url()).stats
+    assert (stats["finish_reason"], stats["htmlq/site/outcomes/failed"]) == ("htmlq_incomplete", 1)
+
+
 class TimerCounter(Spider):
     name = "timer_counter"
     start = Walker.start

@@ -11,6 +11,7 @@ from tests.support.crawl import crawl, running_crawl
 from tests.support.site import Reply, Site
 
 HASTY = {"RETRY_TIMES": 0, "HTMLQ_MAX_OUTAGE": 0.2, "HTMLQ_FRONTIER_LEASE": 1}
+FILES = {"ITEM_PIPELINES": {"scrapy.pipelines.files.FilesPipeline": 1}, "FILES_STORE": "files"}
 PER_PAGE = 5
 
 
@@ -71,6 +72,13 @@ class Products(scrapy.Spider):
 
     def stock(self, response, item):
         yield item | {"stock": response.json()[1]}
+
+
+class WithFiles(Products):
+    name = "with-files"
+
+    def parse(self, response):
+        yield {"sku": "S0", "file_urls": [response.urljoin("/item/0")]}
 
 
 def settings_of(name, folder, **settings):

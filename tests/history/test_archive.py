@@ -148,6 +148,17 @@ def test_a_browsers_page_keeps_its_dom_address_and_encoding(tmp_path):
     assert (answer.url, answer.text, answer.snapshot) == (URL + "to", "é", dom.snapshot)
 
 
+def test_a_dom_is_kept_without_the_credentials_in_its_addresses(tmp_path):
+    url = f"{URL}?api_key=S3CRET"
+    snapshot = json.dumps([1, url, url, "UTF-8", False], separators=(",", ":"))
+    dom = RenderedResponse(url, body=b"<p>", encoding="utf-8", snapshot=snapshot)
+    with closing(Keeper(crawler(), tmp_path, None, is_pruned=False)) as keeper:
+        keeper.keep(Request(url), dom)
+        keeper.keep_dom(Request(url), dom, {"missed": {url: {"url": url}}, "scripts": [url]})
+    assert b"S3CRET" not in text_of(tmp_path)
+    assert replayed(tmp_path, Request(url), rendered=True)[0].snapshot == snapshot
+
+
 def test_no_credential_is_written(tmp_path):
     secret = "S3CRET" * 4
     form = f'--b\r\nContent-Disposition: form-data; name="pwd"\r\n\r\n{secret}\r\n--b--'
@@ -325,6 +336,15 @@ def test_a_304_must_repeat_what_the_archive_withholds(tmp_path, withheld):
         keeper.ask(again)
         keeper.ask(other := Request(URL + "b"))
     assert (again.url, "If-None-Match" in again.headers, other.headers) == (URL + "a", False, {})
+
+
+def test_a_record_that_does_not_say_what_it_withholds_is_not_relied_on(tmp_path):
+    file = write(tmp_path, ("", page(b"a", ETag="1")))
+    (tmp_path / "old.warc").write_bytes(text_of(tmp_path).replace(b"Htmlq-Withheld: []\r\n", b""))
+    file.unlink()
+    with next_round(tmp_path) as keeper:
+        keeper.ask(request := Request(URL))
+    assert (request.headers, bodies(tmp_path, "")) == ({}, [b"a"])
 
 
 def test_a_304_about_another_body_is_asked_again(tmp_path):

@@ -12,7 +12,7 @@ from tests.history.archives import crawler
 
 
 class Rounds:
-    """An item is written `key=value@origin`, and a request `parent>request`."""
+    """An item is written `key=value@origin`, a request `parent>request`, and `>target` follows."""
 
     items = steps = ()
 
@@ -24,8 +24,10 @@ class Rounds:
                 comparison.add_items([Known(*item.split("="), origin, item)])
             outcomes = {Outcome.PAGE: pages, Outcome.FAILED: failed, Outcome.EXCLUDED: excluded}
             for outcome, steps in (outcomes | {Outcome.REDIRECT: redirects}).items():
-                pairs = (reversed(step.split(">")) for step in steps.split())
+                pairs = (reversed(step.split(">")[:2]) for step in steps.split())
                 comparison.add_requests((Step(*pair) for pair in pairs), outcome)
+            for step in redirects.split():
+                comparison.add_redirect(*step.split(">")[1:])
             changes = list(comparison.changes(is_complete=is_complete))
             self.items, self.steps = list(comparison.baseline()), list(comparison.lineage())
             self.shared = comparison.shared_keys()
@@ -64,10 +66,11 @@ def test_what_an_incomplete_round_misses_stays_known(night):
         ({"failed": "home>list?token=2"}, "unknown"),
         ({"excluded": "home>denied"}, "removed"),
         ({"failed": "A>picture"}, "removed"),
-        ({"redirects": "home>B", "excluded": "B>captcha"}, "unknown"),
-        ({"redirects": "home>list list>on", "failed": "on>busy"}, "unknown"),
-        ({"redirects": "home>B"}, "removed"),
-        ({"redirects": "home>B home>out", "excluded": "out>elsewhere"}, "removed"),
+        ({"redirects": "home>B>captcha", "excluded": "B>captcha"}, "unknown"),
+        ({"redirects": "home>B>login", "excluded": "home>login"}, "unknown"),
+        ({"redirects": "home>list>on list>on>busy", "failed": "on>busy"}, "unknown"),
+        ({"redirects": "home>B>A"}, "removed"),
+        ({"redirects": "home>B>A home>out>elsewhere", "excluded": "out>elsewhere"}, "removed"),
     ],
 )
 def test_an_item_behind_a_request_that_was_not_answered(night, others, kind):
@@ -75,7 +78,7 @@ def test_an_item_behind_a_request_that_was_not_answered(night, others, kind):
 
 
 def test_many_redirects_to_one_wall_remove_nothing(night):
-    changes = night("", ">home home>list", redirects="home>A list>B", excluded="A>captcha")
+    changes = night("", ">home home>list", redirects="home>A>wall list>B>wall", excluded="A>wall")
     assert [kind for kind, *_ in changes] == ["unknown", "unknown"]
 
 

@@ -9,7 +9,7 @@ import scrapy
 
 from scrapy_htmlq.spiders import SiteSpider
 from tests.history.archives import bodies, text_of
-from tests.history.shop import HASTY, Products, Shop
+from tests.history.shop import FILES, HASTY, Products, Shop, WithFiles
 from tests.support.browser import ARGUMENTS
 from tests.support.crawl import ROOT, crawl, running_crawl
 from tests.support.needs import program
@@ -138,8 +138,18 @@ class StartsFromItsLogIn(scrapy.Spider):
 def test_a_replay_begins_where_the_log_in_did(tmp_path):
     with Site({"/session": "In", "/members": "Hello"}) as site:
         live = crawl(StartsFromItsLogIn, LEDGER | {"HTMLQ_ARCHIVE": tmp_path}, url=site.url())
-    again = crawl(StartsFromItsLogIn, LEDGER | {"HTMLQ_REPLAY": tmp_path}, url=site.url())
-    assert again.items == live.items == [{"url": site.url("/members")}]
+    for settings in LEDGER, {}:
+        again = crawl(StartsFromItsLogIn, settings | {"HTMLQ_REPLAY": tmp_path}, url=site.url())
+        assert again.items == live.items == [{"url": site.url("/members")}]
+
+
+def test_a_file_that_a_pipeline_misses_makes_a_replay_incomplete(tmp_path):
+    with Shop(1) as shop:
+        crawl(WithFiles, {"HTMLQ_ARCHIVE": tmp_path}, url=shop.url("/list/0"))
+    settings = LEDGER | FILES | {"HTMLQ_REPLAY": tmp_path}
+    again = crawl(WithFiles, settings, check=False, url=shop.url("/list/0"))
+    assert again.returncode == 3
+    assert "1 URL is not in the archive" in again.log
 
 
 def test_a_rendered_page_is_replayed_without_a_browser(tmp_path):

@@ -14,11 +14,11 @@ import pytest
 import scrapy
 
 from scrapy_htmlq.spiders import SiteSpider
-from tests.history.shop import Products, Shop, night, rows_in, running_night
+from tests.history.shop import FILES, Products, Shop, WithFiles, night, rows_in, running_night
 from tests.ledger.old_site import ORIGIN, ROUTES_2, Old2
 from tests.ledger.test_old_crawls import restore, resume  # noqa: F401
 from tests.support.redis import RedisServer
-from tests.support.site import Reply
+from tests.support.site import Reply, redirect
 
 SAMPLES = Path(__file__).parent / "samples"
 FOLDER = {"JOBDIR": "state"}
@@ -86,6 +86,21 @@ def test_what_is_behind_an_accepted_failure_is_unknown(shop, tmp_path, spider, f
     shop.unlisted.add(11)
     result = night(shop, tmp_path, "tue", spider, HTMLQ_MAX_FAILED=1, **FOLDER)
     assert (result.reason, result.changes) == ("finished", changes)
+
+
+def test_what_redirects_to_an_excluded_page_is_unknown(shop, tmp_path, state):
+    night(shop, tmp_path, "mon", **state)
+    robots = Reply("User-agent: *\nDisallow: /wall", content_type="text/plain")
+    shop.routes = {"/robots.txt": robots, "/item/3": redirect("/item/0")}
+    shop.routes |= dict.fromkeys(["/item/1", "/item/2"], redirect("/wall"))
+    result = night(shop, tmp_path, "tue", ROBOTSTXT_OBEY=True, **state)
+    assert result.changes == {"unknown": ["S1", "S2"], "removed": ["S3"]}
+
+
+def test_a_file_that_is_up_to_date_is_no_change(shop, tmp_path):
+    night(shop, tmp_path, "mon", WithFiles, **FOLDER | FILES)
+    second = night(shop, tmp_path, "tue", WithFiles, **FOLDER | FILES)
+    assert (second.items[0]["files"][0]["status"], second.changes) == ("uptodate", {})
 
 
 def test_a_round_that_is_past_its_budget_removes_nothing(shop, tmp_path):

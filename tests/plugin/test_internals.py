@@ -13,6 +13,7 @@ from scrapy.link import Link
 from scrapy.linkextractors import LinkExtractor
 from scrapy.loader import ItemLoader
 from scrapy.settings import Settings
+from scrapy.spiders import SitemapSpider
 from scrapy.utils.asyncgen import as_async_generator
 from scrapy.utils.misc import load_object
 from twisted.internet.defer import Deferred, ensureDeferred, inlineCallbacks
@@ -253,3 +254,23 @@ def test_a_cookie_that_the_site_has_deleted_goes_from_the_other_jar_too():
     assert internals.cookies_for(jar, "shop.example") == {"shop.example": []}
     internals.replace_cookies(copy, "shop.example", [])
     assert [cookie.name for cookie in copy] == ["d"], "CookieJar._cookies has changed"
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "is_rejected"),
+    [
+        ("map.xml", "<urlset></urlset>", False),
+        ("map.xml", "<sitemapindex></sitemapindex>", False),
+        ("robots.txt", "User-agent: *", False),
+        ("map.xml", "<html><h1>Back soon</h1></html>", True),
+        ("map", "Back soon", True),
+    ],
+)
+def test_a_sitemap_counts_as_rejected_when_scrapy_says_so(path, body, is_rejected, caplog):
+    spider = SitemapSpider.from_crawler(Crawler(SitemapSpider), "maps")
+    request = scrapy.Request(f"http://shop.example/{path}", spider._parse_sitemap)
+    response = HtmlResponse(request.url, body=body.encode(), request=request)
+    list(request.callback(response))
+    assert ("invalid sitemap" in caplog.text) == is_rejected
+    assert internals.is_rejected_sitemap(spider, request, response) == is_rejected
+    assert not internals.is_rejected_sitemap(spider, request.replace(callback=print), response)

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from importlib.resources import files
 from itertools import islice
@@ -37,6 +37,8 @@ _SPACES = list(NAMESPACES)
 _MAY_BE_IMPLIED = ("tbody", "colgroup")
 # What no markup can spell: the lxml copy is made through markup where lxml's API refuses a name.
 _UNSPELLABLE = re.compile(r"\A:|[\0\s/>]")
+_STRING = r'"(?:[^"\\]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"'
+_URLS = re.compile(rf"(\[{_VERSION}),\s*({_STRING}),\s*({_STRING})")
 
 
 @cache
@@ -61,6 +63,14 @@ def from_snapshot(snapshot: str) -> Node | None:
         return None  # outside Chromium, a page's scripts can tamper with the one that takes it
     tree._base_url = base_url
     return Node(root, tree)
+
+
+def with_urls(snapshot: str, change: Callable[[str], str]) -> str:
+    """The same snapshot, with its URL and its base URL changed."""
+    if not (found := _URLS.match(snapshot)):
+        return snapshot
+    urls = (json.dumps(change(json.loads(url, strict=False))) for url in found.group(2, 3))
+    return ",".join([found[1], *urls]) + snapshot[found.end() :]
 
 
 class _Builder:

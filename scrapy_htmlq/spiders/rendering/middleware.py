@@ -92,7 +92,7 @@ class RenderMiddleware:
         if not (replay and (capture := replay.rendering_of(request)) and (dom := capture.dom)):
             return None
         markup = capture.body.decode(dom.encoding, "replace")
-        return Rendering.from_notes(served, dom.snapshot or "", markup, dom.notes)
+        return Rendering.from_notes(served, dom.snapshot_at(served.url) or "", markup, dom.notes)
 
     def _is_wanted(self, request: Request, response: Response) -> bool:
         meta, status = request.meta, response.status
