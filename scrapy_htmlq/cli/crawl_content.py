@@ -33,11 +33,16 @@ class Content:
 
     def markdown(self, page: Node) -> str | None:
         """None if the selector finds nothing. What is to be removed goes from the page itself."""
+        if self.selector or self._removed:  # a selector is written for the page as it is shown
+            editing.place_streamed_parts(page)
         if self._removed:
             editing.remove(page, self._removed)
         if not page.children():
             return None if self.selector else ""
-        parts = _outermost(page.select(self.selector)) if self.selector else [page.main_content()]
+        if self.selector:
+            parts = editing.opened(page, _outermost(page.select(self.selector)))
+        else:
+            parts = [page.main_content()]
         texts = (part.markdown(links=self._links, images=self._images) for part in parts)
         return "\n\n".join(filter(None, texts)) if parts else None
 

@@ -37,6 +37,22 @@ def remove(document: Node, selectors: list[str]) -> None:
     document._tree.copies.clear()
 
 
+def place_streamed_parts(document: Node) -> None:
+    """Move what React sent late to where its script would."""
+    from scrapy_htmlq.dom.content import revealing
+
+    revealing.place_streamed_parts(document._raw)
+    document._tree.copies.clear()
+
+
+def opened(document: Node, parts: list[Node]) -> list[Node]:
+    """These elements with their `details`, tabs and the like open. Only to be read as text."""
+    from scrapy_htmlq.dom.content import revealing
+
+    elements = (part._raw for part in parts if isinstance(part._raw, Element))
+    return [Node(raw, document._tree) for raw in revealing.opened(document._raw, elements)]
+
+
 def detect_base(document: Node, address: str | None) -> str | None:
     """What a browser would resolve links from, had the page come from `address` if one is given."""
     tree = document._tree

@@ -1,5 +1,6 @@
 """`scrapy-htmlq crawl`, against sites on loopback."""
 
+import argparse
 import codecs
 import csv
 import json
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_htmlq import Html5Response, parse
+from scrapy_htmlq.cli.crawl_content import Content
 from scrapy_htmlq.cli.crawl_facts import facts_of
 from scrapy_htmlq.cli.page_files import file_name
 from scrapy_htmlq.dom import resolve
@@ -171,6 +173,29 @@ def test_the_options_say_where_the_content_is(crawl):
     assert done.returncode == 0
     assert (unfit.returncode, unfit.stdout) == (1, "")
     assert lines(whole.stdout)[0]["markdown"].endswith("Tea.\n\nImprint")
+
+
+@pytest.mark.parametrize(
+    ("css", "wanted"),
+    [
+        ("main", "Why?\n\nHeat.\n\nSecond tab\n\nS M\n\n[Late](https://a.example/late)"),
+        ("details", "Why?\n\nHeat."),
+        ("main a", "[Late](https://a.example/late)"),
+        (".draft", "Draft"),
+        ("code", "```\na\n b\n```"),
+    ],
+)
+def test_a_selected_part_is_read_as_a_reader_gets_to_see_it(css, wanted):
+    document = parse(
+        """<button aria-controls=two>Two</button><main><details><summary>Why?</summary>Heat.
+        </details><div id=two hidden>Second tab</div><p class=draft hidden>Draft<i hidden>x</i></p>
+        <p><select><option>S<option>M</select></p><!--$?--><template id=B:0></template>Wait<!--/$-->
+        </main><div hidden id=S:0><a href=late>Late</a><b class=ad>Buy</b></div>
+        <pre><code>a\n b<i hidden>x</i></code></pre>""",
+        url="https://a.example/",
+    )
+    options = argparse.Namespace(select=[css], remove=["main .ad"], no_links=False, no_images=False)
+    assert Content(options).markdown(document) == wanted
 
 
 def dated(day, kind="Article"):

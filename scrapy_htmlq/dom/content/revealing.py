@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
 
 from turbohtml import Comment, Element, Node, Text
 
@@ -16,9 +18,7 @@ from scrapy_htmlq.dom.content.survey import EMPTY_PAGE_WEIGHT
 WAITING_ODDS = 4
 MAX_WAITING = 4  # such elements, one inside another
 
-_UNSEEN = (
-    "script style template svg select link meta title canvas noembed noframes datalist".split()
-)
+_UNSEEN = "script style template svg link meta title canvas noembed noframes datalist".split()
 _WITH_FALLBACK = "audio iframe object textarea video".split()
 _MAYBE_HIDDEN = "noscript, [hidden], [popover], [style*=none i], [style*=hidden i]"
 _FRAME = "nav, footer, dialog, [role=dialog], [role=navigation]"
@@ -32,10 +32,28 @@ def moves_parts(root: Node) -> bool:
 
 def reveal(top: Element) -> None:
     """Put each part of the page in its place, open what can be opened, and take out the unseen."""
-    if templates := top.select("template"):
-        _place_streamed_parts(top, templates)
+    if top.select_one("template"):
+        place_streamed_parts(top)
         flatten(top)
-    for element in list(top.iter_elements([*_UNSEEN, *_WITH_FALLBACK, "details"])):
+    _open(top, Panels(top), [*_UNSEEN, "select"])
+
+
+def opened(page: Node, parts: Iterable[Element]) -> Iterator[Element]:
+    """Each of these parts of a page, or a copy of it in which all that can be opened is open."""
+    panels = Panels(page)  # a tab may stand outside the part that has its panel
+    for part in parts:
+        is_folded = part.tag == "details" or part.select_one(f"details, {_MAYBE_HIDDEN}")
+        if is_folded and not part.closest("pre"):  # a copy would not know that it is code
+            part = deepcopy(part)
+            flatten(part)
+            if part.tag == "details":
+                part.attrs["open"] = ""
+            _open(part, panels, _UNSEEN)
+        yield part
+
+
+def _open(top: Element, panels: Panels, unseen: list[str]) -> None:
+    for element in list(top.iter_elements([*unseen, *_WITH_FALLBACK, "details"])):
         if element.tag == "details":
             element.attrs["open"] = ""
         elif element.tag in _WITH_FALLBACK:
@@ -47,7 +65,7 @@ def reveal(top: Element) -> None:
     for tab in list(top.iter_elements(("button", "label"))):
         if isinstance(after := tab.next_sibling, Element) and after.tag in (tab.tag, "input"):
             tab.insert_after(Text(" "))  # only the stylesheet keeps the labels of tabs apart
-    _take_out_hidden(top)
+    _take_out_hidden(top, panels)
 
 
 def _is_figure(element: Element) -> bool:
@@ -57,11 +75,11 @@ def _is_figure(element: Element) -> bool:
     return (element.attr("type") or "").lower().startswith("math/")
 
 
-def _place_streamed_parts(top: Element, templates: list[Element]) -> None:
+def place_streamed_parts(top: Node) -> None:
     """React sends a slow part last, hidden as S:n, for its script to move to B:n or P:n."""
     parts = {part.attr("id"): part for part in top.select("[id*='S:']")}
     # From the end, so that a part is whole before it moves.
-    for place in reversed(templates):
+    for place in reversed(top.select("template") if parts else []):
         name = _STREAMED_PLACE.fullmatch(place.attr("id") or "")
         part = name and parts.pop(f"{name[1]}S{name[3]}", None)
         if name and part and part not in place.ancestors:
@@ -83,8 +101,7 @@ def _stand_in(place: Element) -> list[Node]:
     return []
 
 
-def _take_out_hidden(top: Element) -> None:
-    panels = Panels(top)
+def _take_out_hidden(top: Element, panels: Panels) -> None:
     places: dict[Element, Comment] = {}
     # The innermost goes first, so that each text is weighed once.
     for element in reversed(top.select(_MAYBE_HIDDEN)):

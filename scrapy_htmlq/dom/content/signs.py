@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache, reduce
 from itertools import chain, islice
 from typing import Literal, NamedTuple, get_args
 
-from turbohtml import Element
+from turbohtml import Element, Node
 
 # Of an element's signs, the first in this order counts.
 Kind = Literal[
@@ -112,7 +112,7 @@ HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 class Panels:
     """Knows which hidden elements of a page the reader can open, such as tabs and answers."""
 
-    def __init__(self, top: Element) -> None:
+    def __init__(self, top: Node) -> None:
         self._top = top
 
     def has(self, element: Element) -> bool:
