@@ -5,20 +5,33 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from turbohtml import Element, Node
+from turbohtml import Element, Node, Text
 
+from scrapy_htmlq.dom.content.katex import drawn_tex
 from scrapy_htmlq.dom.content.mathjax import drawn_mathml
 from scrapy_htmlq.dom.content.mathml import tex_of
 
-# What holds all the forms of one formula: KaTeX's, MathJax's and MediaWiki's.
+# What holds all the forms of one formula: KaTeX's, MathJax's, MediaWiki's and GitHub's.
 _RENDERING = """.katex, mjx-container, .MathJax, .MathJax_CHTML, .MathJax_SVG,
-    .mwe-math-element"""
+    .mwe-math-element, math-renderer"""
 _DISPLAYED = ".katex-display, mjx-container[display=true], math[display=block]"
-# The places where Sphinx, Pandoc and MkDocs leave TeX for a script to set.
-_UNSET = ".math, .arithmatex"
+# The places where Sphinx, Pandoc, MkDocs and GitHub leave TeX for a script, and KaTeX's own.
+_HOLDERS = ".math, .arithmatex, math-renderer, .katex"
+MAY_BE_FORMULA = f"{_HOLDERS}, math, mjx-container, script[type^=math i]"
+_BARE_DISPLAYED = ".math:is(.display, .math-display)"
+_BARE = f".math:is(.inline, .math-inline), {_BARE_DISPLAYED}"
 _DELIMITED = re.compile(
-    r"\\\((?P<inline>.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|(\\begin\{.*\})", re.DOTALL
+    r"\\\((.*)\\\)|\\\[(.*)\\\]|\$\$(.*)\$\$|\$`(.*)`\$|\$(.*)\$|(\\begin\{.*\})", re.DOTALL
 )
+_DISPLAY_OPENINGS = ("\\[", "$$", "\\begin")
+# Each ends at the next delimiter of its kind, so that no text is searched twice.
+_IN_PROSE = re.compile(
+    r"""\\(?<!\\\\)(?: \( (?:[^\\\0]|\\[^()\0])++ \\\) | \[ (?:[^\\\0]|\\[^][\0])++ \\\] )
+    | \$\$ [^$\0]++ \$\$""",
+    re.VERBOSE,
+)
+_COMMAND = re.compile(r"\\[a-zA-Z]{2}")
+_NO_PROSE = f"code, kbd, pre, samp, script, style, textarea, tt, math, {_HOLDERS}"
 _COMMENT = re.compile(r"(\\.)|%[^\n]*+\n", re.DOTALL)
 
 
@@ -32,13 +45,15 @@ class Formula(NamedTuple):
 def formulas(root: Node) -> dict[Node, Formula]:
     """What stands for each node that shows a formula. A second form of one has no TeX."""
     found: dict[Node, Formula] = {}
-    for holder in [root, *root.select(_UNSET)] if root.matches(_UNSET) else root.select(_UNSET):
-        for node in holder:
-            if not isinstance(node, Element) and (
-                source := _DELIMITED.fullmatch(node.text.strip())
-            ):
-                found[node] = _formula(source[source.lastindex or 0], source["inline"] is None)
     inner: set[Element] = set()
+    holders = root.select(_HOLDERS)
+    for holder in [root, *holders] if root.matches(_HOLDERS) else holders:
+        if not holder.matches(".katex"):
+            found |= _unset(holder)
+        elif holder not in inner and (drawing := holder.select_one(":scope > .katex-html")):
+            inner.update(holder.select(".katex"))
+            if not holder.select_one("math"):
+                found[holder] = _formula(drawn_tex(drawing), bool(holder.closest(_DISPLAYED)))
     for element in root.iter_elements(("math", "mjx-container", "script"), include_self=True):
         if element.tag == "script":
             found |= _from_script(element)
@@ -57,6 +72,54 @@ def formulas(root: Node) -> dict[Node, Formula]:
             found[element] = formula
             found.setdefault(element.closest(_RENDERING) or element, formula)
     return found
+
+
+def formulas_in_prose(root: Node, text: str) -> dict[Node, list[str | Formula]]:
+    """The texts that have TeX for MathJax to find, in pieces. `text` is all of the root's.
+
+    Other text can have the same delimiters, so they count only if some hold a command.
+    """
+    if not ("\\" in text and _has_command("\0".join(root.strings))):
+        return {}
+    texts = [
+        node
+        for node in root.descendants
+        if type(node) is Text
+        and _IN_PROSE.search(node.data)
+        and not (node.parent and node.parent.closest(_NO_PROSE))
+    ]
+    if not any(_has_command(node.data) for node in texts):
+        return {}
+    return {node: _in_pieces(node.data) for node in texts}
+
+
+def _has_command(text: str) -> bool:
+    return any(map(_COMMAND.search, _IN_PROSE.findall(text)))
+
+
+def _in_pieces(text: str) -> list[str | Formula]:
+    first, *others = _IN_PROSE.split(text)
+    pieces: list[str | Formula] = [first]
+    for source, after in zip(_IN_PROSE.findall(text), others, strict=True):
+        pieces += _delimited(source) or source, after
+    return pieces
+
+
+def _unset(holder: Node) -> dict[Node, Formula]:
+    found: dict[Node, Formula] = {}
+    for node in holder:
+        if type(node) is not Text:
+            continue
+        if formula := _delimited(node.data.strip()):
+            found[node] = formula
+        elif len(holder) == 1 and holder.matches(_BARE):
+            found[node] = _formula(node.data, holder.matches(_BARE_DISPLAYED))
+    return found
+
+
+def _delimited(text: str) -> Formula | None:
+    source = _DELIMITED.fullmatch(text)
+    return source and _formula(source[source.lastindex or 0], text.startswith(_DISPLAY_OPENINGS))
 
 
 def _from_script(script: Element) -> dict[Node, Formula]:

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple, Protocol
 from turbohtml import CData, Element, Namespace, Node, Text
 
 from scrapy_htmlq.dom.content.shadow import composed_children
-from scrapy_htmlq.dom.content.style import declarations
+from scrapy_htmlq.dom.content.style import declarations, script_tag
 
 # An "atom" stands in a line as one piece, like an image. A "float" stands beside the line.
 Box = Literal[
@@ -149,12 +149,17 @@ class Layout:
             self.children = iter([root] if isinstance(root, Text | CData) else root)
 
     def place(self, element: Element, outer: Context) -> tuple[Box, str, Context, Iterator[Node]]:
-        """Its box, its tag or "" if it is invisible, and the context and nodes of its content."""
+        """Its box, the tag that it acts as, and the context and nodes of its content.
+
+        An invisible element has the tag "".
+        """
         tag = element.tag
         box, inner = _lay_out(element, tag, outer)
         inside = iter(()) if tag in _REPLACED else _shown_children(element, tag, self._composed)
         if box != "none" and not inner.is_visible:  # but what is in it may show again
             box, tag = "inline", ""
+        elif tag == "span" and box in ("inline", "atom"):
+            tag = script_tag(element.attr("style") or "") or tag
         return box, tag, PLAIN if inner == PLAIN else inner, inside
 
 

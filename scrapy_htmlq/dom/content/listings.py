@@ -9,6 +9,8 @@ from itertools import islice, pairwise
 from turbohtml import Element
 
 from scrapy_htmlq.dom.content.layout import Box, read
+from scrapy_htmlq.dom.content.raised import SCRIPTS, struck
+from scrapy_htmlq.dom.content.style import is_struck
 
 _LANGUAGE = re.compile(r"(?:^|\s)(?:language-|lang-|highlight-(?:source-)?|brush: ?)([\w+#.-]+)")
 _NO_LANGUAGE = ("default", "none", "plaintext")
@@ -110,6 +112,9 @@ class _Lines:
     def __init__(self) -> None:
         self.pieces: list[str] = []
         self._starts: list[int] = []  # of each open element, in the pieces
+        # The outermost of each that is open: its depth, and its start in the pieces.
+        self._script: tuple[int, int] | None = None
+        self._struck: tuple[int, int] | None = None
         self._has_ended_line = False  # by the edge of an element, which a break may yet follow
 
     def open(self, box: Box, tag: str, element: Element) -> None:
@@ -121,8 +126,20 @@ class _Lines:
             self._end_line()
         is_line = box == "row" or element.matches(_LINE)
         self._starts.append(len(self.pieces) if is_line else -1)
+        if tag in SCRIPTS:
+            self._script = self._script or (len(self._starts), len(self.pieces))
+        if is_struck(element):
+            self._struck = self._struck or (len(self._starts), len(self.pieces))
 
     def close(self, box: Box, tag: str) -> None:
+        if self._script and self._script[0] == len(self._starts):
+            if text := self._take(self._script[1]):
+                self.pieces.append(SCRIPTS[tag].written(text, reversed(self.pieces)))
+            self._script = None
+        if self._struck and self._struck[0] == len(self._starts):
+            if text := self._take(self._struck[1]):
+                self.pieces.append(struck(text))
+            self._struck = None
         if self._starts.pop() == len(self.pieces):  # an empty line
             self.pieces.append("\n")
             self._has_ended_line = True
@@ -137,6 +154,11 @@ class _Lines:
             text, self._has_ended_line = text.removeprefix("\n"), False
         if text:
             self.pieces.append(text)
+
+    def _take(self, start: int) -> str:
+        taken = "".join(self.pieces[start:])
+        del self.pieces[start:]
+        return taken
 
     def _is_in_line(self) -> bool:
         return bool(self.pieces) and not self.pieces[-1].endswith("\n")

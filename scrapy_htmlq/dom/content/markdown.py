@@ -16,7 +16,7 @@ from turbohtml import CData, Element, Node, Text
 
 from scrapy_htmlq.dom.content import markdown_blocks as blocks
 from scrapy_htmlq.dom.content import markdown_draft as draft
-from scrapy_htmlq.dom.content.formulas import Formula, formulas
+from scrapy_htmlq.dom.content.formulas import Formula, formulas, formulas_in_prose
 from scrapy_htmlq.dom.content.layout import (
     BOXES,
     PLAIN,
@@ -32,7 +32,7 @@ from scrapy_htmlq.dom.content.markdown_blocks import Container, List
 from scrapy_htmlq.dom.content.markdown_draft import BREAK, CUT, ITEM, PARAGRAPH, RAW, SPACE
 from scrapy_htmlq.dom.content.markdown_line import MAX_NESTING, PLAYERS, Ending, LineWriter
 from scrapy_htmlq.dom.content.raised import SCRIPTS
-from scrapy_htmlq.dom.content.style import is_struck
+from scrapy_htmlq.dom.content.style import STRUCK_TAGS, is_struck
 from scrapy_htmlq.dom.content.tables import Grid, integer
 from scrapy_htmlq.dom.content.text import visible_text
 from scrapy_htmlq.dom.tree import Tree
@@ -59,11 +59,11 @@ class _Writer(LineWriter):
         self._root = root
         self._layout = Layout(root)
         self._formulas = formulas(root)
+        text = root.text
+        self._prose = formulas_in_prose(root, text)
         # Most pages have no text that is a formula, or that could pass for a mark of the draft.
-        takes_text_as_it_is = not (
-            any(type(node) is Text for node in self._formulas) or draft.has_marks(root.text)
-        )
-        super().__init__(tree, links, images, takes_text_as_it_is)
+        has_tex = self._prose or any(type(node) is Text for node in self._formulas)
+        super().__init__(tree, links, images, not (has_tex or draft.has_marks(text)))
         self._parts: list[tuple[Container, Callable[[str], str | None]]] = []
         self._container = Container()
         self._lists = [List(None)]
@@ -154,7 +154,7 @@ class _Writer(LineWriter):
             endings.append(partial(self._trim, len(self._pieces)))
         elif box not in ("inline", "break"):
             endings.append(self._block(element))
-        if (style := element.attr("style")) and is_struck(style):
+        if is_struck(element):
             endings.append(self._struck(element))
         # What a style sets in the line is no heading, list or table.
         is_demoted = box in _IN_LINE and BOXES.get(tag, "inline") not in _IN_LINE
@@ -186,7 +186,13 @@ class _Writer(LineWriter):
         if node in self._formulas:
             self._write_formula(self._formulas[node])
             return
-        text = draft.without_marks(node.data)
+        for piece in self._prose.get(node) or [node.data]:
+            if isinstance(piece, str):
+                self._write_words(draft.without_marks(piece), context)
+            else:
+                self._write_formula(piece)
+
+    def _write_words(self, text: str, context: Context) -> None:
         if context.spaces != "collapse":
             text = text.replace("\n", BREAK if self._edge == PARAGRAPH else self._edge)
         self._pieces.append(text.replace(" ", SPACE) if context.spaces == "keep" else text)
@@ -336,9 +342,9 @@ _OPENERS: dict[str, Opener] = {
     **_for_each((tag for tag, box in BOXES.items() if box == "none"), _Writer._unseen),
     **_for_each(("b", "strong"), _Writer._bold),
     **_for_each(("em", "i"), _Writer._italic),
-    **_for_each(("del", "s", "strike"), _Writer._struck),
-    **_for_each(("code", "kbd", "samp", "tt"), _Writer._code),
-    **_for_each(SCRIPTS, _Writer._script),
+    **_for_each(STRUCK_TAGS, _Writer._struck),
+    **_for_each(("code", "samp", "tt"), _Writer._code),
+    **{tag: partial(_Writer._script, script=script) for tag, script in SCRIPTS.items()},
     **_for_each(PLAYERS, _Writer._player),
     **_for_each(("select", "svg"), _Writer._drawing),
     **_for_each(_HEADINGS, _Writer._heading),
@@ -351,7 +357,8 @@ _OPENERS: dict[str, Opener] = {
     "br": _Writer._break,
     "hr": _Writer._rule,
     "img": _Writer._image,
-    "input": _Writer._input,
+    "input": _Writer._tick,
+    "kbd": _Writer._key,
     "li": _Writer._item,
     "table": _Writer._table,
 }

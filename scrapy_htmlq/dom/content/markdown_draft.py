@@ -171,6 +171,8 @@ def finished_parts(draft: str) -> list[str]:
         draft = _STRUCK.sub(_struck, draft.replace(STRUCK[::-1], " ".join(STRUCK[::-1])))
     if CODE in draft:
         draft = _with_code_spans(draft)
+    if "$" in draft:  # two formulas that touch would read as the start of a displayed one
+        draft = draft.replace(f"${RAW}{RAW}$", f"${RAW} {RAW}$")
     if "!" in draft:
         draft = f"{RAW}\\![".join(_BANG_BEFORE_LINK.split(draft))  # or that would be an image
     pieces = draft.split(RAW)

@@ -9,18 +9,18 @@ from functools import partial
 from turbohtml import Element
 
 from scrapy_htmlq.dom.content import markdown_draft as draft
-from scrapy_htmlq.dom.content.cells import tick_of
 from scrapy_htmlq.dom.content.layout import SPACES
 from scrapy_htmlq.dom.content.markdown_draft import BREAK, CODE, PARAGRAPH, RAW, SPACE
 from scrapy_htmlq.dom.content.media import picture_sources, player_sources
-from scrapy_htmlq.dom.content.raised import SCRIPTS, Script, has_own_form, stands_apart
+from scrapy_htmlq.dom.content.raised import Script, has_own_form
+from scrapy_htmlq.dom.content.ticks import tick_of
 from scrapy_htmlq.dom.tree import Tree
 from scrapy_htmlq.dom.urls import resolve
 
 # Readers drop what is nested deeper: markdown-it at 20 levels, of which a list takes two.
 MAX_NESTING = 9
 
-_MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover]"
+_MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover], .katex"
 # The text of the link to each, if it has no title.
 PLAYERS = {"audio": "Audio", "embed": "Embedded", "iframe": "Embedded", "video": "Video"}
 # Markdown readers refuse most of these, and would show the link's markup as text.
@@ -67,11 +67,18 @@ class LineWriter:
     def _break(self, element: Element) -> None:
         self._pieces.append(BREAK if self._edge == PARAGRAPH else self._edge)
 
-    def _control(self, element: Element) -> Ending:
-        """Buttons or labels that touch, as those of tabs do, are set apart by a stylesheet."""
+    def _set_apart(self, element: Element) -> None:
+        """Keys, buttons or labels that touch, as those of tabs do, are parted by a stylesheet."""
         before = element.previous_sibling
         if isinstance(before, Element) and before.tag == element.tag:
             self._pieces.append(SPACE)
+
+    def _key(self, element: Element) -> Ending | None:
+        self._set_apart(element)
+        return self._code(element)
+
+    def _control(self, element: Element) -> Ending:
+        self._set_apart(element)
         return "" if element.tag == "label" else partial(self._trim, len(self._pieces))
 
     def _trim(self, start: int) -> None:
@@ -133,16 +140,17 @@ class LineWriter:
         self._is_code = False
         self._pieces.append(draft.as_code(self._take(start)))
 
-    def _script(self, element: Element) -> Ending:
+    def _script(self, element: Element, script: Script) -> Ending:
         if self._script_depth == MAX_NESTING:
             return ""
         self._script_depth += 1
-        return partial(self._end_script, len(self._pieces), SCRIPTS[element.tag])
+        return partial(self._end_script, len(self._pieces), script)
 
     def _end_script(self, start: int, script: Script) -> None:
         self._script_depth -= 1
         content = self._take(start)
-        if not stands_apart(text := draft.text_of(content)):
+        text = draft.text_of(content)
+        if not script.stands_apart(text, map(draft.text_of, reversed(self._pieces))):
             if has_own_form(text):
                 content = draft.changed_text(content, script.in_own_form)
             else:
@@ -189,7 +197,7 @@ class LineWriter:
                 title = draft.as_link(title.strip() or PLAYERS[element.tag], source)
             self._pieces.append(f"{SPACE}{title}{SPACE}")
 
-    def _input(self, element: Element) -> None:
+    def _tick(self, element: Element) -> None:
         # Elsewhere a checkbox is part of a form, or opens a menu.
         if (tick := tick_of(element)) and (
             element.closest("li, td") or element.matches("[disabled]")

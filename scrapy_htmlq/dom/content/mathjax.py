@@ -7,6 +7,8 @@ import unicodedata
 
 from turbohtml import Element, Text
 
+from scrapy_htmlq.dom.content.mathml import STRETCHED
+
 _NODE = re.compile(
     "mjx-(m(?:ath|i|n|o|s|text|row|frac|sqrt|root|sub|sup|subsup|under|over|underover"
     "|table|tr|td|phantom))"
@@ -15,8 +17,6 @@ _GROUPS = ("mjx-texatom", "mjx-mstyle", "mjx-mpadded", "mjx-menclose")
 _GLYPH = re.compile(r"\bmjx-c([0-9A-F]{2,5})\b")
 _CODE = re.compile("[0-9A-F]{2,5}")
 _HEIGHT = re.compile(r"translate\([^,)]*,\s*(-?\d+)")
-# The pieces of a bracket that was stretched, by its top one.
-_STRETCHED = dict(zip("⎛⎞⎡⎤⎧⎫", "()[]{}", strict=True))
 
 
 def drawn_mathml(container: Element) -> Element:
@@ -58,7 +58,7 @@ def _node(tag: str, content: list[Element | str], drawn: Element) -> Element:
         node.extend((_from_svg if drawn.tag == "g" else _from_html)(tag, children, drawn))
     else:
         text = "".join([part for part in content if isinstance(part, str)])
-        node.append(Text(_STRETCHED.get(text[:1], text)))
+        node.append(Text(STRETCHED.get(text[:1], text)))
     if tag == "mfrac" and not drawn.select_one(":scope > rect, :scope > mjx-frac:not([atop])"):
         node.attrs["linethickness"] = "0"
     return node

@@ -31,12 +31,14 @@ _FONTS = {
 _ACCENTS = {
     **dict.fromkeys((r"\hat{}", "ˆ"), "hat"),
     **dict.fromkeys((r"\sim", "˜"), "tilde"),
-    **dict.fromkeys("¯‾―", "overline"),
+    **dict.fromkeys("¯ˉ‾―", "overline"),
     **dict.fromkeys("→\u20d7", "vec"),
     "˙": "dot",
     "¨": "ddot",
     "⏞": "overbrace",
 }
+# The pieces of a bracket that was stretched, by its top one.
+STRETCHED = dict(zip("⎛⎞⎡⎤⎧⎫", "()[]{}", strict=True))
 _TAKES_LIMITS = frozenset((*"∑∏∐∫∬∭∮⋀⋁⋂⋃", *(f"\\{name}" for name in _FUNCTIONS)))
 # By tag and number of children.
 _PATTERNS = {

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from turbohtml import Element
+
 # The keywords of each property. A browser ignores a declaration that has any other value.
 _KEYWORDS = {
     "display": """-webkit-box -webkit-flex -webkit-inline-box -webkit-inline-flex block contents
@@ -25,8 +27,10 @@ _TWO_WORD_DISPLAYS = {
     "inline flow-root": "inline-block",
 }
 _DECORATIONS = ("text-decoration", "text-decoration-line")
+_SCRIPT_TAGS = {"super": "sup", "sub": "sub"}
+STRUCK_TAGS = ("del", "s", "strike")
 # Parsing is slow, and most styles name none of these. An escape could spell any.
-_MAY_MATTER = re.compile("|".join((*_KEYWORDS, "line-through", r"\\")))
+_MAY_MATTER = re.compile("|".join((*_KEYWORDS, "line-through", r"vertical-align\s*:\s*su", r"\\")))
 
 
 @lru_cache(maxsize=1024)
@@ -45,6 +49,8 @@ def declarations(style: str) -> dict[str, str]:
         value = _TWO_WORD_DISPLAYS.get(value, value)
         if name in _DECORATIONS:
             values["text-decoration"] = value
+        elif name in ("font-size", "vertical-align"):
+            values[name] = value
         elif name in _KEYWORDS:
             is_computed = any(t.type == "function" and t.lower_name == "var" for t in tokens)
             if is_computed or value in _KEYWORDS[name] or value in _FOR_ANY_PROPERTY:
@@ -52,5 +58,14 @@ def declarations(style: str) -> dict[str, str]:
     return values
 
 
-def is_struck(style: str) -> bool:
-    return "line-through" in declarations(style).get("text-decoration", "")
+def is_struck(element: Element) -> bool:
+    if element.tag in STRUCK_TAGS:
+        return True
+    style = element.attr("style")
+    return style is not None and "line-through" in declarations(style).get("text-decoration", "")
+
+
+def script_tag(style: str) -> str | None:
+    """The `sup` or `sub` that a style imitates. Without a size, it may only align an icon."""
+    values = declarations(style)
+    return _SCRIPT_TAGS.get(values.get("vertical-align", "")) if "font-size" in values else None

@@ -26,6 +26,9 @@ aria-hidden=true><span>q</span><span>=</span><span>7</span></span></span>"""
         f"<span class=mwe-math-element><span style=display:none>{ANNOTATED}</span>"
         "<img src=f.svg alt='q=7'></span>",
         r"<span class='math notranslate'>\(q=7\)</span>",
+        "<span class='math inline'>q=7</span>",
+        "<math-renderer>$q=7$</math-renderer>",
+        "<math-renderer>$`q=7`$</math-renderer>",
     ],
 )
 def test_a_formula_comes_once(markup):
@@ -39,6 +42,8 @@ def test_a_formula_comes_once(markup):
         f"<span class=katex-display>{KATEX}</span>",
         "<script type='math/tex; mode=display'>q=7 % a comment\n</script>",
         "<div class=arithmatex>\\[\nq=7\n\\]</div>",
+        "<span class='math display'>q=7</span>",
+        "<math-renderer>$$q=7$$</math-renderer>",
     ],
 )
 def test_a_displayed_formula_is_a_block(markup):
@@ -61,6 +66,72 @@ def test_a_formula_that_is_only_drawn():
         assert (
             parse(f"<mjx-container>{drawing}</mjx-container>").markdown() == r"$\sqrt{x_{i}^{2}}$"
         )
+
+
+def box(names, *content):
+    return f"<span class='{names}'>{''.join(content)}</span>"
+
+
+def stack(*levels, reaches_below=True):
+    """As KaTeX sets one thing above another, the lowest first."""
+    rows = (box("", box("pstrut"), level) for level in levels)
+    content = box("vlist-r", box("vlist", *rows), box("vlist-s", "\u200b"))
+    return box("vlist-t vlist-t2" if reaches_below else "vlist-t", content)
+
+
+def column(*cells):
+    rows = (
+        f"<span style=top:{n - 3}em><span class=pstrut style=height:3em></span>{cell}</span>"
+        for n, cell in enumerate(cells)
+    )
+    return box("col-align-c", *rows)
+
+
+X, N, TWO = box("mord mathnormal", "x"), box("mord mathnormal", "n"), box("mord", "2")
+SMALL_N = box("sizing reset-size6", N)
+
+
+@pytest.mark.parametrize(
+    ("drawing", "tex"),
+    [
+        (TWO + box("mord", TWO, box("msupsub", stack(TWO + TWO, reaches_below=False))), "22^{22}"),
+        (box("mord", X, box("msupsub", stack(N))), "x_{n}"),
+        (box("mord", X, box("msupsub", stack(N, TWO))), "x_{n}^{2}"),
+        (box("mfrac", stack(TWO, box("frac-line"), X)), r"\frac{x}{2}"),
+        (box("mfrac", stack(TWO, N)), r"{n \atop 2}"),
+        (box("mord sqrt", stack(X, box("hide-tail"))), r"\sqrt{x}"),
+        (box("mord sqrt", box("root", stack(N)), stack(X, box("hide-tail"))), r"\sqrt[n]{x}"),
+        (box("op-limits", stack(SMALL_N, box("mop", "∑"), TWO)), "∑_{n}^{2}"),
+        (box("op-limits", stack(SMALL_N, box("mop", "lim"))), r"\lim_{n}"),
+        (box("op-limits", stack(box("mop", "∑"), SMALL_N)), "∑^{n}"),
+        (box("katex-accent", stack(X, box("accent-body", "^"))), r"\hat{x}"),
+        (box("mtable", column(X, N), column(TWO)), r"\begin{matrix}x & 2 \\ n\end{matrix}"),
+        (box("mop", "lo", box("", "g")) + X, r"\log x"),
+        (box("delimsizing mult", stack("⎩", "⎨", "⎧")) + X, r"\{x"),
+        (box("mathbb", "R") + box("mrel", "\ue020") + box("mrel", "="), r"\mathbb{R}≠"),
+    ],
+)
+def test_katex_without_mathml(drawing, tex):
+    page = parse(f"<b>{box('katex', box('katex-html', drawing))}</b>")
+    assert rendered(page).visible_text() == f"${tex}$"
+
+
+@pytest.mark.parametrize(
+    ("markup", "wanted"),
+    [
+        (r"If \(a_1 \le b\), <b>\(c\)</b> *", r"If $a_1 \le b$, **$c$** \*"),
+        (r"So $$\sum x$$ and \[y\] hold", "So\n\n$$\\sum x$$\n\nand\n\n$$y$$\n\nhold"),
+        (r"\(\pi\) <code>\(x\)</code>", r"$\pi$ `\(x\)`"),
+        (r"Match \(\w\) <code>\(\pi\)</code>", r"Match \\(\\w\\) `\(\pi\)`"),
+        (r"<p>\(\pi<p>\)", "\\\\(\\\\pi\n\n\\\\)"),
+    ],
+)
+def test_tex_in_prose_is_told_by_a_command(markup, wanted):
+    assert parse(markup).markdown() == wanted
+
+
+def test_formulas_that_touch_stay_two():
+    assert parse("<math><mi>a</mi></math><math><mi>b</mi></math>").markdown() == "$a$ $b$"
 
 
 def test_a_hidden_formula_stays_hidden():

@@ -13,7 +13,9 @@ from tests.support.needs import shared_pages
 URL = "https://shop.example/teas/"
 READER = MarkdownIt().enable(["table", "strikethrough"])
 ADDS_OR_DROPS_WORDS = "audio, embed, iframe, video, math, [type=checkbox], [type^=math]"
-PARTS_WORDS = "sub, sup, del, s, strike, [style*=line-through], button + button, label + label"
+STRUCK = "del, s, strike, [style*=line-through]"
+PARTS_WORDS = f"""sub, sup, span[style*=vertical-align], {STRUCK},
+    button + button, label + label, kbd + kbd"""
 
 
 def rendered(node):
@@ -58,6 +60,7 @@ def words(page):
 def assert_round_trip(page):
     """It changes the page."""
     editing.remove(page, [ADDS_OR_DROPS_WORDS])
+    page._raw.strip_tags(f"pre :is({STRUCK})")  # there the tildes are part of the code
     # A table's footer moves to its end, wherever it was written.
     order = sorted if page.select_first("tfoot") else list
     assert order(letters(rendered(page))) == order(letters(page))
@@ -101,6 +104,14 @@ def assert_round_trip(page):
         ("2<sup>31</sup> H<sub>2</sub>O 10<sup>−3</sup> m", "2³¹ H₂O 10⁻³ m"),
         ("x<sup>n+1</sup> V<sub>max</sub> 2<sup>2<sup>2</sup></sup>", "x^(n+1) V\\_(max) 2^(2²)"),
         ("1<sup>st</sup> Tea<sup>®</sup> 5<sup>[1]</sup>", "1st Tea® 5\\[1\\]"),
+        ("V<sub>th</sub> e<sup>st</sup> <b>4</b><sup>th</sup>", "V\\_(th) e^(st) **4**th"),
+        ("2<sup>∞</sup> x<sub>[i]</sub> a<sup>†</sup>", "2^(∞) x\\_(\\[i\\]) a†"),
+        ("2<span style='font-size:.6em; Vertical-Align: super'>31</span>", "2³¹"),
+        ("H<span style='vertical-align:sub;font-size:small'>2</span>O", "H₂O"),
+        ("a <span style=vertical-align:sub>2</span>", "a 2"),
+        ("<pre>2<sup>31</sup> x<sub>i</sub> 1<sup>st</sup></pre>", "```\n2³¹ x_(i) 1st\n```"),
+        ("<pre><del>a\n b\n</del><ins>c</ins><s></s></pre>", "```\n~~a~~\n ~~b~~\nc\n```"),
+        ("<kbd>Ctrl</kbd><kbd>C</kbd>", "`Ctrl` `C`"),
         ("5<sup><a href=#n1>1</a></sup>", f"5[¹]({URL}#n1)"),
         ("<del>40 </del>25 <s>4€</s>3€", "~~40~~ 25 ~~4€~~ 3€"),
         ("<span style='text-decoration: red line-through'>40</span> 25", "~~40~~ 25"),

@@ -30,7 +30,28 @@ def table(markup):
         ("<tr><td><a href=#u>5 m<sup>2</sup></a><td>8<sup>a</sup>", [["5 m²", "8^(a)"]]),
         (
             "<tr><td><img alt=Yes><td><img alt=Up>3<td><img alt='Flag of Peru'> Peru",
-            [["Yes", "Up 3", "Peru"]],
+            [["Yes", "Up 3", "Flag of Peru Peru"]],
+        ),
+        (
+            "<tr><td><img alt=Peru> Lima, Peru<td><img alt='Not in stock'> in stock",
+            [["Lima, Peru", "Not in stock in stock"]],
+        ),
+        ("<tr><td><svg role=img><title>Yes</title></svg>", [["Yes"]]),
+        (
+            "<tr><td><s>40</s>25<td><i style=text-decoration:line-through>4 <del>€</del> </i>3"
+            "<td><del><ul><li>a<li>b</ul></del><td><del> </del>",
+            [["~~40~~25", "~~4 €~~ 3", "~~a~~; ~~b~~", ""]],
+        ),
+        (
+            "<tr><td><math><msup><mn>2</mn><mn>31</mn></msup></math><math><mi>b</mi></math>"
+            "<td><span class=katex><span><math><mn>77</mn></math></span><span>77</span></span> m"
+            "<td><math style=display:none><mn>1</mn></math>",
+            [["$2^{31}$ $b$", "$77$ m", ""]],
+        ),
+        (
+            "<tr><td>2<span style='vertical-align:super;font-size:60%'>31</span>"
+            "<td>2<sup>nd</sup><td>V<sub>th</sub>",
+            [["2³¹", "2nd", "V_(th)"]],
         ),
         ("<tr><td><img alt=No hidden><td><svg role=img aria-label=Yes></svg>", [["", "Yes"]]),
         ("<tr><td><input type=checkbox checked><td><input type=checkbox>", [["[x]", "[ ]"]]),
