@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import argparse
+import re
 
 from scrapy_htmlq.cli.output import CommandError
 from scrapy_htmlq.dom import HtmlqError, Node, check_css, editing
 
 _LONGEST_PLACEHOLDER = 30  # characters, as in "Loading, please wait…"
+_LONGEST_NOTICE = 300  # of one that asks for JavaScript, or of a spinner's Markdown
+_ASKS_FOR_SCRIPTS = re.compile(
+    r"(?=.*javascript).*(?:a[ck]tiv|disabled|enable|needs?\b|require|turn on)", re.I | re.DOTALL
+)
+_SPINNER = re.compile("(?<![a-z])(?:spin(?:ner)?|(?:pre)?load(?:er|ing))(?![a-z])", re.I)
 
 
 class Content:
@@ -49,12 +55,20 @@ class Content:
 
 def is_shell(page: Node, markdown: str | None) -> bool:
     """Whether a page has scripts, and next to no content without them."""
-    if len(markdown or "") > _LONGEST_PLACEHOLDER:
+    if len(markdown or "") > _LONGEST_NOTICE:
         return False
     if not page.select_first("script:not([type*=json i])"):
         return False
     content = page.main_content()
-    return len(content.visible_text()) <= _LONGEST_PLACEHOLDER and not content.select_first("img")
+    text = content.visible_text()
+    if len(text) <= _LONGEST_NOTICE and _ASKS_FOR_SCRIPTS.match(text):
+        return True
+    return len(text) <= _LONGEST_PLACEHOLDER and all(map(_is_spinner, content.select("img")))
+
+
+def _is_spinner(image: Node) -> bool:
+    """By its Markdown, since the `src` of a lazy picture may be a spinner too."""
+    return _SPINNER.search(f"{image.attr('class')} {image.markdown()}") is not None
 
 
 def _outermost(matches: list[Node]) -> list[Node]:

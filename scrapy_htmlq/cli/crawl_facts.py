@@ -15,8 +15,13 @@ if TYPE_CHECKING:
 
 FACTS = ("title", "language", "description", "published", "canonical", "noindex")
 
-_DATE_NAMES = ("article:published_time", "dcterms.issued", "dc.date.issued", "dc.date", "date")
+_DATE_NAMES = "dcterms.issued dc.date.issued dcterms.date dc.date date".split()
 _REMARKS = ("Comment", "Review", "Answer")  # their dates are not the page's
+_ASIDES = ":is(aside, nav, footer:not(article *))"  # nor are those of the teasers in these
+_LOOSE_DATES = f""":is([itemprop~=datePublished]:not([itemscope] *),
+    time:is(.published, .dt-published, [pubdate])):not({_ASIDES} *, template *)"""
+_HEADING = "h1, h2, h3, h4, h5, h6"
+_MOST_LOOSE_DATES = 20  # a page with more is a listing
 # In the header, "name:" starts the rules for one crawler.
 _FOR_ONE_CRAWLER = re.compile(r"(?:^|,)\s*(?!max-|unavailable_after)[\w-]+\s*:.*", re.IGNORECASE)
 
@@ -38,7 +43,10 @@ def facts_of(response: Html5Response) -> dict[str, Any]:
         or meta("content-language")
         or ", ".join(header("Content-Language")),
         "description": meta("description", "og:description"),
-        "published": meta(_DATE_NAMES[0]) or _published(page) or meta(*_DATE_NAMES),
+        "published": meta("article:published_time")
+        or _one_day(_structured_dates(page))
+        or meta(*_DATE_NAMES)
+        or _one_day(_loose_dates(page)),
         "canonical": _canonical(page),
         "noindex": not {"noindex", "none"}.isdisjoint(_rules_in(robots)),
     }
@@ -66,11 +74,42 @@ def _language(page: Node) -> str:
     return ((html and (html.attr("lang") or html.attr("xml:lang"))) or "").strip()
 
 
-def _published(page: Node) -> str:
+def _one_day(values: list[Any]) -> str:
     """A page that lists things of several dates has none of its own."""
-    things = [thing for thing in page.structured_data() if thing.get("@type") not in _REMARKS]
-    dates = [day.strip() for thing in things if isinstance(day := thing.get("datePublished"), str)]
-    return dates[0] if len({day[: len("2000-01-01")] for day in dates}) == 1 else ""
+    dates = [date.strip() for date in values if isinstance(date, str)]
+    return dates[0] if len({date[: len("2000-01-01")] for date in dates}) == 1 else ""
+
+
+def _structured_dates(page: Node) -> list[Any]:
+    teasers = {
+        repr(thing)
+        for aside in page.select(f"{_ASIDES}:not({_ASIDES} *):has([itemprop~=datePublished])")
+        for thing in aside.structured_data()
+    }
+    dates = []
+    for thing in page.structured_data():
+        if teasers and repr(thing) in teasers:
+            continue
+        if "datePublished" not in thing and isinstance(thing.get("mainEntity"), dict):
+            thing = thing["mainEntity"]
+        if thing.get("@type") not in _REMARKS:
+            dates.append(thing.get("datePublished"))
+    return dates
+
+
+def _loose_dates(page: Node) -> list[str | None]:
+    """Nothing says what these are the dates of, so they must be in the head or by the h1."""
+    marked = page.select(_LOOSE_DATES)
+    if len(marked) > _MOST_LOOSE_DATES:
+        return []
+    own = [date for date in marked if date.closest("head") or _is_by_headline(date)]
+    return [date.attr("datetime") or date.attr("content") for date in own]
+
+
+def _is_by_headline(date: Node) -> bool:
+    part = date.closest(f"article, :has({_HEADING})")
+    heading = part and part.select_first(_HEADING)
+    return heading is not None and heading.matches("h1")
 
 
 def _canonical(page: Node) -> str:

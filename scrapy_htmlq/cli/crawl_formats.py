@@ -68,7 +68,9 @@ class _TableExporter(BaseItemExporter):
 def feed_settings(file: Path, columns: list[str], lists: dict[str, list[str]]) -> dict[str, Any]:
     """Scrapy's settings for a feed in the format that the file's name asks for."""
     name = _BY_ENDING.get(file.suffix.lower(), "jsonlines")
-    feed = {"format": name, "overwrite": True, "store_empty": False, "encoding": "utf-8"}
+    # A crawl with nothing to show must not wipe out an earlier result.
+    is_blank = not (file.exists() and file.stat().st_size)
+    feed = {"format": name, "overwrite": True, "store_empty": is_blank, "encoding": "utf-8"}
     if name == "csv":
         feed["item_export_kwargs"] = {"columns": columns, "lists": lists}
     exporters = {"jsonlines": _LinesExporter, "json": _ArrayExporter, "csv": _TableExporter}

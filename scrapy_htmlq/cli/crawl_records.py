@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from scrapy.utils.defer import maybe_deferred_to_future
 from twisted.internet.defer import DeferredLock
 
+from scrapy_htmlq.dom import resolve
+from scrapy_htmlq.dom.content.markdown_draft import as_destination
 from scrapy_htmlq.history.rounds import known_keys
 from scrapy_htmlq.ledger.tables import Table, Value
 
@@ -141,6 +143,9 @@ async def tally_of(ledger: Ledger) -> Tally:
 
 
 def _digest(url: str, markdown: str) -> str:
-    """Links within a page are absolute, and so differ between two addresses of it."""
-    text = markdown.replace(f"{url}#", "#")
+    """Links within a page are absolute, and so differ between two addresses of it.
+
+    A page with no Markdown is no copy of another: its title and the like are all that it has.
+    """
+    text = markdown.replace(as_destination(resolve("#", url) or f"{url}#"), "#") or f"\0{url}"
     return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).hexdigest()

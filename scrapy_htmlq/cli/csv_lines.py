@@ -12,10 +12,12 @@ from typing import Any
 # A spreadsheet runs a cell that starts with one of these, unless it is a negative amount or a dash.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _CURRENCY = r"[$¢-¥\u20a0-\u20c0]"
+# Letters after a number make no formula. Before it they could name a cell, as in -US$5.
+_UNIT = r"°?[^\W\d_]{1,12}"
 _AMOUNT = re.compile(
     rf"""-+ | -[ \xa0]?{_CURRENCY}?[ \xa0]?
     \.?[0-9]+ (?:[.,'’ \xa0\u202f][0-9]+)* (?:[eE][-+]?[0-9]+)?
-    (?:[ \xa0\u202f]?(?:[%‰]|{_CURRENCY})|[ \xa0][A-Z]{{3}})?""",
+    (?:[ \xa0\u202f]?(?:[%‰°]|{_CURRENCY}|{_UNIT}))?""",
     re.VERBOSE,
 )
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 
 from scrapy_htmlq import Html5Response, parse
-from scrapy_htmlq.cli.crawl_content import Content
+from scrapy_htmlq.cli.crawl_content import Content, is_shell
 from scrapy_htmlq.cli.crawl_facts import facts_of
 from scrapy_htmlq.cli.page_files import file_name
 from scrapy_htmlq.dom import resolve
@@ -218,6 +218,30 @@ def dated(day, kind="Article"):
         ("<meta property=article:published_time content=2026>", {}, {"published": "2026"}),
         (dated("2026-03-04") + dated("2026-05-06", "Comment"), {}, {"published": "2026-03-04"}),
         (dated("2026-03-04") + dated("2026-05-06"), {}, {}),
+        (
+            "<h1>Us</h1><aside><p itemscope><time itemprop=datePublished datetime=2011></time>",
+            {},
+            {"title": "Us"},
+        ),
+        (
+            f"{dated('2026')}<aside itemscope><meta itemprop=datePublished content=2011></aside>",
+            {},
+            {"published": "2026"},
+        ),
+        (
+            "<article><h1>A</h1><footer><time class=published datetime=2026></time></footer>"
+            "</article><div><h2>Next</h2><time class=published datetime=2011></time>",
+            {},
+            {"title": "A", "published": "2026"},
+        ),
+        ("<h1>A</h1><article><time class=published datetime=2011></time>", {}, {"title": "A"}),
+        ("<meta itemprop=datePublished content=2026>", {}, {"published": "2026"}),
+        ("<meta name=dcterms.date content=2026>", {}, {"published": "2026"}),
+        (
+            '<script type=application/ld+json>{"mainEntity": {"datePublished": "2026"}}</script>',
+            {},
+            {"published": "2026"},
+        ),
         ("<link rel=canonical href=/b>", {}, {"canonical": "https://a.example/b"}),
         ("<link rel=canonical href=javascript:x>", {}, {}),
         ("<meta name=robots content='follow,NOINDEX'>", {}, {"noindex": True}),
@@ -248,6 +272,17 @@ def test_json_and_csv(crawl, tmp_path, state):
     ]
     (file,) = tmp_path.rglob("index.md")
     assert '"=Öl"\nlanguage: "de"\nnoindex: true\n---' in file.read_text()
+
+
+@pytest.mark.parametrize("state", [[], ["--state", "state"]])
+@pytest.mark.parametrize("name", ["out.json", "out.csv"])
+def test_a_file_without_rows_can_be_read(crawl, tmp_path, name, state):
+    with Site({"/": page("Home")}) as site:
+        assert crawl(site.url(), "--select", ".none", "-o", name, *state).returncode == 1
+    if name == "out.json":
+        assert json.loads((tmp_path / name).read_bytes()) == []
+    else:
+        assert [row[0] for row in table(tmp_path / name)] == ["url"]
 
 
 def table(path):
@@ -348,6 +383,28 @@ def test_pages_with_the_same_markdown_are_written_once_and_the_summary_counts(cr
         " 3 skipped files (2 application/pdf, 1 application/zip)",
         "scrapy-htmlq: 1 page had scripts and next to no content: try --render",
     ]
+
+
+def test_what_counts_as_the_same_page(crawl):
+    article = page("Cones", text="<a href=#heat>Heat</a> matters.")
+    routes = {"/": page("Home", "/a", "/a_(b)", "/c", "/d"), "/a": article, "/a_(b)": article}
+    with Site(routes | {"/c": "<title>C</title>", "/d": "<title>D</title>"}) as site:
+        done = crawl(site.url())
+    assert [row["title"] for row in lines(done.stdout)] == ["Home", "Cones", "C", "D"]
+
+
+@pytest.mark.parametrize(
+    ("markup", "wanted"),
+    [
+        ("This shop works only if you enable JavaScript.", True),
+        ("<img src=/static/images/spinner.gif alt=''>", True),
+        ("<img src=loading.gif data-src=/uploads/jug.jpg>", False),
+        ("Our course on JavaScript starts in the first week of May.", False),
+    ],
+)
+def test_a_shell_is_told_from_a_short_page(markup, wanted):
+    document = parse(f"<div id=app>{markup}</div><script src=a.js></script>")
+    assert is_shell(document, document.main_content().markdown()) == wanted
 
 
 def test_each_markdown_is_written_once_through_kills(tmp_path):

@@ -174,6 +174,8 @@ def test_several_tables_stay_apart_in_csv(command):
 def test_negative_amounts_are_no_formulas_in_csv(command):
     amounts = ["-5%", "-1'200.50", "-$5", "-1 200 €", "-5 EUR", "-1e-3", "-"]
     formulas = ["-2+3", "-A1", "-$A$1", "-5 SUM(A1)", "-1-1", "=1"]
+    amounts += ["-5 kr", "-3.2 kg", "-5 °C", "-€1.5bn", "-1.2M"]
+    formulas += ["-US$5", "-5 A1", "-5 a!b", "-5 a|b", "-5 PI()", "-5*kg"]
     page = "<table>" + "".join(f"<tr><td>{cell}" for cell in amounts + formulas)
     wanted = amounts + [f"'{formula}" for formula in formulas]
     assert command("select", "--csv", "table", page=page) == (0, [f"{one}\r" for one in wanted])
@@ -181,7 +183,7 @@ def test_negative_amounts_are_no_formulas_in_csv(command):
 
 def test_tables_as_csv(command):
     page = "<table><tr><th colspan=2>a,b<tr><td>=1+1<td>-2<table><tr><td>x</table></table>"
-    assert command("select", "--csv", "-f", page=page) == (0, ['"a,b","a,b"\r', "'=1+1,'-2 x\r"])
+    assert command("select", "--csv", "-f", page=page) == (0, ['"a,b","a,b"\r', "'=1+1,-2 x\r"])
     assert command("select", "--csv", "-H", "td table", page=page) == (0, ["page.html,x\r"])
     assert command("select", "--csv", "p", page="<p>a") == (1, [])
 

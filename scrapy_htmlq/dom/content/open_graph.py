@@ -50,10 +50,20 @@ def _things(tags: list[Tag]) -> list[dict[str, str | None]]:
 
 
 def _distinct(things: list[dict[str, str | None]], family: str) -> list[dict[str, str]]:
-    """Two plugins often write the same tags."""
-    found: dict[object, dict[str, str]] = {}
+    """Two plugins often write the same tags. A repeat that says otherwise is another thing."""
+    found: list[dict[str, str]] = []
+    latest: dict[str | None, dict[str, str]] = {}  # by the value of the family's own name
+    seen = set()
     for thing in things:
-        if given := {name: value for name, value in thing.items() if value}:
-            first = found.setdefault(given.get(family) or frozenset(given.items()), {})
-            first |= given | first
-    return list(found.values())
+        given = {name: value for name, value in thing.items() if value}
+        if not given or (tags := frozenset(given.items())) in seen:
+            continue
+        seen.add(tags)
+        earlier = latest.get(given.get(family))
+        if earlier and all(earlier.get(name, value) == value for name, value in given.items()):
+            earlier |= given
+        else:
+            found.append(given)
+            if family in given:
+                latest[given[family]] = given
+    return found

@@ -113,12 +113,14 @@ def test_microdata_values_are_in_tree_order():
         ("a= c=EUR a=10 c=CHF", {"a": [None, "10"], "c": ["EUR", "CHF"]}),
         ("i=x i=y w=3 i=z w=3", {"i": ["x", "y", "z"], "w": [None, "3", "3"]}),
         ("i=x i=x w=3", {"i": "x", "w": "3"}),
+        ("p=x r=a p=x r=b p=x r=a", {"p": ["x", "x"], "r": ["a", "b"]}),
         ("l=en o=de o=fr", {"l": "en", "o": ["de", "fr"]}),
     ],
 )
 def test_repeated_opengraph_values_stay_in_step(tags, wanted):
     names = {"a": "product:price:amount", "c": "product:price:currency", "i": "og:image"}
     names |= {"w": "og:image:width", "l": "og:locale", "o": "og:locale:alternate"}
+    names |= {"p": "video:actor", "r": "video:actor:role"}
     metas = (f"<meta property={names[tag[0]]} content='{tag[2:]}'>" for tag in tags.split())
     wanted = {names[name].removeprefix("og:"): value for name, value in wanted.items()}
     assert parse("".join(metas)).structured_data() == [{"@type": "OpenGraph", **wanted}]
