@@ -16,7 +16,8 @@ _RENDERING = """.katex, mjx-container, .MathJax, .MathJax_CHTML, .MathJax_SVG,
     .mwe-math-element, math-renderer"""
 _DISPLAYED = ".katex-display, mjx-container[display=true], math[display=block]"
 # The places where Sphinx, Pandoc, MkDocs and GitHub leave TeX for a script, and KaTeX's own.
-_HOLDERS = ".math, .arithmatex, math-renderer, .katex"
+_HOLDERS = ".math, .arithmatex, math-renderer, span.katex"
+_SOURCES = ("math", "mjx-container", "script")
 MAY_BE_FORMULA = f"{_HOLDERS}, math, mjx-container, script[type^=math i]"
 _BARE_DISPLAYED = ".math:is(.display, .math-display)"
 _BARE = f".math:is(.inline, .math-inline), {_BARE_DISPLAYED}"
@@ -30,6 +31,7 @@ _IN_PROSE = re.compile(
     | \$\$ [^$\0]++ \$\$""",
     re.VERBOSE,
 )
+_CLOSING = re.compile(r"\\[])]")
 _COMMAND = re.compile(r"\\[a-zA-Z]{2}")
 _NO_PROSE = f"code, kbd, pre, samp, script, style, textarea, tt, math, {_HOLDERS}"
 _COMMENT = re.compile(r"(\\.)|%[^\n]*+\n", re.DOTALL)
@@ -46,22 +48,24 @@ def formulas(root: Node) -> dict[Node, Formula]:
     """What stands for each node that shows a formula. A second form of one has no TeX."""
     found: dict[Node, Formula] = {}
     inner: set[Element] = set()
-    holders = root.select(_HOLDERS)
-    for holder in [root, *holders] if root.matches(_HOLDERS) else holders:
+    marked = root.select(MAY_BE_FORMULA)
+    if isinstance(root, Element) and root.matches(MAY_BE_FORMULA):
+        marked.insert(0, root)
+    for holder in (one for one in marked if one.tag not in _SOURCES):
         if not holder.matches(".katex"):
             found |= _unset(holder)
         elif holder not in inner and (drawing := holder.select_one(":scope > .katex-html")):
             inner.update(holder.select(".katex"))
             if not holder.select_one("math"):
                 found[holder] = _formula(drawn_tex(drawing), bool(holder.closest(_DISPLAYED)))
-    for element in root.iter_elements(("math", "mjx-container", "script"), include_self=True):
+    for element in (one for one in marked if one.tag in _SOURCES):
         if element.tag == "script":
             found |= _from_script(element)
         elif element in inner:
             continue
         elif element.tag == "mjx-container":
-            marked = element.select_one("[data-latex]")
-            tex = marked and marked.attr("data-latex")
+            source = element.select_one("[data-latex]")
+            tex = source and source.attr("data-latex")
             if tex or not element.select_one("math"):
                 inner.update(element.iter_elements("mjx-container"))
                 tex = tex or tex_of(drawn_mathml(element))
@@ -79,7 +83,8 @@ def formulas_in_prose(root: Node, text: str) -> dict[Node, list[str | Formula]]:
 
     Other text can have the same delimiters, so they count only if some hold a command.
     """
-    if not ("\\" in text and _has_command("\0".join(root.strings))):
+    may_have_any = "\\" in text and (_CLOSING.search(text) or ("$" in text and "$$" in text))
+    if not (may_have_any and _has_command("\0".join(root.strings))):
         return {}
     texts = [
         node

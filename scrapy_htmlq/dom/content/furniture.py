@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from turbohtml import Element, Node, Text
 
 from scrapy_htmlq.dom.content.claims import Claims
+from scrapy_htmlq.dom.content.listings import MAYBE_LISTING
 from scrapy_htmlq.dom.content.measures import around, holds, link_length, weight
 from scrapy_htmlq.dom.content.region import Region, is_manual
 from scrapy_htmlq.dom.content.signs import HEADINGS, heading_in
@@ -187,6 +188,8 @@ class Pruner:
     def _is_part_of_text(self, block: Block, parent: Block) -> bool:
         """Whether it is a heading, code, a part of a table or words of a sentence."""
         if block.tag in (*HEADINGS, "code", "dt", "pre"):
+            return True
+        if block.tag == "span" and block.element.closest(MAYBE_LISTING):
             return True
         if block.tag == "span" and block.kind == "comments":  # in code that is set without a pre
             has_words = any(map(str.isalpha, block.element.text))

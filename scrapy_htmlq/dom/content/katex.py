@@ -19,8 +19,9 @@ _VARIANTS = {
     "mathfrak": "fraktur",
     "mathscr": "script",
 }
+_NEW_LINE = "⏎"  # MathML has none that becomes TeX
 # A slash is laid over a relation to negate it. One of them is a private glyph of KaTeX's fonts.
-_NEGATIONS = {"\ue020=": "≠", "\ue020": r"\not ", "∈/": "∉"}
+_MEANINGS = {"\ue020=": "≠", "\ue020": r"\not ", "∈/": "∉", _NEW_LINE: r" \\ "}
 _BETWEEN_DIGITS = re.compile(r"(?<=\d) (?=\d)")  # each digit of a number may be a box of its own
 _LENGTH = re.compile(r"(?:top|height):\s*(-?\d+(?:\.\d+)?)em")
 
@@ -33,13 +34,13 @@ def drawn_tex(drawing: Element) -> str:
         for child in element:
             if not isinstance(child, Element):
                 content += _tokens(child.text.replace("\u200b", ""), names, element)
-            elif child.has_class("msupsub"):
+            elif child.has_class("msupsub") and child.next_sibling is None:
                 content = [_with_scripts(_node("mrow", *content), below.pop(child), child)]
             else:
                 content += below.pop(child)
         below[element] = _arranged(content, names, element)
     tex = _BETWEEN_DIGITS.sub("", tex_of(_node("math", *below[drawing])))
-    for drawn, meant in _NEGATIONS.items():
+    for drawn, meant in _MEANINGS.items():
         tex = tex.replace(drawn, meant)
     return tex
 
@@ -79,7 +80,7 @@ def _arranged(content: list[Element], names: set[str], drawn: Element) -> list[E
     if "delimsizing" in names and (top := drawn.text.strip("\u200b")[-1:]) in STRETCHED:
         return [_node("mo", Text(STRETCHED[top]))]
     if "newline" in names:
-        return [_node("mtext", Text(" "))]
+        return [_node("mo", Text(_NEW_LINE))]
     if "overlay" in names and not content:
         return [_node("mo", Text("→"))]
     if "overline-line" in names:

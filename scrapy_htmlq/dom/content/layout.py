@@ -222,6 +222,11 @@ def shows_content(element: Element) -> bool:
     return box != "none" and context.is_visible and element.tag not in _REPLACED
 
 
+def keeps_spaces(element: Element) -> bool:
+    """Whether its own tag or style keeps the spaces and line breaks in an element."""
+    return _lay_out(element, element.tag, PLAIN)[1].spaces == "keep"
+
+
 def _read_text(text: str, context: Context, reader: Reader) -> None:
     if not (context.is_visible and context.shows_text):
         return

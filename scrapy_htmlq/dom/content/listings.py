@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from turbohtml import Element
 
-from scrapy_htmlq.dom.content.layout import Box, read
+from scrapy_htmlq.dom.content.layout import PREFORMATTED, Box, keeps_spaces, read
 from scrapy_htmlq.dom.content.raised import SCRIPTS, struck
 from scrapy_htmlq.dom.content.style import is_struck
 
@@ -17,25 +17,40 @@ _NO_LANGUAGE = ("default", "none", "plaintext")
 _GUTTER = """[class*=lineno i], [class*=linenum i], [class*=line-num i], [class*=line_num i],
     [class*=gutter i], .ln, .lnt, .lnr, .line-no, .blob-num, .hljs-ln-numbers"""
 # Code can have these too, so they mark a gutter only if they count, from the very start.
-_MAYBE_GUTTER = "[style*=user-select], [style*=padding-right], [aria-hidden=true]"
+_MAYBE_GUTTER = "[style*=user-select], [style*=padding-right], [aria-hidden=true], [data-nosnippet]"
 _NUMBERS = re.compile(r"(?:\s*+\d++[.:|]?)*+\s*+")
 _NUMBER = re.compile("[0-9]{1,9}")
 _LINE = ".line, .code-line, .token-line, [data-line]"
+_BLOCK_LINE = "div > div:not(:has(div))"
+# Code that is set without a pre: Doxygen's, SyntaxHighlighter's, and Confluence's.
+MAYBE_LISTING = "div.fragment, td.code > div.container, code[style*=white-space]"
+_TOOLTIP = "div.ttc"  # Doxygen's, which stand after the lines
 # Without these, the text of a listing is its code.
-_MORE_THAN_COLOUR = (
-    f":not(span,a,code,b,i,em,strong,var), [hidden], [style], [aria-hidden], {_LINE}, {_GUTTER}"
-)
+_MORE_THAN_COLOUR = f""":not(span,a,code,b,i,em,strong,var), [hidden], [style], [aria-hidden],
+    [data-nosnippet], {_LINE}, {_GUTTER}"""
 _LINE_END = re.compile(r"\r\n?")
 
 
+def is_listing(element: Element) -> bool:
+    """Whether it is a block of code, though no `pre`."""
+    if not element.matches(MAYBE_LISTING):
+        return False
+    if element.tag != "code":
+        return element.select_one("div.line") is not None
+    has_lines = "\n" in element.text.strip() or element.select_one("br") is not None
+    return has_lines and keeps_spaces(element)
+
+
 def code_of(listing: Element) -> str:
-    """The code in a `pre`, or in a table that has a row for each line."""
+    """The code in a listing, or in a table that has a row for each line."""
     if listing.select_one(_MORE_THAN_COLOUR) is None:
         code = listing.text
     else:
         reader = _Lines()
         read(_without_numbers(listing), reader)
         code = "".join(reader.pieces)
+    if listing.tag not in PREFORMATTED:  # elsewhere, it takes no-break spaces to indent
+        code = code.replace("\xa0", " ").rstrip("\n")
     return (_LINE_END.sub("\n", code) if "\r" in code else code).removesuffix("\n")
 
 
@@ -71,7 +86,14 @@ def _is_beside_code(numbers: Element, code: Element) -> bool:
         return False
     if numbers.matches(_GUTTER) or numbers.select_one(_GUTTER):
         return "code" in (code.attr("class") or "") or bool(code.select_one("pre, code"))
-    return bool(numbers.select_one("pre") and code.select_one("pre")) and _counts(numbers.text)
+    if numbers.select_one("pre") and code.select_one("pre"):
+        return _counts(numbers.text)
+    lines = [line.text for line in numbers.select(f":scope {_BLOCK_LINE}")]
+    return (
+        "code" in (code.attr("class") or "")
+        and len(lines) == len(code.select(f":scope {_BLOCK_LINE}"))
+        and _counts(" ".join(lines))
+    )
 
 
 def _counts(text: str) -> bool:
@@ -83,6 +105,7 @@ def _counts(text: str) -> bool:
 
 def _without_numbers(listing: Element) -> Element:
     copy = Element("pre", children=[deepcopy(listing)])
+    copy.remove(_TOOLTIP)
     for table in copy.select("table"):
         for cell in numbered_code(table):
             for numbers in list(cell.previous_siblings):

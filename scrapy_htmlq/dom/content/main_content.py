@@ -13,6 +13,7 @@ from turbohtml import Document, Element, Node
 from scrapy_htmlq.dom.content.claims import Claims, claims_of
 from scrapy_htmlq.dom.content.furniture import Pruner
 from scrapy_htmlq.dom.content.measures import link_length
+from scrapy_htmlq.dom.content.permalinks import EDIT_LINK
 from scrapy_htmlq.dom.content.region import find_region
 from scrapy_htmlq.dom.content.revealing import moves_parts, reveal
 from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Survey
@@ -20,9 +21,9 @@ from scrapy_htmlq.dom.tree import Tree
 
 MAIN_SHARE = 0.5
 # Within lines and around code, where the survey does not look: permalinks, words for screen
-# readers, and the language badge and line numbers of a listing.
-_SMALL_FURNITURE = """a.headerlink, span:is(.screen-reader-text, .sr-only, .visually-hidden),
-    span.lang:has(+ pre), pre + div[aria-hidden=true]"""
+# readers, and the language badge, line numbers and buttons of a listing.
+_SMALL_FURNITURE = f"""a.headerlink, span:is(.screen-reader-text, .sr-only, .visually-hidden),
+    {EDIT_LINK}, span.lang:has(+ pre), pre + div[aria-hidden=true], pre > button"""
 
 
 def main_content(root: Node, tree: Tree) -> Tree:

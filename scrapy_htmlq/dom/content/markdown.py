@@ -16,7 +16,7 @@ from turbohtml import CData, Element, Node, Text
 
 from scrapy_htmlq.dom.content import markdown_blocks as blocks
 from scrapy_htmlq.dom.content import markdown_draft as draft
-from scrapy_htmlq.dom.content.formulas import Formula, formulas, formulas_in_prose
+from scrapy_htmlq.dom.content.formulas import MAY_BE_FORMULA, Formula, formulas, formulas_in_prose
 from scrapy_htmlq.dom.content.layout import (
     BOXES,
     PLAIN,
@@ -27,20 +27,30 @@ from scrapy_htmlq.dom.content.layout import (
     Layout,
     takes_room,
 )
-from scrapy_htmlq.dom.content.listings import code_of, language_of, numbered_code
+from scrapy_htmlq.dom.content.listings import (
+    MAYBE_LISTING,
+    code_of,
+    is_listing,
+    language_of,
+    numbered_code,
+)
 from scrapy_htmlq.dom.content.markdown_blocks import Container, List
 from scrapy_htmlq.dom.content.markdown_draft import BREAK, CUT, ITEM, PARAGRAPH, RAW, SPACE
 from scrapy_htmlq.dom.content.markdown_line import MAX_NESTING, PLAYERS, Ending, LineWriter
+from scrapy_htmlq.dom.content.permalinks import EDIT_LINK
 from scrapy_htmlq.dom.content.raised import SCRIPTS
 from scrapy_htmlq.dom.content.style import STRUCK_TAGS, is_struck
 from scrapy_htmlq.dom.content.tables import Grid, integer
 from scrapy_htmlq.dom.content.text import visible_text
+from scrapy_htmlq.dom.content.ticks import DRAWN_TICK
 from scrapy_htmlq.dom.tree import Tree
 
 _MAX_ITEM_NUMBER = 999_999_999
 
 _LISTS = ("dir", "menu", "ol", "ul")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+# These act as another element than their tag says. They share a search, for speed.
+_DISGUISED = f"img[align], {MAYBE_LISTING}, {DRAWN_TICK}, {EDIT_LINK}, {MAY_BE_FORMULA}"
 # What a reader that knows no formulas would take for markup.
 _MARKUP_IN_TEX = re.compile(r"[`*<\[\]~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
 
@@ -58,7 +68,12 @@ class _Writer(LineWriter):
     def __init__(self, root: Node, tree: Tree, links: bool, images: bool) -> None:
         self._root = root
         self._layout = Layout(root)
-        self._formulas = formulas(root)
+        self._disguised = set(root.select(_DISGUISED))
+        if isinstance(root, Element) and root.matches(_DISGUISED):
+            self._disguised.add(root)
+        self._listings = set(filter(is_listing, self._disguised))
+        has_formulas = any(one.matches(MAY_BE_FORMULA) for one in self._disguised)
+        self._formulas = formulas(root) if has_formulas else {}
         text = root.text
         self._prose = formulas_in_prose(root, text)
         # Most pages have no text that is a formula, or that could pass for a mark of the draft.
@@ -77,8 +92,9 @@ class _Writer(LineWriter):
             ending = None
         elif isinstance(root, Element):
             parent = root.parent
-            is_listing = root.tag == "code" and isinstance(parent, Element) and parent.tag == "pre"
-            if (tag := "pre" if is_listing else root.tag) in _OPENERS and BOXES.get(tag) != "none":
+            is_in_pre = root.tag == "code" and isinstance(parent, Element) and parent.tag == "pre"
+            tag = "pre" if is_in_pre or root in self._listings else root.tag
+            if tag in _OPENERS and BOXES.get(tag) != "none":
                 ending = self._open(tag, root, layout.context)
         if ending is not None:
             self._walk(layout.children, layout.context, ending)
@@ -96,8 +112,7 @@ class _Writer(LineWriter):
         add = self._pieces.append
         direct = PLAIN if self._takes_text_as_it_is else None
         unusual = self._layout.unusual
-        unusual.update(self._formulas, self._root.iter_elements(_NEED_LAYOUT))
-        unusual.update(self._root.select("img[align]"))
+        unusual.update(self._formulas, self._disguised, self._root.iter_elements(_NEED_LAYOUT))
         open_block = _Writer._block
         stack: list[tuple[Iterator[Node], Context, Ending]] = [(iter(()), context, last)]
         while stack:
@@ -147,7 +162,11 @@ class _Writer(LineWriter):
                 self._write_formula(self._formulas[element])
             return None
         box, tag, context, children = self._layout.place(element, outer)
-        if box == "none":
+        is_disguised = element in self._disguised
+        if box == "none" or (is_disguised and element.matches(EDIT_LINK)):
+            return None
+        if tag and element in self._listings:
+            self._write_listing(element)
             return None
         endings: list[Ending] = []
         if box == "atom":
@@ -156,6 +175,8 @@ class _Writer(LineWriter):
             endings.append(self._block(element))
         if is_struck(element):
             endings.append(self._struck(element))
+        if is_disguised and tag not in ("", "input", "li"):
+            self._tick(element)
         # What a style sets in the line is no heading, list or table.
         is_demoted = box in _IN_LINE and BOXES.get(tag, "inline") not in _IN_LINE
         if tag in _OPENERS and not is_demoted:
@@ -164,6 +185,8 @@ class _Writer(LineWriter):
                 self._end(endings)
                 return None
             endings.append(ending)
+        if is_disguised and tag == "li":  # its tick comes after its marker
+            self._tick(element)
         return children, context, endings
 
     def _open(self, tag: str, element: Element, inner: Context) -> Ending | None:
@@ -186,7 +209,7 @@ class _Writer(LineWriter):
         if node in self._formulas:
             self._write_formula(self._formulas[node])
             return
-        for piece in self._prose.get(node) or [node.data]:
+        for piece in self._prose.get(node, (node.data,)):
             if isinstance(piece, str):
                 self._write_words(draft.without_marks(piece), context)
             else:
@@ -254,8 +277,16 @@ class _Writer(LineWriter):
             return partial(
                 self._end, [self._block(element), "" if self._is_code else self._open_code()]
             )
-        self._write_code(code_of(element), language_of(element))
+        self._write_listing(element)
         return None
+
+    def _write_listing(self, element: Element) -> None:
+        code = code_of(element)
+        if self._edge == PARAGRAPH:
+            self._write_code(code, language_of(element))
+        else:
+            words = draft.without_marks(code)
+            self._pieces += self._edge, words if self._is_code else draft.as_code(words), self._edge
 
     def _write_code(self, code: str, language: str) -> None:
         self._write_block(blocks.fenced(code, language) if code.strip() else "")
@@ -280,10 +311,7 @@ class _Writer(LineWriter):
         item, parent = self._lists[-1].last_item, element.parent
         is_stray = isinstance(parent, Element) and parent.tag in _LISTS
         leave = self._enter(item) if item and is_stray else self._block(element)
-        number = None
-        if element.tag == "ol":
-            number = 1 if (start := integer(element, "start")) is None else start
-        self._lists.append(List(number))
+        self._lists.append(blocks.list_of(element))
 
         def end() -> None:
             self._lists.pop()
@@ -295,7 +323,7 @@ class _Writer(LineWriter):
         owner, marker = self._lists[-1], "- "
         if owner.number is not None:
             number = min(integer(element, "value") or owner.number, _MAX_ITEM_NUMBER)
-            owner.number, marker = number + 1, f"{number}. "
+            owner.number, marker = max(number + owner.step, 0), f"{number}. "
         owner.last_item = self._container.item(marker, owner)
         return self._enter(owner.last_item)
 
@@ -304,7 +332,7 @@ class _Writer(LineWriter):
             if cells := numbered_code(element):
                 self._write_numbered_code(element, cells)
                 return None
-            if grid := blocks.data_grid(element):
+            if grid := blocks.data_grid(element, self._listings):
                 self._cells.update(dict.fromkeys(chain.from_iterable(grid.rows), ""))
                 self._block(element)
                 return partial(self._end_table, grid)
@@ -314,8 +342,7 @@ class _Writer(LineWriter):
         for title in table.select("caption, tr > :only-child"):
             self._pieces.append(f"{PARAGRAPH}{draft.without_marks(visible_text(title))}")
         language = language_of(cells[0].select_one("pre") or cells[0]) or language_of(table)
-        # Outside a pre, only no-break spaces can indent.
-        self._write_code("\n".join(map(code_of, cells)).replace("\xa0", " "), language)
+        self._write_code("\n".join(map(code_of, cells)), language)
 
     def _end_table(self, grid: Grid) -> None:
         self._cut()

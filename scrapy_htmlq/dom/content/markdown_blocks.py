@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from turbohtml import Element
 
-from scrapy_htmlq.dom.content.listings import code_of
+from scrapy_htmlq.dom.content.listings import MAYBE_LISTING, code_of
 from scrapy_htmlq.dom.content.markdown_draft import backticks_around
-from scrapy_htmlq.dom.content.tables import Grid, grid_of
+from scrapy_htmlq.dom.content.tables import Grid, grid_of, integer
+from scrapy_htmlq.dom.content.ticks import TICKED, UNTICKED
 from scrapy_htmlq.dom.errors import LimitError
 
 # A table with more empty places than this for each of its cells is written as paragraphs.
 _MAX_GAPS_PER_CELL = 20
 _PAGE_PARTS = "table, h1, h2, h3, h4, h5, h6, pre, blockquote"
 _BLOCK_START = re.compile(r"\n(?:\d{1,9}(?=[.)](?:\s|$))|(?=[-+=>|#]|:-))")
+_LONE_TICKS = (f"{TICKED}\n\n", f"{UNTICKED}\n\n")
 _CLOSING_HASHES = re.compile(r"(?<!\S)(?=#+$)")
 
 
@@ -25,6 +27,7 @@ class List:
     """A list that is open."""
 
     number: int | None  # of the next item; None for bullets
+    step: int = 1
     last_item: Container | None = None
 
 
@@ -45,6 +48,15 @@ class Container:
 
     def item(self, marker: str, owner: List) -> Container:
         return Container(self, marker, self.indent + " " * len(marker), self.depth + 1, owner)
+
+
+def list_of(element: Element) -> List:
+    if element.tag != "ol":
+        return List(None)
+    start = integer(element, "start")
+    if element.attr("reversed") is None:
+        return List(1 if start is None else start)
+    return List(len(element.select(":scope > li")) if start is None else start, step=-1)
 
 
 def document(blocks: Iterable[tuple[Container, str]]) -> str:
@@ -79,6 +91,9 @@ def _continues_list(item: Container, parent: Container) -> bool:
 
 def paragraphs(text: str) -> str:
     """Keep each line from starting a heading, a list, a quotation or a table."""
+    # An item's words may stand in a block beside its checkbox.
+    if text and text[0] == "[" and text.startswith(_LONE_TICKS):
+        text = text.replace("\n\n", " ", 1)
     return text and _BLOCK_START.sub(_with_backslash, f"\n{text}")[1:]
 
 
@@ -97,15 +112,19 @@ def fenced(code: str, language: str) -> str:
     return f"{fence}{language}\n{code}\n{fence}"
 
 
-def data_grid(table: Element) -> Grid | None:
-    """The grid of a table, unless it only lays out the page, or holds lines of code."""
+def data_grid(table: Element, listings: Collection[Element]) -> Grid | None:
+    """The grid of a table, unless it only lays out the page, or holds lines of code.
+
+    `listings` are those of the page that are no `pre`.
+    """
     if table.attr("role") in ("none", "presentation"):
         return None
     first_row = table.select_one("tr")
     has_header = first_row and any(getattr(cell, "tag", "") == "th" for cell in first_row)
     if not has_header and table.select_one(_PAGE_PARTS):
         return None
-    if any("\n" in code_of(listing).strip() for listing in table.iter_elements("pre")):
+    others = [one for one in table.select(MAYBE_LISTING) if one in listings] if listings else []
+    if any("\n" in code_of(one).strip() for one in (*table.iter_elements("pre"), *others)):
         return None
     try:
         grid = grid_of(table, max_added=_MAX_GAPS_PER_CELL * len(table.select("td, th")))
@@ -119,7 +138,7 @@ def table(grid: Grid, texts: dict[Element | None, str]) -> str:
     rows = [[texts.pop(cell, "").replace("|", r"\|") for cell in row] for row in grid.rows]
     if not any(map(any, rows)):
         return ""
-    if grid.is_sideways() or grid.has_pairs():
+    if not grid.head_rows and (grid.is_sideways() or grid.has_pairs()):
         rows.insert(0, [""] * len(rows[0]))
     rows.insert(1, ["---"] * len(rows[0]))
     return "\n".join([f"| {' | '.join(row)} |" for row in rows])

@@ -12,6 +12,7 @@ from scrapy_htmlq.dom.content import markdown_draft as draft
 from scrapy_htmlq.dom.content.layout import SPACES
 from scrapy_htmlq.dom.content.markdown_draft import BREAK, CODE, PARAGRAPH, RAW, SPACE
 from scrapy_htmlq.dom.content.media import picture_sources, player_sources
+from scrapy_htmlq.dom.content.permalinks import is_permalink
 from scrapy_htmlq.dom.content.raised import Script, has_own_form
 from scrapy_htmlq.dom.content.ticks import tick_of
 from scrapy_htmlq.dom.tree import Tree
@@ -25,9 +26,6 @@ _MORE_THAN_TEXT = ":not(span), [hidden], [style], [popover], .katex"
 PLAYERS = {"audio": "Audio", "embed": "Embedded", "iframe": "Embedded", "video": "Video"}
 # Markdown readers refuse most of these, and would show the link's markup as text.
 _REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re.IGNORECASE)
-# Icon fonts draw theirs in Unicode's private area.
-_PERMALINK_SIGN = re.compile("[\\s¶#§🔗⚓∞\u200b\ufe0f\ue000-\uf8ff]+")
-_PERMALINK_CLASS = re.compile("headerlink|permalink|anchor|hash-link|id_link")
 
 # Is called at an element's end. A string is added to the draft.
 Ending = Callable[[], None] | str
@@ -161,7 +159,7 @@ class LineWriter:
         reference = element.attr("href")
         if reference is None or self._link_depth == MAX_NESTING:
             return ""
-        if "#" in reference and _is_permalink(element):
+        if "#" in reference and is_permalink(element):
             self._pieces.append(" ")
             return None
         if not self._has_links or (destination := self._destination(reference)) is None:
@@ -203,13 +201,3 @@ class LineWriter:
             element.closest("li, td") or element.matches("[disabled]")
         ):
             self._pieces.append(f"{RAW}{tick}{RAW}{SPACE}")
-
-
-def _is_permalink(link: Element) -> bool:
-    """Whether a link to a fragment is only the sign beside a heading or a term."""
-    text = link.text
-    if not _PERMALINK_SIGN.fullmatch(text) or link.select_one("img"):
-        return False
-    if _PERMALINK_CLASS.search(link.attr("class") or ""):
-        return True
-    return link.closest("h1, h2, h3, h4, h5, h6, dt") is not None

@@ -9,8 +9,10 @@ from turbohtml import Element
 
 from scrapy_htmlq.dom.urls import SRCSET_CANDIDATE
 
-# As in data-src, data-lazy-src, data-original and data-srcset.
-_LATE_SOURCE = re.compile(r"data-(?:[\w-]*src(?:set)?|original|lazy|lazyload)")
+# The names that lazy loaders use. Others, like data-hover-src, may be of another picture.
+_LAZY = re.compile(r"data-(?:(?:lazy-?|orig-|original-|actual)?src(?:set)?|original|lazy|lazyload)")
+_OTHER = re.compile(r"data-[\w-]+src(?:set)?")
+_TEMPLATE = re.compile(r"\{\w+\}|%7B\w+%7D", re.I)  # for a script to fill in, as in {width}
 _FLAG = re.compile(r"\d?|true|false|on|off|yes|no|lazy|load\w*|done")
 _PREVIEW = re.compile("low|lqip|thumb|placeholder|fallback|error")
 _STAND_IN = re.compile(
@@ -22,7 +24,7 @@ _NO_SIZE = ("0", "1", "0px", "1px")
 
 def picture_sources(image: Element) -> Iterator[str]:
     """The references that an `img` may stand for, the best first."""
-    yield from _late_sources(image)
+    yield from _late_sources(image, _LAZY)
     source = image.attr("src") or ""
     if source and not _STAND_IN.search(source):
         yield source
@@ -30,11 +32,12 @@ def picture_sources(image: Element) -> Iterator[str]:
     parent = image.parent
     if isinstance(parent, Element) and parent.tag == "picture" and parent.find("img") == image:
         for choice in parent.select("source"):
-            yield from _late_sources(choice)
+            yield from _late_sources(choice, _LAZY)
             yield from _largest_first(choice.attr("srcset") or "")
     after = next((node for node in image.next_siblings if isinstance(node, Element)), None)
     if after and after.tag == "noscript":
         yield from filter(None, (other.attr("src") for other in after.select("img")))
+    yield from _late_sources(image, _OTHER)
     if source:
         yield source
 
@@ -44,15 +47,18 @@ def player_sources(player: Element) -> Iterator[str]:
     if player.attr("width") in _NO_SIZE or player.attr("height") in _NO_SIZE:
         return
     for element in (player, *player.select("source")):
-        yield from _late_sources(element)
+        yield from _late_sources(element, _LAZY)
         if source := element.attr("src"):
             yield source
+        yield from _late_sources(element, _OTHER)
 
 
-def _late_sources(element: Element) -> Iterator[str]:
-    names = [name for name in element.attrs if "data-" in name and _LATE_SOURCE.fullmatch(name)]
+def _late_sources(element: Element, kind: re.Pattern[str]) -> Iterator[str]:
+    names = [name for name in element.attrs if "data-" in name and kind.fullmatch(name)]
     for name in sorted(names, key=lambda name: (name.endswith("set"), len(name))):
         value = element.attr(name) or ""
+        if _TEMPLATE.search(value):
+            continue
         if name.endswith("set"):
             yield from _largest_first(value)
         elif not _FLAG.fullmatch(value) and not _PREVIEW.search(name):

@@ -97,9 +97,11 @@ _NOTE = Sign("note", "")
 _BYLINE = Sign("trimming", "byline")
 _BYLINE_PROPERTIES = ("author", "dateModified", "datePublished", "keywords")
 
-# The question of an accordion, the source of a quotation, and the contents that an author asks for.
+# The question of an accordion, the source of a quotation, the contents that an author asks for, and
+# the tick of a task.
 _AUTHORS_OWN = """button:is([aria-controls], [aria-expanded]):not([aria-haspopup]),
     :is(blockquote, figure) > footer, nav.contents,
+    li > label:has(> [type=checkbox]):has(+ div > p), li > button[role=checkbox],
     label:is([class*=tab i], [class*=tab i] > *, [type=radio] + *),
     button:is(.tab, .tabs > *, [class*=accordion i], [class*=faq i], [class*=faq i] > *)"""
 

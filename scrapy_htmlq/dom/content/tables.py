@@ -38,7 +38,7 @@ class Grid(NamedTuple):
 
     def is_sideways(self) -> bool:
         """Whether the headers stand in the first column alone, as in a list of properties."""
-        if self.head_rows or not self.rows:
+        if self._names_columns():
             return False
         first = next((row for row in self.rows if row[0] != row[-1]), None)
         return (
@@ -49,15 +49,22 @@ class Grid(NamedTuple):
 
     def has_pairs(self) -> bool:
         """Whether it lists properties side by side, in rows of `th td th td`."""
-        if self.head_rows:
+        if self._names_columns():
             return False
         most = 0
         for row in self.rows:
-            tags = "".join([cell.tag for cell in _cells(row)])
+            cells = _cells(row)
+            if len(cells) % 2 and _is_filler(cells[-1]):
+                cells.pop()
+            tags = "".join([cell.tag for cell in cells])
             if len(tags) > len("td") and not _PAIRS.fullmatch(tags):
                 return False
             most = max(most, tags.count("th"))
         return most > 1
+
+    def _names_columns(self) -> bool:
+        """Whether it has a `thead` with more than a title across the table."""
+        return any(row[0] != row[-1] for row in self.rows[: self.head_rows])
 
 
 def rows(root: Node) -> list[list[str]]:
@@ -200,6 +207,10 @@ def _texts(grid: Grid) -> dict[Element | None, str]:
 
 def _cells(row: Row) -> list[Element]:
     return [cell for cell in dict.fromkeys(row) if cell]
+
+
+def _is_filler(cell: Element) -> bool:
+    return cell.tag == "td" and not cell.text.strip() and not cell.select_one(":not(br)")
 
 
 def _is_caption(row: Row) -> bool:

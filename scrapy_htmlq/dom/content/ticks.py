@@ -18,6 +18,7 @@ def tick_of(element: Element) -> str:
         return UNTICKED if element.attr("checked") is None else TICKED
     if not element.matches(DRAWN_TICK) or element.select_one(f":scope > {_REAL}"):
         return ""
-    if isinstance(after := element.next_sibling, Element) and after.matches(_REAL):
+    beside = (one for one in element.next_siblings if isinstance(one, Element) or one.text.strip())
+    if isinstance(after := next(beside, None), Element) and after.matches(_REAL):
         return ""
     return TICKED if element.matches(_ON) else UNTICKED if element.matches(_OFF) else ""

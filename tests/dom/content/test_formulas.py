@@ -108,6 +108,7 @@ SMALL_N = box("sizing reset-size6", N)
         (box("mtable", column(X, N), column(TWO)), r"\begin{matrix}x & 2 \\ n\end{matrix}"),
         (box("mop", "lo", box("", "g")) + X, r"\log x"),
         (box("delimsizing mult", stack("⎩", "⎨", "⎧")) + X, r"\{x"),
+        (X + box("mspace newline") + N, r"x \\ n"),
         (box("mathbb", "R") + box("mrel", "\ue020") + box("mrel", "="), r"\mathbb{R}≠"),
     ],
 )

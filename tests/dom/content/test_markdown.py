@@ -116,6 +116,15 @@ def assert_round_trip(page):
         ("<del>40 </del>25 <s>4€</s>3€", "~~40~~ 25 ~~4€~~ 3€"),
         ("<span style='text-decoration: red line-through'>40</span> 25", "~~40~~ 25"),
         ("<ul><li><input type=checkbox checked> a<li><input type=checkbox>b", "- [x] a\n- [ ] b"),
+        ("<ol reversed><li>a<li>b<ol><li>c</ol></ol>", "2. a\n1. b\n   1. c"),
+        ("<ol reversed start=9><li>a<li value=5>b<li>c</ol>", "9. a\n5. b\n4. c"),
+        ("<h2>The <b><a href=#s>#</a></b> sign<a href=#t>#</a>", f"## The **[#]({URL}#s)** sign"),
+        ("<h2>a<a href=#a>¶</a> <i>new</i></h2>", "## a *new*"),
+        ("<h2>a<a class=header-link href=#a><span>Permalink</span></a></h2>", "## a"),
+        ("<h2>a<a href=#a><i class=material-icons>link</i></a></h2>", "## a"),
+        ("<h2>A <a class=anchor href=#a>link</a></h2>", f"## A [link]({URL}#a)"),
+        ("<h2><a class=anchor href=#a>Permalink</a></h2>", f"## [Permalink]({URL}#a)"),
+        ("<h2>a<span class=mw-editsection>[<a href=e>edit</a>]</span></h2>", "## a"),
         ("<input type=checkbox id=menu>a", "a"),
         ("<label>Linux</label><label>Windows</label>", "Linux Windows"),
         ("$5 to $6, but $x$", "$5 to $6, but \\$x$"),
@@ -144,6 +153,9 @@ def test_what_is_written(markup, wanted):
         "<img data-srcset='small.jpg 300w, jug.jpg 1200w, other.jpg 600w'>",
         "<img src=img/spacer.gif srcset='small.jpg, jug.jpg 2x'>",
         "<img src=jug.jpg srcset='large.jpg 2x'>",
+        "<img src=jug.jpg data-hover-src=back.jpg data-dark-src=dark.jpg>",
+        "<img src=jug.jpg data-src='jug_{width}x.jpg'>",
+        "<img src=blank.gif data-slide-src=jug.jpg>",
         "<picture><source srcset=jug.jpg><img></picture>",
         "<img src=data:,> <noscript><img src=jug.jpg></noscript>",
     ],
@@ -189,6 +201,16 @@ def test_a_player_is_a_link(markup, wanted):
         "<table><tr><td class=gutter><div>1</div><div>2</div><div>3</div><td class=code>"
         "<div class=line><code>if</code> <code>a:</code></div><div class=line>&nbsp;</div>"
         "<div class=line><code>&nbsp;&nbsp;5</code></div>",
+        "<div class=fragment><div class=line><span class=lineno> 1</span>if a:</div>\n"
+        "<div class=line><span class=lineno> 2</span></div>\n"
+        "<div class=line><span class=lineno> 3</span>  5</div>\n<div class=ttc>A tip</div>\n</div>",
+        "<div class=syntaxhighlighter><table><tr><td class=code><div class=container>"
+        "<div class=line><code>if a:</code></div><div class=line>&nbsp;</div>"
+        "<div class=line>&nbsp;&nbsp;5</div>",
+        "<span><code style='white-space: pre'><span>if a:\n</span>\n  5</code></span>",
+        "<table><tr><td><div><div>4</div><div>5</div><div>6</div></div><td class=x-code>"
+        "<div><div>if a:</div><div>&nbsp;</div><div>&nbsp;&nbsp;5</div></div>",
+        "<pre><a data-nosnippet>1</a>if a:\n<a data-nosnippet>2</a>\n<a data-nosnippet>3</a>  5",
     ],
 )
 def test_code_keeps_its_lines_and_loses_their_numbers(markup):
@@ -205,11 +227,52 @@ def test_code_keeps_its_lines_and_loses_their_numbers(markup):
             "<table><tr><th>a.py<tr><td class=linenos>1<td><pre class=lang-py>a</pre>",
             "a.py\n\n```py\na\n```",
         ),
+        ("<div><div class=line>The sea</div><div class=line>is calm</div>", "The sea\n\nis calm"),
+        ("Run <code style=white-space:pre>ls</code>", "Run `ls`"),
+        ("<table><tr><td><div>1</div><td class=code><div>X7</div>", "| 1 | X7 |\n| --- | --- |"),
+        (
+            "<table><tr><th>a<tr><td><div class=fragment><div class=line>b</div><div class=ttc>c",
+            "| a |\n| --- |\n| `b` |",
+        ),
+        (
+            "<table><tr><th>a<tr><td><div class=fragment><div class=line>b</div><div class=line>c",
+            "a\n\n```\nb\nc\n```",
+        ),
         ("<table><tr><th>Good<tr><td><pre>a\n b</pre>", "Good\n\n```\na\n b\n```"),
     ],
 )
 def test_what_stands_beside_code_stays(markup, wanted):
     assert parse(markup).markdown() == wanted
+
+
+def as_main_content(markup):
+    prose = "The kiln cools overnight, and is opened in the morning. " * 12
+    page = parse(f"<main><h1>Kiln</h1><p>{prose}</p>{markup}<p>{prose}</p></main>")
+    return page.main_content().markdown().split(prose.strip())[1].strip()
+
+
+def test_the_main_content_has_code_without_its_button_and_with_its_comments():
+    lines = "<div class=line><span class=comment>//</span></div><div class=line>f();</div>"
+    assert as_main_content(f"<div class=fragment>{lines}</div>") == "```\n//\nf();\n```"
+    assert as_main_content("<pre><button>Copy</button><code>ls</code></pre>") == "```\nls\n```"
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "<ul><li><i role=checkbox aria-checked=true></i>a"
+        "<li><i role=checkbox aria-checked=false></i>b",
+        "<ul><li><button role=checkbox aria-checked=true></button><input type=checkbox checked>a"
+        "<li><input type=checkbox role=checkbox aria-checked=false>b",
+        "<ul class=inline-task-list><li class=checked>a<li>b",
+        "<ul><li><div class='checkbox checkbox-on'></div>a"
+        "<li><div class='checkbox checkbox-off'></div>b",
+        "<ul><li><label><input type=checkbox checked></label><div><p>a</div>"
+        "<li><label><input type=checkbox></label><div><p>b</div>",
+    ],
+)
+def test_a_task_has_its_tick(markup):
+    assert parse(markup).markdown() == as_main_content(f"{markup}</ul>") == "- [x] a\n- [ ] b"
 
 
 def test_the_node_itself_is_written_too():

@@ -55,6 +55,7 @@ def table(markup):
         ),
         ("<tr><td><img alt=No hidden><td><svg role=img aria-label=Yes></svg>", [["", "Yes"]]),
         ("<tr><td><input type=checkbox checked><td><input type=checkbox>", [["[x]", "[ ]"]]),
+        ("<tr><td><i role=checkbox aria-checked=true></i><td><div class=checkbox>", [["[x]", ""]]),
         ("<tr><td><ul><li>Port Ash<li>Green</ul>", [["Port Ash; Green"]]),
         ("<caption>x</caption><tr></tr>", []),
     ],
@@ -94,6 +95,12 @@ def test_rows(markup, wanted):
             "<tr><th colspan=4>Kiln<tr><th>a<td>1<th>b<td>2<tr><th>c<td colspan=3>3"
             "<tr><th>a<td>4<td><td>",
             [{"a": "1", "b": "2", "c": "3", "a 2": "4"}],
+        ),
+        ("<tr><th>a<td>1<th>b<td>2<tr><th>c<td>3<td colspan=2>", [{"a": "1", "b": "2", "c": "3"}]),
+        ("<thead><tr><th colspan=4>Kiln<tbody><tr><th>a<td>1<th>b<td>2", [{"a": "1", "b": "2"}]),
+        (
+            "<thead><tr><th colspan=2>K<tbody><tr><th>a<td>1<tr><th>b<td>2",
+            [{"a": "1", "b": "2"}],
         ),
         ("<tr><th>a<td>1<td>2<td>3", [{"a": "1"}, {"a": "2"}, {"a": "3"}]),
         ("<tr><th>a<th>b", []),
