@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from turbohtml import Element
+from turbohtml import Element, Text
 
 from scrapy_htmlq.dom.content import markdown_draft as draft
 from scrapy_htmlq.dom.content.layout import SPACES
@@ -56,7 +56,10 @@ class LineWriter:
 
     def _plain_words(self, element: Element) -> str | None:
         """The text of an element that holds nothing more, not even spaces at its ends."""
-        if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
+        if self._takes_text_as_it_is and (
+            (len(element) == 1 and type(element[0]) is Text)  # as most are, and quicker to tell
+            or element.select_one(_MORE_THAN_TEXT) is None
+        ):
             text = element.text
             if text == text.strip():
                 return text
