@@ -39,6 +39,7 @@ class Tree:
         url: str | None = None,
         encoding: str = "utf-8",
         lines: dict[turbohtml.Node, int] | None = None,
+        base_url: str | None = "",
     ) -> None:
         self.root = root
         self.url = url
@@ -49,7 +50,7 @@ class Tree:
         self.copies: dict[type, Any] = {}
         # The queries that the engine has answered slowly, each with its account.
         self.paces: dict[object, Pace] = {}
-        self._base_url: str | None = ""  # not looked for yet
+        self._base_url = base_url  # empty until it has been looked for
         self._implied: list[turbohtml.Element] | None = None
 
     def source_line(self, node: turbohtml.Node) -> int | None:

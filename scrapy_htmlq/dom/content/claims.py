@@ -25,7 +25,7 @@ class Claims(NamedTuple):
     url: str
 
 
-def claims_of(top: Node, tree: Tree) -> Claims:
+def claims_of(top: Node, mains: list[Element], tree: Tree) -> Claims:
     head = tree.root.select_one("head") or top
 
     def stated(selector: str, name: str) -> str:
@@ -43,7 +43,7 @@ def claims_of(top: Node, tree: Tree) -> Claims:
     data = tree.root.select('script[type="application/ld+json"]') if genre is None else ()
     if any("NewsArticle" in script.text for script in data):
         genre = "article"
-    holders = [top, *top.select("main")]
+    holders = [top, *(one for one in mains if one.tag == "main")]
     names = " ".join([one.attr("class") or "" for one in holders if isinstance(one, Element)])
     if _THREAD_NAME.search(names) or _THREAD_URL.search(url) or top.select_one(_THREAD_ITEM):
         genre = "thread"

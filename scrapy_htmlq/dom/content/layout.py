@@ -137,8 +137,9 @@ class Layout:
     and shows its children. That is most of them, so a walk asks `place` only about the others.
     """
 
-    def __init__(self, root: Node) -> None:
-        marked = root.select(MARKED)
+    def __init__(self, root: Node, also: str = "") -> None:
+        """What the selector `also` matches is unusual too. One search is quicker than two."""
+        self.marked = marked = root.select(f"{MARKED}, {also}" if also else MARKED)
         has_template = any(one.tag == "template" for one in marked)
         self._composed = composed_children(root) if has_template else {}
         self.unusual: set[Node] = {*marked, *self._composed}

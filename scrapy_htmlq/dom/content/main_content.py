@@ -16,7 +16,7 @@ from scrapy_htmlq.dom.content.measures import link_length
 from scrapy_htmlq.dom.content.permalinks import EDIT_LINK
 from scrapy_htmlq.dom.content.region import find_region
 from scrapy_htmlq.dom.content.revealing import moves_parts, reveal
-from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Survey
+from scrapy_htmlq.dom.content.survey import ARTICLE_LENGTH, Survey, main_landmarks
 from scrapy_htmlq.dom.tree import Tree
 
 MAIN_SHARE = 0.5
@@ -30,17 +30,17 @@ def main_content(root: Node, tree: Tree) -> Tree:
     """A tree of its own, whose root holds the content found in `root`."""
     if isinstance(root, Document) or (isinstance(root, Element) and root.tag == "html"):
         root = root.select_one("body") or root.select_one("*") or root
-    content = _extract(_copy(_main_landmark(root) or root), claims_of(root, tree))
+    mains = main_landmarks(root)
+    content = _extract(_copy(_sole_landmark(root, mains) or root), claims_of(root, mains, tree))
     if not any(map(str.strip, content.strings)):
         content = _copy(root)
     if (base := tree.base_url()) != tree.url:
         content.insert(0, Element("base", {"href": base}))
-    return Tree(content, url=tree.url, encoding=tree.encoding)
+    return Tree(content, url=tree.url, encoding=tree.encoding, base_url=base)
 
 
-def _main_landmark(root: Node) -> Element | None:
+def _sole_landmark(root: Node, mains: list[Element]) -> Element | None:
     """The page's `main`, if it has the headline and most paragraphs. Then only it is read."""
-    mains = root.select("main") or root.select("[role=main]")
     if len(mains) != 1 or not mains[0].select_one("h1") or moves_parts(root):
         return None
     inside, in_all = (sum([len(p.text) for p in one.select("p")]) for one in (mains[0], root))

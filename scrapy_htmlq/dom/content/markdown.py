@@ -49,7 +49,7 @@ _MAX_ITEM_NUMBER = 999_999_999
 
 _LISTS = ("dir", "menu", "ol", "ul")
 _HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
-# These act as another element than their tag says. They share a search, for speed.
+# These act as another element than their tag says.
 _DISGUISED = f"img[align], {MAYBE_LISTING}, {DRAWN_TICK}, {EDIT_LINK}, {MAY_BE_FORMULA}"
 # What a reader that knows no formulas would take for markup.
 _MARKUP_IN_TEX = re.compile(r"[`*<\[\]~$|]|\\(?![a-zA-Z])|(?<![^\W_])_|&#?\w+;")
@@ -67,8 +67,9 @@ class _Writer(LineWriter):
 
     def __init__(self, root: Node, tree: Tree, links: bool, images: bool) -> None:
         self._root = root
-        self._layout = Layout(root)
-        self._disguised = set(root.select(_DISGUISED))
+        self._layout = Layout(root, _DISGUISED)
+        unusual = self._layout.unusual
+        self._disguised = {one for one in self._layout.marked if one.matches(_DISGUISED)}
         if isinstance(root, Element) and root.matches(_DISGUISED):
             self._disguised.add(root)
         self._listings = set(filter(is_listing, self._disguised))
@@ -78,7 +79,7 @@ class _Writer(LineWriter):
         self._prose = formulas_in_prose(root, text)
         # Most pages have no text that is a formula, or that could pass for a mark of the draft.
         has_tex = self._prose or any(type(node) is Text for node in self._formulas)
-        super().__init__(tree, links, images, not (has_tex or draft.has_marks(text)))
+        super().__init__(tree, links, images, unusual, not (has_tex or draft.has_marks(text)))
         self._parts: list[tuple[Container, Callable[[str], str | None]]] = []
         self._container = Container()
         self._lists = [List(None)]
@@ -111,8 +112,8 @@ class _Writer(LineWriter):
     def _walk(self, children: Iterator[Node], context: Context, last: Ending) -> None:
         add = self._pieces.append
         direct = PLAIN if self._takes_text_as_it_is else None
-        unusual = self._layout.unusual
-        unusual.update(self._formulas, self._disguised, self._root.iter_elements(_NEED_LAYOUT))
+        unusual = self._unusual
+        unusual.update(self._formulas, self._root.iter_elements(_NEED_LAYOUT))
         open_block = _Writer._block
         stack: list[tuple[Iterator[Node], Context, Ending]] = [(iter(()), context, last)]
         while stack:

@@ -124,7 +124,7 @@ def data_grid(table: Element, listings: Collection[Element]) -> Grid | None:
     if not has_header and table.select_one(_PAGE_PARTS):
         return None
     others = [one for one in table.select(MAYBE_LISTING) if one in listings] if listings else []
-    if any("\n" in code_of(one).strip() for one in (*table.iter_elements("pre"), *others)):
+    if any("\n" in code_of(one).strip() for one in table.select("pre") + others):
         return None
     try:
         grid = grid_of(table, max_added=_MAX_GAPS_PER_CELL * len(table.select("td, th")))

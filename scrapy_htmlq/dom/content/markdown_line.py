@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from turbohtml import Element, Text
+from turbohtml import Element, Node
 
 from scrapy_htmlq.dom.content import markdown_draft as draft
 from scrapy_htmlq.dom.content.layout import SPACES
@@ -31,15 +31,30 @@ _REFUSED_SCHEME = re.compile("(?:about|blob|data|file|javascript|vbscript):", re
 Ending = Callable[[], None] | str
 
 
+class _Destinations(dict[str, str | None]):
+    """What Markdown has for each of a page's references; None for one that it cannot have."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._base, self._encoding = tree.base_url(), tree.encoding
+
+    def __missing__(self, reference: str) -> str | None:
+        url = resolve(reference, self._base, self._encoding) or reference.strip()
+        self[reference] = found = None if _REFUSED_SCHEME.match(url) else draft.as_destination(url)
+        return found
+
+
 class LineWriter:
     """Adds the markup of inline elements to a draft. A subclass walks the tree and calls it."""
 
-    def __init__(self, tree: Tree, links: bool, images: bool, takes_text_as_it_is: bool) -> None:
-        self._base, self._encoding = tree.base_url(), tree.encoding
+    def __init__(
+        self, tree: Tree, links: bool, images: bool, unusual: set[Node], takes_text_as_it_is: bool
+    ) -> None:
+        """What is `unusual` may not be what its tag says."""
+        self._unusual = unusual
         self._has_links, self._has_images = links, images
         self._takes_text_as_it_is = takes_text_as_it_is
         self._pieces: list[str] = []
-        self._destinations: dict[str, str | None] = {}
+        self._destinations = _Destinations(tree)
         # What stands at a block's edge: in a heading or a cell, which hold one line, less.
         self._edge = PARAGRAPH
         # What is open. One of the same kind inside it adds nothing.
@@ -56,10 +71,7 @@ class LineWriter:
 
     def _plain_words(self, element: Element) -> str | None:
         """The text of an element that holds nothing more, not even spaces at its ends."""
-        if self._takes_text_as_it_is and (
-            (len(element) == 1 and type(element[0]) is Text)  # as most are, and quicker to tell
-            or element.select_one(_MORE_THAN_TEXT) is None
-        ):
+        if self._takes_text_as_it_is and element.select_one(_MORE_THAN_TEXT) is None:
             text = element.text
             if text == text.strip():
                 return text
@@ -131,7 +143,20 @@ class LineWriter:
         if words := self._plain_words(element):
             self._pieces.append(f"{CODE}{words}{CODE}")
             return None
+        if len(element) == 1 and (link := self._linked_code(element[0])):
+            self._pieces.append(link)
+            return None
         return self._open_code()
+
+    def _linked_code(self, link: Node) -> str | None:
+        """The draft of code that is all one plain link, as names in a reference are."""
+        if not (type(link) is Element and link.tag == "a") or link in self._unusual:
+            return None
+        reference, words = link.attr("href"), self._plain_words(link)
+        if not (reference and words and self._has_links) or self._link_depth or "]:" in words:
+            return None
+        destination = None if is_permalink(link, words) else self._destinations[reference]
+        return destination and draft.plain_link(f"{CODE}{words}{CODE}", destination)
 
     def _open_code(self) -> Ending:
         self._is_code = True
@@ -162,12 +187,13 @@ class LineWriter:
         reference = element.attr("href")
         if reference is None or self._link_depth == MAX_NESTING:
             return ""
-        if "#" in reference and is_permalink(element):
+        words = self._plain_words(element)
+        if "#" in reference and is_permalink(element, words or element.text):
             self._pieces.append(" ")
             return None
-        if not self._has_links or (destination := self._destination(reference)) is None:
+        if not self._has_links or (destination := self._destinations[reference]) is None:
             return ""
-        if words := self._plain_words(element):
+        if words:
             self._pieces.append(draft.plain_link(words, destination))
             return None
         self._link_depth += 1
@@ -177,15 +203,11 @@ class LineWriter:
         self._link_depth -= 1
         self._pieces.append(draft.as_link(self._take(start), destination))
 
-    def _destination(self, reference: str) -> str | None:
-        if reference not in self._destinations:
-            url = resolve(reference, self._base, self._encoding) or reference.strip()
-            is_refused = _REFUSED_SCHEME.match(url)
-            self._destinations[reference] = None if is_refused else draft.as_destination(url)
-        return self._destinations[reference]
-
     def _first_destination(self, references: Iterable[str]) -> str | None:
-        return next(filter(None, map(self._destination, references)), None)
+        for reference in references:
+            if destination := self._destinations[reference]:
+                return destination
+        return None
 
     def _image(self, element: Element) -> None:
         if self._has_images and (source := self._first_destination(picture_sources(element))):

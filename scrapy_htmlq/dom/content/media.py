@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from turbohtml import Element
 
@@ -26,7 +27,7 @@ def picture_sources(image: Element) -> Iterator[str]:
     """The references that an `img` may stand for, the best first."""
     yield from _late_sources(image, _LAZY)
     source = image.attr("src") or ""
-    if source and not _STAND_IN.search(source):
+    if source and not _is_stand_in(source):
         yield source
     yield from _largest_first(image.attr("srcset") or "")
     parent = image.parent
@@ -53,8 +54,14 @@ def player_sources(player: Element) -> Iterator[str]:
         yield from _late_sources(element, _OTHER)
 
 
+@lru_cache(maxsize=64)  # icons repeat
+def _is_stand_in(source: str) -> bool:
+    return _STAND_IN.search(source) is not None
+
+
 def _late_sources(element: Element, kind: re.Pattern[str]) -> Iterator[str]:
-    names = [name for name in element.attrs if "data-" in name and kind.fullmatch(name)]
+    if not (names := list(filter(kind.fullmatch, element.attrs))):
+        return
     for name in sorted(names, key=lambda name: (name.endswith("set"), len(name))):
         value = element.attr(name) or ""
         if _TEMPLATE.search(value):

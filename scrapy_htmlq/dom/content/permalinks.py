@@ -15,9 +15,9 @@ _ICON = "[class*=icon], [class*=symbols]"
 _CLASS = re.compile("header-?link|permalink|anchor|hash-link|id_link")
 
 
-def is_permalink(link: Element) -> bool:
-    """Whether a link to a fragment is only the sign beside a heading or a term."""
-    sign = _SIGN.fullmatch(link.text)
+def is_permalink(link: Element, text: str) -> bool:
+    """Whether a link to a fragment, with this text, is only the sign beside a heading or a term."""
+    sign = _SIGN.fullmatch(text)
     if not sign or link.select_one("img"):
         return False
     is_named = _CLASS.search(link.attr("class") or "") is not None

@@ -20,6 +20,7 @@ MAX_WAITING = 4  # such elements, one inside another
 
 _UNSEEN = "script style template svg link meta title canvas noembed noframes datalist".split()
 _WITH_FALLBACK = "audio iframe object textarea video".split()
+_TABS = ("button", "label")
 _MAYBE_HIDDEN = "noscript, [hidden], [popover], [style*=none i], [style*=hidden i]"
 _FRAME = "nav, footer, dialog, [role=dialog], [role=navigation]"
 _STREAMED_PLACE = re.compile(r"(.*)([BP])(:[0-9a-f]+)")
@@ -53,8 +54,11 @@ def opened(page: Node, parts: Iterable[Element]) -> Iterator[Element]:
 
 
 def _open(top: Element, panels: Panels, unseen: list[str]) -> None:
-    for element in list(top.iter_elements([*unseen, *_WITH_FALLBACK, "details"])):
-        if element.tag == "details":
+    tabs = []
+    for element in list(top.iter_elements([*unseen, *_WITH_FALLBACK, *_TABS, "details"])):
+        if element.tag in _TABS:
+            tabs.append(element)
+        elif element.tag == "details":
             element.attrs["open"] = ""
         elif element.tag in _WITH_FALLBACK:
             element.remove(":not(source)")
@@ -62,7 +66,7 @@ def _open(top: Element, panels: Panels, unseen: list[str]) -> None:
                 text.extract()
         elif not _is_figure(element):
             element.extract()
-    for tab in list(top.iter_elements(("button", "label"))):
+    for tab in tabs:
         if isinstance(after := tab.next_sibling, Element) and after.tag in (tab.tag, "input"):
             tab.insert_after(Text(" "))  # only the stylesheet keeps the labels of tabs apart
     _take_out_hidden(top, panels)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from turbohtml import Element, Node, Text
 
 from scrapy_htmlq.dom.content.measures import LABEL_LENGTH, around, holds, link_length, weight
-from scrapy_htmlq.dom.content.plain_sections import PlainSections
+from scrapy_htmlq.dom.content.plain_sections import lengths_if_plain
 from scrapy_htmlq.dom.content.signs import (
     HEADINGS,
     MARKED,
@@ -95,8 +95,8 @@ class Survey:
         self.blocks = [Block(top, "main" if sign else "body", None, sign.kind if sign else None)]
         self.children: defaultdict[Block, list[Block]] = defaultdict(list)
         self.around_title = around(top.iter_elements("h1"))
-        self._around_main = around(top.select("main") or top.select("[role=main]"))
-        self._panels, self._plain_sections = Panels(top), PlainSections(top)
+        self._around_main = around(main_landmarks(top))
+        self._panels = Panels(top)
         self._marked = set(top.select(MARKED))
         self._doubted: defaultdict[Sign, list[Block]] = defaultdict(list)
         self._weights: defaultdict[Sign, int] = defaultdict(int)
@@ -123,7 +123,6 @@ class Survey:
     def _look_into(self, block: Block) -> None:
         # This loop is most of the cost, so it makes few calls.
         blocks, children, marked = self.blocks, self.children, self._marked
-        lengths_if_plain = self._plain_sections.lengths_of
         stack: list[tuple[Iterator[Node], Block, bool]] = []
         nodes, is_in_link = iter(block.element), block.element.closest("a[href]") is not None
         while True:
@@ -221,6 +220,11 @@ class Survey:
         comments = around(b.element for b in self.blocks if b.is_doubted and b.kind == "comments")
         bodies = (block.element for block in self.blocks if block.kind == "body")
         return any(body not in comments and weight(body) for body in bodies)
+
+
+def main_landmarks(root: Node) -> list[Element]:
+    found = root.select("main, [role=main]")
+    return [one for one in found if one.tag == "main"] or found
 
 
 def is_main(element: Element) -> bool:

@@ -58,10 +58,10 @@ def from_snapshot(snapshot: str) -> Node | None:
         if version != _VERSION or not (isinstance(url, str) and isinstance(base_url, str)):
             return None
         root = new_document(builder.read(values), quirks=bool(quirks))
-        tree = Tree(root, url=url, encoding=codec_name(encoding), lines=builder.lines(root))
+        lines = builder.lines(root)
+        tree = Tree(root, url=url, encoding=codec_name(encoding), lines=lines, base_url=base_url)
     except (ValueError, TypeError, LookupError, AttributeError, StopIteration, RecursionError):
         return None  # outside Chromium, a page's scripts can tamper with the one that takes it
-    tree._base_url = base_url
     return Node(root, tree)
 
 
