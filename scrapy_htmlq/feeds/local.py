@@ -84,7 +84,7 @@ class LocalFiles(Destination):
         if crawl_id := self.feed.journal.crawl_id:
             for folder in {self._folder, *(Path(file.uri).parent for file in known)}:
                 for path in (folder / _NOTES / crawl_id).glob("*.json"):
-                    yield FeedFile.from_json(json.loads(path.read_bytes()))
+                    yield _note_in(path)
 
     async def write(self, file: FeedFile, more: Content, slot: FeedSlot) -> None:
         if self.grows and not file.is_stale:
@@ -179,14 +179,16 @@ class LocalFiles(Destination):
             _put_in_place(new, path)
 
 
+def _note_in(path: Path) -> FeedFile:
+    return FeedFile.from_json(json.loads(path.read_bytes()))
+
+
 def _delete_other_notes(own: Path, uri: str) -> None:
     """Each round is another crawl, and what the earlier ones wrote to this file is gone."""
-    for path in list(own.parent.parent.glob("*/*.json")):
+    others = [path for path in own.parent.parent.glob("*/*.json") if path.parent != own.parent]
+    for path in others:
         with suppress(OSError, ValueError):  # another worker may be at it too
-            if (
-                path.parent != own.parent
-                and FeedFile.from_json(json.loads(path.read_bytes())).uri == uri
-            ):
+            if _note_in(path).uri == uri:
                 path.unlink()
                 path.parent.rmdir()
 

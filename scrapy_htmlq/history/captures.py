@@ -22,6 +22,7 @@ ROLE, FLAGS = "Htmlq-Role", "Htmlq-Flags"
 WITHHELD = "Htmlq-Withheld"
 """A JSON list: the response's cookies, and the headers whose values are not all there."""
 START = "Htmlq-Start"
+"""Marks the note of a URL with which a log-in began the crawl."""
 HAS_DOM = "Htmlq-Has-DOM"
 """The body is a DOM's markup, and the next record has the rest of it."""
 RETRACTS = "Htmlq-Retracts"
@@ -107,10 +108,9 @@ class Capture:
         if dom := self.dom:
             url = url if clean_url(url.partition("#")[0]) == dom.url else dom.url
             parts |= {"encoding": dom.encoding, "snapshot": dom.snapshot_at(url)}
-        cls = (
-            RenderedResponse if dom else responsetypes.from_args(self.headers, url, body=self.body)
-        )
-        response = cls(url, **parts)
+            response: Response = RenderedResponse(url, **parts)
+        else:
+            response = responsetypes.from_args(self.headers, url, body=self.body)(url, **parts)
         response.headers = self.headers
         return response
 

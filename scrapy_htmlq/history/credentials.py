@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 from hashlib import blake2b
+from itertools import starmap
 from urllib.parse import unquote
 
 from scrapy_htmlq.web.urls import without_password
@@ -85,8 +86,12 @@ def _is_secret(name: str) -> bool:
 
 
 def _is_secret_value(name: str, value: str) -> bool:
-    if "%3D" in value.upper() and clean_url(inner := unquote(value)) != inner:  # as after `next=`
-        return True
+    """It may hold another URL, as after `next=`, or one in that."""
+    inner = _PARAMETER.findall(unquote(unquote(value))) if "%" in value else []
+    return _is_secret_itself(name, value) or any(starmap(_is_secret_itself, inner))
+
+
+def _is_secret_itself(name: str, value: str) -> bool:
     return len(value) >= _SHORTEST_TOKEN if _MAYBE_TOKENS.fullmatch(name) else _is_secret(name)
 
 

@@ -8,7 +8,7 @@ from itertools import dropwhile, takewhile
 from typing import Literal
 from urllib.parse import urlsplit
 
-from turbohtml import Element, Node, Text
+from turbohtml import Element, Text
 
 from scrapy_htmlq.dom.content.claims import Claims
 from scrapy_htmlq.dom.content.listings import MAYBE_LISTING
@@ -75,7 +75,7 @@ class Pruner:
         block, text = self._region.top, self._region.text
         around_text = self._around_text
         if self._region.headline:
-            yield from self._above_headline(block, around_text)
+            yield from self._above_headline(block)
         while block is not text:
             siblings = self._children[block]
             place = next(n for n, one in enumerate(siblings) if one.element in around_text)
@@ -84,9 +84,10 @@ class Pruner:
             block = siblings[place]
         yield from self._in_text(text)
 
-    def _above_headline(self, top: Block, around_text: set[Node]) -> Iterator[Block]:
+    def _above_headline(self, top: Block) -> Iterator[Block]:
         """The links that come before the headline, and the short blocks that start the page."""
         parent: Block | None = top
+        around_text = self._around_text
         while parent:
             blocks = self._children.get(parent, [])
             before = list(takewhile(lambda one: one.element not in self._around_headline, blocks))
