@@ -87,7 +87,8 @@ class HostHealth:
         self._doubts: list[Doubt] = []
         self._under_way: set[Visit] = set()
         self._window: float = _WIDE_OPEN  # how many may be under way
-        self._is_out = self._is_busy = self._wants_log_in = self._needs_trial = False
+        self._is_out = self._wants_log_in = self._needs_trial = False
+        self._chore: Chore | None = None  # that is under way
         self._has_answered = self._is_patience_over = self._throttles_urls = False
         self._last_setback = self._recovered_at = -math.inf
         self._log_ins = self._throttled_in_a_row = 0
@@ -102,7 +103,7 @@ class HostHealth:
     @property
     def is_at_rest(self) -> bool:
         """Whether nothing would be lost if it were forgotten."""
-        is_waiting = self._doubts or self._under_way or self._looks_to_come or self._is_busy
+        is_waiting = self._doubts or self._under_way or self._looks_to_come or self._chore
         has_rules = self.crawl_delay or self.given_up or self.trouble_since is not None
         return not (is_waiting or has_rules or self.paused_until > self._now())
 
@@ -119,7 +120,7 @@ class HostHealth:
             return True
         if self.crawl_delay and self._under_way:  # more would only wait, in other hosts' way
             return False
-        if self._is_out or self._is_busy or self._wants_log_in:
+        if self._is_out or self._chore or self._wants_log_in:
             return False
         is_open = self._window >= _WIDE_OPEN
         return is_open or len(self._under_way) + len(self._doubts) + 1 <= self._window
@@ -200,7 +201,7 @@ class HostHealth:
 
     def next_chore(self) -> Chore | float | None:
         """A number is the seconds after which to ask again."""
-        if self._is_busy or self.given_up:
+        if self._chore or self.given_up:
             return None
         if not (self._wants_log_in or self._is_out or self._doubts):
             return None
@@ -208,12 +209,10 @@ class HostHealth:
             return rest
         if not self._wants_log_in and not self._is_out and self._may_clear_by_itself():
             return _GRACE
-        self._is_busy = True
-        if self._wants_log_in:
-            self._wants_log_in = False
-            self._log_ins += 1
-            return Chore.LOG_IN
-        return Chore.ASK_WITNESS
+        self._chore = Chore.LOG_IN if self._wants_log_in else Chore.ASK_WITNESS
+        self._log_ins += self._wants_log_in
+        self._wants_log_in = False
+        return self._chore
 
     def witness(self) -> Witness | None:
         """In an outage they take turns, since one of them may have broken."""
@@ -222,7 +221,7 @@ class HostHealth:
         return self.first_witness
 
     def witness_gave(self, answer: Answer | None, asked_at: float) -> None:
-        self._is_busy = False
+        self._chore = None
         if answer is None or not self._is_false(answer):
             if self._is_out:
                 if self._witnesses and self.witness() is not self._witnesses[-1]:
@@ -238,7 +237,8 @@ class HostHealth:
 
     def logged_in(self) -> None:
         """The pages that were turned away are the test: a witness would use up some session."""
-        self._is_busy = self._is_out = self._needs_new_session = False
+        self._chore = None
+        self._is_out = self._needs_new_session = False
         self._recovered_at = self._now()
         self._excuse_doubts()
 
@@ -274,7 +274,8 @@ class HostHealth:
 
     def renew_session(self) -> None:
         """Have the crawl log in before it asks again for what was turned away."""
-        if self._needs_new_session and self._log_ins < MOST_LOG_INS and not self._is_busy:
+        is_under_way = self._chore is Chore.LOG_IN
+        if self._needs_new_session and self._log_ins < MOST_LOG_INS and not is_under_way:
             self._wants_log_in = True
 
     def _is_old(self, visit: Visit) -> bool:

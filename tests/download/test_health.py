@@ -69,6 +69,16 @@ class Host:
         return len(visits)
 
 
+def test_a_second_look_that_is_due_while_a_witness_is_asked_still_gets_its_log_in():
+    host = Host(can_log_in=True)
+    host.health.note_bad(Kind.DENIAL, comes_back=True)
+    host.answer(host.send(), DENIED)
+    assert host.chore() is Chore.ASK_WITNESS
+    host.health.renew_session()
+    host.health.witness_gave(PAGE, host.time)
+    assert host.chore() is Chore.LOG_IN
+
+
 def test_only_a_request_sent_after_a_failure_clears_it():
     host = Host()
     early = host.send()
