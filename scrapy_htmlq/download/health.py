@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 from scrapy_htmlq.ledger.job import Job
 from scrapy_htmlq.ledger.limits import Limits
+from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.visit import Answer, Kind, Step, Visit
 
 # In seconds.
@@ -153,7 +154,8 @@ class HostHealth:
         """A job has got its outcome. Only now is it known that its page was no captcha."""
         if visit.sent_at >= self._last_setback:
             self._end_trouble()
-            self._log_ins = 0
+            if visit.result.outcome is not Outcome.FAILED:  # which shows no log-in to have worked
+                self._log_ins = 0
             if self._window < _WIDE_OPEN and not visit.failure:
                 self._window += 1 / self._window
 

@@ -5,10 +5,11 @@ from types import SimpleNamespace
 import pytest
 
 from scrapy_htmlq.download.answers import keeps_name
-from scrapy_htmlq.download.health import Chore, Doubt, HostHealth, Hosts, Witness
+from scrapy_htmlq.download.health import MOST_LOG_INS, Chore, Doubt, HostHealth, Hosts, Witness
 from scrapy_htmlq.download.host_queues import HostQueues
 from scrapy_htmlq.ledger.job import SECOND_LOOK_PRIORITY, Job
 from scrapy_htmlq.ledger.limits import Limits
+from scrapy_htmlq.ledger.outcome import Outcome
 from scrapy_htmlq.ledger.visit import Answer, Kind, Step, Visit
 
 PAGE = Answer(Kind.PAGE, "1 a")
@@ -77,6 +78,22 @@ def test_a_second_look_that_is_due_while_a_witness_is_asked_still_gets_its_log_i
     host.health.renew_session()
     host.health.witness_gave(PAGE, host.time)
     assert host.chore() is Chore.LOG_IN
+
+
+@pytest.mark.parametrize(
+    ("outcome", "wanted"), [(Outcome.FAILED, MOST_LOG_INS), (Outcome.PAGE, 20)]
+)
+def test_only_a_page_that_works_earns_more_log_ins(outcome, wanted):
+    host, log_ins = Host(can_log_in=True), 0
+    for _ in range(20):
+        host.health.note_bad(Kind.DENIAL, comes_back=False)
+        host.health.renew_session()
+        if host.chore() is Chore.LOG_IN:
+            log_ins += 1
+            host.health.logged_in()
+        (sent := host.send()).end(outcome)
+        host.health.progressed(sent)
+    assert log_ins == wanted
 
 
 def test_only_a_request_sent_after_a_failure_clears_it():

@@ -168,6 +168,7 @@ def test_a_session_that_is_not_recovered_leaves_its_pages_due(tmp_path, bounce):
     state = {"JOBDIR": str(tmp_path / "state")}
     with Club(20, bounce) as site:
         site.routes["/welcome"] = lambda _: setattr(site, "is_open", False) or "<p>"
+        site.routes["/prices"] = Reply(status=404)  # a public witness would have the pages fail
         settings = BRISK | state | {"HTMLQ_MAX_OUTAGE": 1}
         first = crawl(Member, settings, folder=tmp_path, url=site.url())
         assert 2 <= site.paths.count("/session") <= 6
