@@ -256,6 +256,7 @@ def test_a_cookie_that_the_site_has_deleted_goes_from_the_other_jar_too():
     assert [cookie.name for cookie in copy] == ["d"], "CookieJar._cookies has changed"
 
 
+@needs_scrapy(2, 18)
 @pytest.mark.parametrize(
     ("path", "body", "is_rejected"),
     [
