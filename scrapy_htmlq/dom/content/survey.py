@@ -45,6 +45,7 @@ EMPTY_PAGE_WEIGHT = 100
 LINK_WEIGHT = 0.4  # of the text of their links, in that comparison
 TITLE_WEIGHT = 3  # of all their text, if they hold an h1
 MAX_WRONG_SIGNS = 8
+MAX_PLAIN_DEPTH = 16  # each level that is tried as a plain section may be searched whole
 
 PARTS_OF_TEXT = frozenset((*HEADINGS, *"dl li ol p pre table tbody ul".split()))
 _INLINE = frozenset(
@@ -164,7 +165,8 @@ class Survey:
                 if tag in WHOLES or (tag in _LISTS and not holds(node, _LAYOUT)):
                     _measure_whole(inner, is_in_link)
                     continue
-                if tag in _SECTIONS and not is_in_link and (lengths := lengths_if_plain(node)):
+                may_be_plain = tag in _SECTIONS and not is_in_link and len(stack) < MAX_PLAIN_DEPTH
+                if may_be_plain and (lengths := lengths_if_plain(node)):
                     inner.own, inner.own_links = lengths
                     continue
                 stack.append((nodes, block, is_in_link))
