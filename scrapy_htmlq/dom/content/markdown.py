@@ -136,12 +136,12 @@ class _Writer(LineWriter):
                         ending = opener(self, node) if opener else ""
                     if ending is None:
                         continue
-                    size = len(node)
-                    if size == 1 and type(only := node[0]) is Text and direct:
-                        add(only.data)
-                    elif size:
+                    inside = node.children
+                    if len(inside) == 1 and type(inside[0]) is Text and direct:
+                        add(inside[0].text)
+                    elif inside:
                         stack.append((children, context, ending))
-                        children = iter(node)
+                        children = iter(inside)
                         break
                     if isinstance(ending, str):
                         add(ending)
