@@ -61,8 +61,8 @@ def without_passwords(body: bytes) -> bytes:
 
 
 def asks_for_tokens(url: str, body: bytes) -> bool:
-    """Whether a request has a password, or is one of OAuth's for a token."""
-    if body and (without_passwords(body) != body or _OAUTH_GRANT.search(body.decode("latin-1"))):
+    """Whether a request has a password in its URL, or is one of OAuth's for a token."""
+    if _OAUTH_GRANT.search(body.decode("latin-1")):
         return True
     names = (name for name, _ in _PARAMETER.findall(url)) if "=" in url else ()
     return any(_is_password(name) or _OAUTH_GRANT.match(name) for name in names)

@@ -51,8 +51,9 @@ class Questions:
         variant = _digest(ascii(traits).encode(), 4) if traits != ([], None, None) else ""
         body = request.body and without_passwords(request.body)
         url = clean_url(request.url.partition("#")[0])
-        action = action_of(request.method, body)
-        return Question(url, action, variant, asks_for_tokens(request.url, request.body))
+        has_password = body != request.body
+        may_get_tokens = has_password or asks_for_tokens(request.url, request.body)
+        return Question(url, action_of(request.method, body), variant, may_get_tokens)
 
 
 def action_of(method: str, body: bytes) -> str:

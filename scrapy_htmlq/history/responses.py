@@ -96,11 +96,9 @@ class Responses:
 
     def note_start(self, request: Request) -> None:
         """A log-in has begun the crawl with it. A replay has no log-in that could."""
-        try:
-            if self._keeper:
+        if self._keeper:
+            with self._reporting():
                 self._keeper.note_start(request)
-        except ArchiveError as error:
-            self.on_error(error)
 
     def requests_of_the_log_in(self) -> list[Request]:
         """Those that a replay begins with in its place."""
@@ -112,18 +110,21 @@ class Responses:
 
     def retract(self, request: Request | None) -> None:
         """The crawl does not believe the answer that it has got, so no replay must."""
-        try:
-            if self._keeper and request:
+        if self._keeper and request:
+            with self._reporting():
                 self._keeper.retract(request)
-        except ArchiveError as error:
-            self.on_error(error)
 
     def close(self) -> None:
         if self.replay:
             self.replay.close()
-        try:
-            if self._keeper:
+        if self._keeper:
+            with self._reporting():
                 self._keeper.close()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
         except ArchiveError as error:
             self.on_error(error)
 

@@ -71,19 +71,11 @@ class ArchiveWriter:
 
     def retract(self, question: Question, record_id: str) -> None:
         """Note that an answer was not the page's own, as that of an outage is not."""
-        fields = _basics("metadata", question.url) | {
-            "WARC-Refers-To": record_id,
-            "Content-Type": "application/warc-fields",
-            captures.RETRACTS: "1",
-        }
-        self._write(_checked(fields, b"note: The crawl did not believe this answer.\r\n"))
+        marks = {"WARC-Refers-To": record_id, captures.RETRACTS: "1"}
+        self._note(question, marks, "The crawl did not believe this answer.")
 
     def note_start(self, question: Question) -> None:
-        fields = _basics("metadata", question.url) | {
-            "Content-Type": "application/warc-fields",
-            captures.START: "1",
-        }
-        self._write(_checked(fields, b"note: After its log-in, the crawl began here.\r\n"))
+        self._note(question, {captures.START: "1"}, "After its log-in, the crawl began here.")
 
     def add_dom(self, question: Question, page: RenderedResponse, notes: dict[str, object]) -> None:
         """A page whose served response has been added, after its scripts have run."""
@@ -101,6 +93,10 @@ class ArchiveWriter:
                     os.fsync(file.fileno())
                 except OSError as error:
                     raise self._explained(error) from None
+
+    def _note(self, question: Question, marks: dict[str, str], words: str) -> None:
+        fields = _basics("metadata", question.url) | {"Content-Type": "application/warc-fields"}
+        self._write(_checked(fields | marks, f"note: {words}\r\n".encode()))
 
     def _write(self, records: bytes) -> None:
         if self._file and self._file.tell() >= _LARGEST_FILE:

@@ -27,8 +27,10 @@ from scrapy.http import Headers, HtmlResponse
 from scrapy.http.cookies import CookieJar, potential_domain_matches
 from scrapy.linkextractors.lxmlhtml import LxmlLinkExtractor
 from scrapy.loader import ItemLoader
+from scrapy.spiders import SitemapSpider
 from scrapy.utils.defer import deferred_f_from_coro_f, maybe_deferred_to_future
 from scrapy.utils.misc import load_object
+from scrapy.utils.sitemap import Sitemap
 from twisted.internet.defer import Deferred, inlineCallbacks
 from twisted.python.failure import Failure
 
@@ -712,9 +714,6 @@ def has_requests_in_flight(crawler: Crawler) -> bool:
 
 def is_rejected_sitemap(spider: Any, request: Request, response: Response) -> bool:
     """Whether Scrapy's SitemapSpider has passed over an answer with only a warning."""
-    from scrapy.spiders import SitemapSpider
-    from scrapy.utils.sitemap import Sitemap
-
     is_its_own = getattr(request.callback, "__func__", None) is SitemapSpider._parse_sitemap
     if not is_its_own or response.status != 200 or response.url.endswith("/robots.txt"):
         return False

@@ -89,7 +89,7 @@ def decode(
         name = label
     else:
         meta = _META_CHARSET.search(body, 0, _PRESCAN_BYTES)
-        declared = meta and _declared(body[: meta.end()])
+        declared = meta and _declared_early(body[: meta.end()])
         name = declared or _declared(body[:_PRESCAN_BYTES]) or _undeclared(body, url)
     return body.decode(f"whatwg-{name}").removeprefix("\ufeff"), _codec(name)
 
@@ -132,10 +132,13 @@ def _codec(name: str) -> str:
     return codecs.lookup(_CODECS.get(name.lower(), name)).name
 
 
-@lru_cache(maxsize=64)  # up to their <meta>, the pages of a site are alike
 def _declared(start: bytes) -> str | None:
     page = turbohtml.parse(start)
     return page.encoding if page.encoding_confidence == "certain" else None
+
+
+# Up to their <meta>, the pages of a site are alike.
+_declared_early = lru_cache(maxsize=64)(_declared)
 
 
 def _undeclared(body: bytes, url: str | None) -> str:
@@ -145,9 +148,8 @@ def _undeclared(body: bytes, url: str | None) -> str:
         if detect(meta[0]).encoding == guess or body.count(b"<", 0, meta.end()) > _LATE_META_TAGS:
             break
         # Only the parser can tell an element from the same letters in a script or a comment.
-        start = turbohtml.parse(body[: meta.end()])
-        if start.encoding and start.encoding_confidence == "certain":
-            return start.encoding
+        if declared := _declared(body[: meta.end()]):
+            return declared
     return guess
 
 
